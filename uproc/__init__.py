@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from uproc.montecarlo.results import Results, load_results
     from uproc.montecarlo.study import Study
     from uproc.montecarlo.verdicts import Judgement, judge
-    from uproc.partition_plot import plot_partition
+    from uproc.partitions.plot import plot_partition
     from uproc.process import incomplete_scatter, pair_values, u_process, within_scatter
     from uproc.rademacher import Complexity, rademacher_complexity
     from uproc.report.figures import style
@@ -65,7 +65,7 @@ _HOMES: dict[str, list[str]] = {
     "montecarlo.results": ["Results", "load_results"],
     "montecarlo.study": ["Study"],
     "montecarlo.verdicts": ["Judgement", "judge"],
-    "partition_plot": ["plot_partition"],
+    "partitions.plot": ["plot_partition"],
     "process": ["incomplete_scatter", "pair_values", "u_process", "within_scatter"],
     "rademacher": ["Complexity", "rademacher_complexity"],
     "report.figures": ["style"],

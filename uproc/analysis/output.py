@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from uproc._checks import Floats
 from uproc.analysis.inference import Analysis
 from uproc.analysis.summary import sections
-from uproc.partition_plot import plot_partition
+from uproc.partitions.plot import plot_partition
 from uproc.report.figures import save_figure, style
 from uproc.report.pages import write_page
 from uproc.report.selection import plot_selection

@@ -7,15 +7,17 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from uproc._checks import Floats, Ints
-from uproc.pairs.metrics import is_precomputed
+from uproc.pairs.metrics import as_metric, is_precomputed
 from uproc.pairs.sample import Sample, as_sample
-from uproc.partitions import Cuts, HalfSpace, Nearest, Partition, Tree
+from uproc.partitions.base import Partition
+from uproc.partitions.geometric import Cuts, HalfSpace, Tree
+from uproc.partitions.nearest import Nearest
 from uproc.partitions.rules import PartitionLike, as_rules
 from uproc.report.figures import COLORS, MARKERS, drawing_on, figure_text
 
-_MOST_DRAWN = 20_000
-_MOST_SCALED = 2_000
-_MOST_IN_LEGEND = 12
+_MAX_POINTS = 20_000
+_MAX_MATRIX_ROWS = 2_000
+_MAX_LEGEND_CELLS = 12
 _RESOLUTION = 400
 _BOUNDARY: dict[str, Any] = {"color": "0.25", "linewidth": 0.7}
 
@@ -60,10 +62,10 @@ def plot_partition(X: ArrayLike, partition: PartitionLike, *, ax: Axes | None = 
     (rule,) = rules
     matrix = is_precomputed(getattr(partition, "metric", None))
     sample = as_sample(X, "precomputed" if matrix else None)
-    labels, n = rule._label_sample(sample), len(sample)
+    labels, n = next(rules.labels(sample))[0].astype(np.intp), len(sample)
     names = _cell_names(partition, labels)
     shown = np.arange(n)
-    if n > (most := _MOST_SCALED if matrix else _MOST_DRAWN):
+    if n > (most := _MAX_MATRIX_ROWS if matrix else _MAX_POINTS):
         shown = np.sort(np.random.default_rng(0).choice(n, most, replace=False))
     points, titles = _coordinates(sample[shown], X)
     on_line = points.shape[1] == 1
@@ -75,7 +77,7 @@ def plot_partition(X: ArrayLike, partition: PartitionLike, *, ax: Axes | None = 
             _draw_boundaries(ax, rule, on_line)
         if len(shown) < n:
             ax.set_title(f"{len(shown):,} of {n:,} points")
-        if not on_line and len(names) <= _MOST_IN_LEGEND:
+        if not on_line and len(names) <= _MAX_LEGEND_CELLS:
             legend = ax.legend(title="cell", loc="upper left", bbox_to_anchor=(1, 1))
             for handle in legend.legend_handles:
                 handle.set_sizes([16])  # type: ignore[union-attr]
@@ -83,7 +85,7 @@ def plot_partition(X: ArrayLike, partition: PartitionLike, *, ax: Axes | None = 
 
 
 def _cell_names(partition: PartitionLike, labels: Ints) -> dict[int, str]:
-    """Labels keep the user's own names."""
+    """The name of each cell: its number, or the user's own label."""
     cells, rows = np.unique(labels, return_index=True)
     given = not hasattr(partition, "predict") and np.ndim(partition) == 1
     names = np.asarray(partition)[rows] if given else cells
@@ -91,7 +93,7 @@ def _cell_names(partition: PartitionLike, labels: Ints) -> dict[int, str]:
 
 
 def _coordinates(sample: Sample, X: ArrayLike) -> tuple[Floats, list[str]]:
-    """One or two coordinates for each point, and their names."""
+    """The points, their principal components or their classical scaling, and the axes' names."""
     if sample.precomputed:
         from scipy.linalg import eigh
 
@@ -129,7 +131,7 @@ def _draw_cells(ax: Axes, points: Floats, labels: Ints, names: dict[int, str]) -
             rasterized=len(points) > 5_000,
         )
     if on_line:
-        step = -(-len(names) // _MOST_IN_LEGEND)
+        step = -(-len(names) // _MAX_LEGEND_CELLS)
         ax.set_yticks(range(0, len(names), step), list(names.values())[::step])
         ax.set_ylim(-0.6, len(names) - 0.4)
     elif (spans := np.ptp(points, axis=0)).max() < 5 * spans.min():
@@ -170,13 +172,14 @@ def _draw_tree(ax: Axes, tree: Tree | None, box: Floats) -> None:
 
 
 def _draw_voronoi(ax: Axes, rule: Nearest, x: Floats, y: Floats) -> None:
-    """A cell ends where its centre is as near as the nearest other."""
+    """The zero contour of each centre's distance, less that of the nearest other centre."""
     if rule.n_cells == 1:
         return
-    step = 1 if rule._metric.threaded and rule.n_cells <= 32 else 4
+    metric = as_metric(rule.metric)
+    step = 1 if metric.threaded and rule.n_cells <= 32 else 4
     x, y = x[::step], y[::step]
     mesh = np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2)
-    distances = rule._metric.block(rule.centers, mesh)
+    distances = metric.block(rule.centers, mesh)
     first, second = np.sort(distances, axis=0)[:2]
     for own in distances:
         margin = (own - np.where(own == first, second, first)).reshape(len(y), len(x))
