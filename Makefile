@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: reproduce test lint paper bench
+.PHONY: reproduce test test-slow lint paper bench
 
 reproduce: .venv/base.ready
 	$(BIN)/uproc reproduce
@@ -9,6 +9,9 @@ reproduce: .venv/base.ready
 test: .venv/test.ready
 	$(BIN)/pytest -n 2 --dist worksteal
 	NUMBA_DISABLE_JIT=1 $(BIN)/pytest -n 2 -m uncompiled
+
+test-slow: .venv/test.ready
+	$(BIN)/pytest -n 2 --dist worksteal -m slow
 
 lint: .venv/test.ready .venv/lint.ready
 	$(BIN)/ruff check .
