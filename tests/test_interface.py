@@ -11,7 +11,9 @@ ROOT = Path(__file__).parents[1]
 PUBLIC = ["uproc", "uproc.partitions", "uproc.families", "uproc.distributions", "uproc.estimators"]
 NAMES = {module: importlib.import_module(module).__all__ for module in PUBLIC}
 ALLOWED = {*PUBLIC, *(f"{module}.{name}" for module in PUBLIC for name in NAMES[module])}
-USERS = sorted([*ROOT.glob("experiments/**/*.py"), *ROOT.glob("uproc/paper/**/*.py")])
+# All of paper/ but the module that runs the claims and writes their folder.
+PAPER = set(ROOT.glob("uproc/paper/**/*.py")) - {ROOT / "uproc" / "paper" / "reproduction.py"}
+USERS = sorted([*ROOT.glob("experiments/**/*.py"), *PAPER])
 
 
 def private_names(source, own_package="experiments"):

@@ -5,8 +5,7 @@ from fractions import Fraction
 import pandas as pd
 import pytest
 
-from uproc import reproduction
-from uproc.paper import CLAIMS
+from uproc.paper import CLAIMS, reproduction
 from uproc.paper.claims import slow_rate, unrestricted
 
 from commands import invoke

@@ -40,11 +40,12 @@ def reproduce(
             raise ValueError(f"there is no claim {claim!r}. The claims are {', '.join(CLAIMS)}")
 
     from uproc.montecarlo.plan import as_processes
-    from uproc.paper.lab import FailedReplicates
-    from uproc.reproduction import NEEDS_DATA, Reproduction, readable
+    from uproc.paper.lab import FailedReplicates, Lab
+    from uproc.paper.reproduction import NEEDS_DATA, Reproduction, readable
 
     as_processes(jobs)
-    run = Reproduction(out, seed, jobs, quick, _read_covertype(covertype) if covertype else None)
+    data = _read_covertype(covertype) if covertype else None
+    run = Reproduction(Lab(out, seed, jobs, quick, data))
     chosen = [claim for claim in CLAIMS if not claims or claim in claims]
     tested = run.test(chosen)
     for claim in chosen:

@@ -1,7 +1,7 @@
 """The paper's claims, as ordinary studies on the public interface.
 
 A module of `claims` simulates, and gives statements and a table. `figures` draws from those tables
-alone, so a change there runs no simulation again.
+alone, so a change there runs no simulation again. `reproduction` runs both and writes the folder.
 """
 
 # In the order of the poster. The claim "a-b" is tested by the function `run` of claims/a_b.py.

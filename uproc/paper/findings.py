@@ -49,8 +49,8 @@ class Findings:
 
     def add_estimates(self, panel: str, series: str, summary: pd.DataFrame, **more: Any) -> None:
         """Add rows of a `Results.summary`."""
-        kept = summary[["n", "estimate", "low", "high", "reps"]]
-        self.add(panel, series, **{name: kept[name].to_numpy() for name in kept.columns}, **more)
+        kept = {name: summary[name].to_numpy() for name in ["n", "estimate", "low", "high", "reps"]}
+        self.add(panel, series, **kept, **more)
 
     def rate(
         self,
@@ -93,17 +93,21 @@ class Findings:
 
     def at_least(self, text: str, values: Any, least: float) -> None:
         """State that a mean, or the probability of an event, is at least `least`."""
-        self.statements.append(_judged(text, least, uproc.judge(values, at_least=least)))
+        self._state(text, least, uproc.judge(values, at_least=least))
 
     def near(self, text: str, values: Any, theory: float) -> None:
         """State that a mean is within 10% of `theory`."""
         found = uproc.judge(values, at_least=(1 - BAND) * theory, at_most=(1 + BAND) * theory)
-        self.statements.append(_judged(text, theory, found))
+        self._state(text, theory, found)
 
     def equals(self, text: str, value: float, theory: float, *, decimals: int = 0) -> None:
         """State that a value with no Monte Carlo error rounds to `theory`."""
         verdict = "confirmed" if round(value, decimals) == theory else "refuted"
         self.statements.append(Statement(text, theory, value, value, value, verdict))
+
+    def _state(self, text: str, theory: float, found: uproc.Judgement) -> None:
+        interval = found.estimate, found.low, found.high
+        self.statements.append(Statement(text, theory, *interval, found.verdict))
 
 
 def select(frame: pd.DataFrame, **where: object) -> pd.DataFrame:
@@ -111,7 +115,3 @@ def select(frame: pd.DataFrame, **where: object) -> pd.DataFrame:
     for column, value in where.items():
         frame = frame[frame[column] == value]
     return frame
-
-
-def _judged(text: str, theory: float, found: uproc.Judgement) -> Statement:
-    return Statement(text, theory, found.estimate, found.low, found.high, found.verdict)

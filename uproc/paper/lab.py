@@ -1,4 +1,4 @@
-"""Where and how a claim's studies run."""
+"""The options of ``uproc reproduce``, and running a claim's studies under them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -35,7 +35,7 @@ def bounds(rng: Rng, n: int, setting: Setting) -> Outputs:
 
 
 def excess(rng: Rng, n: int, setting: Setting) -> Outputs:
-    """The quantity that they bound."""
+    """The excess risk of the minimiser."""
     truth, family = setting(n)
     fit = uproc.minimize_scatter(truth.sample(n, rng=rng), family)
     return {"excess": truth.excess_risk(fit, family)}

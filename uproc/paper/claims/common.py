@@ -2,12 +2,13 @@
 
 import math
 from fractions import Fraction
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from uproc.distributions import Atoms, Uniform
-from uproc.families import Intervals
+import uproc
+from uproc.distributions import Atoms, Distribution, Uniform
+from uproc.families import Family, Intervals
 
 Rng: TypeAlias = np.random.Generator
 Outputs: TypeAlias = dict[str, float | bool]
@@ -25,7 +26,12 @@ def sizes(first: int = 7, last: int = 14) -> list[int]:
     return [2**k for k in range(first, last + 1)]
 
 
+def fitted_excess(truth: Distribution, X: Any, family: Family = ONE_CUT, **options: Any) -> float:
+    """The excess risk of the minimiser on X. The options are those of `minimize_scatter`."""
+    return float(truth.excess_risk(uproc.minimize_scatter(X, family, **options), family))
+
+
 def three_atoms(n: int) -> Atoms:
-    """Two cuts whose risks differ by just too little for n points to tell which is better."""
+    """Atoms whose two cuts differ in risk by O(1/√n), too little for n points to tell apart."""
     tilt = TILT / math.sqrt(n)
     return Atoms([-1, 0, 1], [1 / 3 - tilt, 1 / 3, 1 / 3 + tilt])

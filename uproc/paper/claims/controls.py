@@ -1,7 +1,7 @@
-"""Two plausible rates that are false. A method that confirmed them would show nothing."""
+"""Negative controls: two plausible rates that are false, and must be refuted."""
 
 import uproc
-from uproc.paper.claims.common import GRID, ONE_CUT, SLOW, UNIFORM, Outputs, Rng, sizes
+from uproc.paper.claims.common import GRID, SLOW, UNIFORM, Outputs, Rng, fitted_excess, sizes
 from uproc.paper.findings import Findings
 from uproc.paper.lab import Lab
 
@@ -10,7 +10,7 @@ def fast_quantities(rng: Rng, n: int) -> Outputs:
     """Two quantities that are of order 1/n."""
     X = UNIFORM.sample(n, rng=rng)
     return {
-        "excess": UNIFORM.excess_risk(uproc.minimize_scatter(X, ONE_CUT), ONE_CUT),
+        "excess": fitted_excess(UNIFORM, X),
         "remainder": abs(uproc.hoeffding_decomposition(X, GRID, UNIFORM).remainder).max(),
     }
 

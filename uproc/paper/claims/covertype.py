@@ -68,7 +68,7 @@ def run(lab: Lab) -> Findings:
         found.add("scatter", series, cells=cells, estimate=values, criterion=criterion)
 
     trial = partial(choices, X, labels, Candidates(labels))
-    name = hashlib.sha256(X.tobytes()).hexdigest()[:12]  # Another file is another study.
+    name = hashlib.sha256(X.tobytes()).hexdigest()[:12]  # Each data set gets its own folder.
     results = lab.run(trial, {"n": [ROWS]}, reps=2000, quick=100, name=name)
     results = results.assign(**{way: results.frame[way] == best for way in PAPER_AGREEMENT})
     by_pairs, by_rows = (results.frame[way] for way in PAPER_AGREEMENT)

@@ -3,9 +3,8 @@
 import math
 from fractions import Fraction
 
-import uproc
 from uproc.distributions import Power
-from uproc.paper.claims.common import ONE_CUT, Outputs, Rng, sizes
+from uproc.paper.claims.common import Outputs, Rng, fitted_excess, sizes
 from uproc.paper.findings import Findings
 from uproc.paper.lab import Lab
 
@@ -15,8 +14,7 @@ ALPHAS = [0.25, 0.5, 0.75, 1.0]
 def excess(rng: Rng, n: int, alpha: float) -> Outputs:
     """The excess risk of the minimiser."""
     truth = Power(alpha)
-    fit = uproc.minimize_scatter(truth.sample(n, rng=rng), ONE_CUT)
-    return {"excess": truth.excess_risk(fit, ONE_CUT)}
+    return {"excess": fitted_excess(truth, truth.sample(n, rng=rng))}
 
 
 def constant(alpha: float) -> float:

@@ -1,4 +1,4 @@
-"""A penalty prefers trees, the smaller family, until half-planes earn their complexity."""
+"""A penalty prefers trees, the smaller family, until n shows that half-planes fit better."""
 
 import math
 

@@ -1,8 +1,7 @@
 """Minimising over the independent pairs alone gives n^(−2/3), where all pairs give 1/n."""
 
-import uproc
 from uproc.distributions import Power
-from uproc.paper.claims.common import CUBE_ROOT, FAST, ONE_CUT, Outputs, Rng, sizes
+from uproc.paper.claims.common import CUBE_ROOT, FAST, Outputs, Rng, fitted_excess, sizes
 from uproc.paper.findings import Findings
 from uproc.paper.lab import Lab
 
@@ -12,10 +11,7 @@ TRUTH = Power(1)
 def excess(rng: Rng, n: int) -> Outputs:
     """The excess risk of both minimisers, on one sample."""
     X = TRUTH.sample(n, rng=rng)
-    return {
-        name: TRUTH.excess_risk(uproc.minimize_scatter(X, ONE_CUT, pairs=pairs), ONE_CUT)
-        for name, pairs in [("half", "half"), ("all", None)]
-    }
+    return {"half": fitted_excess(TRUTH, X, pairs="half"), "all": fitted_excess(TRUTH, X)}
 
 
 def run(lab: Lab) -> Findings:

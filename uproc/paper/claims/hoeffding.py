@@ -12,7 +12,7 @@ MIDDLE = Cuts([0.5])
 
 
 def parts(rng: Rng, n: int) -> Outputs:
-    """The supremum of each part over the grid."""
+    """The suprema of the linear part and the remainder over the grid."""
     found = uproc.hoeffding_decomposition(UNIFORM.sample(n, rng=rng), GRID, UNIFORM)
     return {"linear": abs(found.linear).max(), "remainder": abs(found.remainder).max()}
 

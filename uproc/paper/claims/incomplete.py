@@ -1,7 +1,7 @@
 """The variance of the incomplete scatter, and the rate of its minimiser."""
 
 import uproc
-from uproc.paper.claims.common import CUBE_ROOT, FAST, ONE_CUT, UNIFORM, Outputs, Rng, sizes
+from uproc.paper.claims.common import CUBE_ROOT, FAST, UNIFORM, Outputs, Rng, fitted_excess, sizes
 from uproc.paper.claims.hoeffding import MIDDLE, variance
 from uproc.paper.findings import Findings, select
 from uproc.paper.lab import Lab
@@ -18,8 +18,7 @@ def squared_error(rng: Rng, n: int, pairs: int) -> Outputs:
 def excess(rng: Rng, n: int, power: float) -> Outputs:
     """The excess risk of the minimiser over n^power random pairs."""
     X = UNIFORM.sample(n, rng=rng)
-    fit = uproc.minimize_scatter(X, ONE_CUT, pairs=round(n**power), rng=rng)
-    return {"excess": UNIFORM.excess_risk(fit, ONE_CUT)}
+    return {"excess": fitted_excess(UNIFORM, X, pairs=round(n**power), rng=rng)}
 
 
 def run(lab: Lab) -> Findings:

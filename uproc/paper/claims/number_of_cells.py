@@ -1,4 +1,4 @@
-"""On three separated groups, both penalties come to three cells; the paper's needs more points."""
+"""On three separated groups, both penalties pick three cells; the paper's needs more points."""
 
 import uproc
 from uproc.distributions import Mixture, Uniform

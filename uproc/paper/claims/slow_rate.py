@@ -3,8 +3,7 @@
 import math
 from statistics import NormalDist
 
-import uproc
-from uproc.paper.claims.common import ONE_CUT, SLOW, TILT, Outputs, Rng, sizes, three_atoms
+from uproc.paper.claims.common import SLOW, TILT, Outputs, Rng, fitted_excess, sizes, three_atoms
 from uproc.paper.findings import Findings
 from uproc.paper.lab import Lab
 
@@ -15,8 +14,7 @@ CONSTANT = 4 * TILT / 3 * NormalDist().cdf(-2 * TILT / math.sqrt(2 / 3))
 def excess(rng: Rng, n: int) -> Outputs:
     """The excess risk of the minimiser."""
     truth = three_atoms(n)
-    fit = uproc.minimize_scatter(truth.sample(n, rng=rng), ONE_CUT)
-    return {"excess": truth.excess_risk(fit, ONE_CUT)}
+    return {"excess": fitted_excess(truth, truth.sample(n, rng=rng))}
 
 
 def run(lab: Lab) -> Findings:

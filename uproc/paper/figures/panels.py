@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, NullFormatter
 
+FALSE_RATE = "the false rate (in brackets)"
 THEORY: dict[str, Any] = {"color": "0.15", "linestyle": (0, (4, 3)), "linewidth": 0.8}
 _MARKERS = "os^Dv"
 
@@ -19,7 +20,7 @@ def series_of(table: pd.DataFrame, panel: str) -> Iterator[pd.DataFrame]:
 
 
 def points(ax: Axes, rows: pd.DataFrame, label: str | None, *, x: str = "n", **style: Any) -> str:
-    """Estimates with their 95% intervals, in the next colour and marker. Gives the colour."""
+    """Draw estimates with their 95% intervals in the next colour and marker; return the colour."""
     index, estimate = len(ax.containers), rows["estimate"]
     bars = [(estimate - rows["low"]).clip(lower=0), (rows["high"] - estimate).clip(lower=0)]
     style = {"color": f"C{index}", "marker": _MARKERS[index], "linestyle": "none"} | style
@@ -27,15 +28,18 @@ def points(ax: Axes, rows: pd.DataFrame, label: str | None, *, x: str = "n", **s
     return str(style["color"])
 
 
-def legend(ax: Axes, dashed: str | None = None, **options: Any) -> None:
-    """The series in the order drawn, then what the dashed lines are."""
+def legend(ax: Axes, dashed: str | None = None, *, above: bool = True, **options: Any) -> None:
+    """A legend of the series in the order drawn; `dashed` labels the lines of theory."""
     handles: list[Any] = [*ax.containers, *ax.lines]
     handles = [handle for handle in handles if not str(handle.get_label()).startswith("_")]
     handles += [Line2D([], [], label=dashed, **THEORY)] if dashed else []
-    ax.legend(handles=handles, handlelength=1.5, labelspacing=0.3, **options)
+    place = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0} if above else {}
+    ax.legend(handles=handles, handlelength=1.5, labelspacing=0.3, **place, **options)
 
 
-def rate_panel(ax: Axes, table: pd.DataFrame, names: Sequence[str], ylabel: str) -> None:
+def rate_panel(
+    ax: Axes, table: pd.DataFrame, names: Sequence[str], ylabel: str, **legend_options: Any
+) -> None:
     """Each rate: its estimates, the fitted line with its exponent, and theory as a dashed line."""
     for rows, name in zip(series_of(table, "rate"), names, strict=True):
         first = rows.iloc[0]
@@ -47,6 +51,7 @@ def rate_panel(ax: Axes, table: pd.DataFrame, names: Sequence[str], ylabel: str)
         ax.plot(rows["n"], rows["theory"], **THEORY)
     size_axis(ax, table.loc[table["panel"] == "rate", "n"].sort_values())
     log_axis(ax, ylabel)
+    legend(ax, **{"dashed": "theory (slope in brackets)"} | legend_options)
 
 
 def size_axis(ax: Axes, sizes: "pd.Series[Any]") -> None:
@@ -67,19 +72,12 @@ def log_axis(ax: Axes, label: str) -> None:
         ax.yaxis.set_major_formatter("{x:g}")
 
 
-def legend_above(
-    ax: Axes, dashed: str | None = "theory (slope in brackets)", **options: Any
-) -> None:
-    """A legend that hides no point."""
-    legend(ax, dashed, loc="lower left", bbox_to_anchor=(0, 1), borderaxespad=0, **options)
-
-
 def constant_panel(ax: Axes, table: pd.DataFrame) -> None:
     """Each estimate over its theoretical value, with the band that a constant must lie in."""
     series = list(series_of(table, "rate"))
     for index, rows in enumerate(series):
         ratios = rows[["estimate", "low", "high"]].div(rows["theory"], axis=0)
-        shift = 1.1 ** (index - (len(series) - 1) / 2)  # Or bars hide bars.
+        shift = 1.1 ** (index - (len(series) - 1) / 2)  # So that error bars do not overlap.
         points(ax, ratios.assign(n=rows["n"] * shift), None)
     ax.axhspan(0.9, 1.1, color="0.93", zorder=0)
     ax.axhline(1, **THEORY)
@@ -95,4 +93,4 @@ def variance_panel(ax: Axes, table: pd.DataFrame, x: str, first_term: str) -> No
     ax.plot(rows[x], rows["first_term"], color="0.5", linestyle=":", label=first_term)
     size_axis(ax, rows[x])
     ax.set_yscale("log")
-    legend_above(ax, "exact formula")
+    legend(ax, "exact formula")

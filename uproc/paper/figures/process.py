@@ -4,7 +4,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from uproc.paper.figures.panels import (
-    legend_above,
+    FALSE_RATE,
+    legend,
     log_axis,
     points,
     rate_panel,
@@ -23,22 +24,20 @@ def u_process(figure: Figure, table: pd.DataFrame) -> None:
             left.plot(rows["cut"], rows["estimate"], color=f"C{color}", linewidth=0.6, label=label)
     left.axhline(0, color="0.15", linewidth=0.5)
     left.set(xlabel="position of the cut", ylabel="$W_n - W$")
-    legend_above(left, None)
+    legend(left)
     rate_panel(right, table, [""], r"$\mathrm{E}\,\sup\,|W_n - W|$")
-    legend_above(right)
 
 
 def rademacher(figure: Figure, table: pd.DataFrame) -> None:
     """Both complexities, and the bound that R gives."""
     left, right = figure.subplots(1, 2)
     rate_panel(left, table, [r"$\mathrm{E}\,A$", r"$\mathrm{E}\,R$"], "complexity")
-    legend_above(left)
     names = [r"$2\,\mathrm{E}\,R$", r"$\mathrm{E}\,\sup\,(W - W_n)$"]
     for rows, name, color in zip(series_of(table, "inequality"), names, ["C1", "C2"], strict=True):
         points(right, rows, name, color=color, linestyle=":")
     size_axis(right, rows["n"])
     log_axis(right, "deviation and its bound")
-    legend_above(right, None)
+    legend(right)
 
 
 def unrestricted(figure: Figure, table: pd.DataFrame) -> None:
@@ -48,13 +47,12 @@ def unrestricted(figure: Figure, table: pd.DataFrame) -> None:
     rate_panel(ax, table, ["all partitions"], r"$\mathrm{E}\,R$")
     [rows] = series_of(table, "beside")
     points(ax, rows, "two intervals", linestyle=":")
-    legend_above(ax, "the false rate (in brackets)", ncols=2)
+    legend(ax, FALSE_RATE, ncols=2)
 
 
 def hoeffding(figure: Figure, table: pd.DataFrame) -> None:
     """The rates of the two parts, and the variance."""
     left, right = figure.subplots(1, 2)
     rate_panel(left, table, ["linear", "remainder"], r"$\mathrm{E}\,\sup\,|\,\mathrm{part}\,|$")
-    legend_above(left)
     variance_panel(right, table, "n", r"linear part alone, $4\zeta_1/n$")
     right.set_ylabel(r"$\mathrm{Var}\,W_n$ at the middle cut")

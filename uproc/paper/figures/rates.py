@@ -1,11 +1,13 @@
 """Figures of the excess risk."""
 
+from functools import partial
+
 import pandas as pd
 from matplotlib.figure import Figure
 
 from uproc.paper.figures.panels import (
+    FALSE_RATE,
     constant_panel,
-    legend_above,
     points,
     rate_panel,
     series_of,
@@ -16,50 +18,37 @@ from uproc.paper.figures.panels import (
 EXCESS = "mean excess risk"
 
 
-def _with_constants(figure: Figure, table: pd.DataFrame, names: list[str]) -> None:
+def _with_constants(figure: Figure, table: pd.DataFrame, names: list[str], **legend: int) -> None:
+    """Rates on the left, and their ratios to theory on the right."""
     left, right = figure.subplots(1, 2)
-    rate_panel(left, table, names, EXCESS)
-    legend_above(left)
+    rate_panel(left, table, names, EXCESS, **legend)
     constant_panel(right, table)
 
 
-def slow_rate(figure: Figure, table: pd.DataFrame) -> None:
-    """The rate and its constant."""
-    _with_constants(figure, table, ["three atoms"])
-
-
-def plane(figure: Figure, table: pd.DataFrame) -> None:
-    """The rate and its constant."""
-    _with_constants(figure, table, ["rectangle"])
+slow_rate = partial(_with_constants, names=["three atoms"])
+plane = partial(_with_constants, names=["rectangle"])
 
 
 def fast_rates(figure: Figure, table: pd.DataFrame) -> None:
     """The four rates and their constants."""
     figure.set_figheight(2.9)
-    left, right = figure.subplots(1, 2)
     alphas = [rows["series"].iloc[0].split()[-1] for rows in series_of(table, "rate")]
-    rate_panel(left, table, [rf"$\alpha = {alpha}$" for alpha in alphas], EXCESS)
-    constant_panel(right, table)
-    legend_above(left, ncols=2)
-    shared = left.get_legend()
-    shared.set_in_layout(False)  # It spans both panels.
+    _with_constants(figure, table, [rf"$\alpha = {alpha}$" for alpha in alphas], ncols=2)
+    figure.axes[0].get_legend().set_in_layout(False)  # It spans both panels.
     figure.get_layout_engine().set(rect=(0, 0, 1, 0.83))  # type: ignore[union-attr, call-arg]
 
 
 def half_sample(figure: Figure, table: pd.DataFrame) -> None:
-    """Both minimisers."""
+    """The excess risk on the half-sample pairs, and on all pairs."""
     figure.set_figheight(2.9)
-    ax = figure.subplots()
-    rate_panel(ax, table, ["half-sample pairs", "all pairs"], EXCESS)
-    legend_above(ax, ncols=2)
+    rate_panel(figure.subplots(), table, ["half-sample pairs", "all pairs"], EXCESS, ncols=2)
 
 
 def controls(figure: Figure, table: pd.DataFrame) -> None:
-    """Two quantities that leave the line stated for them."""
+    """Two quantities of order 1/n, beside the false rate 1/√n."""
     figure.set_figheight(2.9)
-    ax = figure.subplots()
-    rate_panel(ax, table, ["excess risk", r"$\sup\,|\,\mathrm{remainder}\,|$"], "mean")
-    legend_above(ax, "the false rate (in brackets)", ncols=2)
+    names = ["excess risk", r"$\sup\,|\,\mathrm{remainder}\,|$"]
+    rate_panel(figure.subplots(), table, names, "mean", dashed=FALSE_RATE, ncols=2)
 
 
 def incomplete(figure: Figure, table: pd.DataFrame) -> None:
@@ -68,7 +57,6 @@ def incomplete(figure: Figure, table: pd.DataFrame) -> None:
     variance_panel(left, table, "pairs", r"all pairs, $\mathrm{Var}\,W_n$")
     left.set(xlabel=f"random pairs $N$, of {table['n'].iloc[0]} points", ylabel="variance")
     rate_panel(right, table, ["$N = n$", "$N = n^{1.5}$"], EXCESS)
-    legend_above(right)
 
 
 def bounds(figure: Figure, table: pd.DataFrame) -> None:

@@ -5,16 +5,16 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from uproc.paper.figures.panels import legend, legend_above, points, series_of, size_axis
+from uproc.paper.figures.panels import legend, points, series_of, size_axis
 
 
 def _shares(ax: Axes, table: pd.DataFrame, panel: str, ylabel: str) -> None:
     for index, rows in enumerate(series_of(table, panel)):
-        shifted = rows.assign(n=rows["n"] * 1.05**index)  # Or points hide points.
+        shifted = rows.assign(n=rows["n"] * 1.05**index)  # So that points do not overlap.
         points(ax, shifted, rows["series"].iloc[0], linestyle=":")
     size_axis(ax, rows["n"])
     ax.set(ylim=(-0.05, 1.05), ylabel=ylabel)
-    legend_above(ax, None, ncols=2, columnspacing=1)
+    legend(ax, ncols=2, columnspacing=1)
 
 
 def number_of_cells(figure: Figure, table: pd.DataFrame) -> None:
@@ -24,7 +24,7 @@ def number_of_cells(figure: Figure, table: pd.DataFrame) -> None:
         points(left, rows, rows["series"].iloc[0], x="cells", linestyle="-")
     left.set(xticks=rows["cells"], xlabel="number of cells $K$")
     left.set_ylabel(f"mean at $n = {rows['n'].iloc[0]}$")
-    legend(left)
+    legend(left, above=False)
     _shares(right, table, "three picked", "probability of picking $K = 3$")
 
 
@@ -51,11 +51,11 @@ def covertype(figure: Figure, table: pd.DataFrame) -> None:
     best = ours.nsmallest(1, "criterion")
     left.plot(best["cells"], best["criterion"], "ko", fillstyle="none", ms=9, label="selected")
     left.set(xticks=[1, 5, 10, 15, 20], xlabel="number of cells $K$", ylabel="mean dissimilarity")
-    legend(left, ncols=2)
+    legend(left, above=False, ncols=2)
     rows = table[table["panel"] == "agreement"]
     places = np.arange(len(rows))
     points(right, rows.assign(place=places - 0.08), "ours", x="place")
     right.plot(places + 0.08, rows["paper"], "kx", markeredgewidth=0.7, label="paper")
     right.set_xticks(places, ["5,000\nrandom pairs", "100\nrandom rows"])
     right.set(xlim=(-0.5, 1.5), ylim=(0, 1.05), ylabel="agreement with all pairs")
-    legend(right, loc="lower left")
+    legend(right, above=False, loc="lower left")

@@ -1,11 +1,11 @@
-"""Testing claims, and the folder that ``uproc reproduce`` writes."""
+"""Running the claims, and writing the folder of ``uproc reproduce``."""
 
 import hashlib
 import json
 import platform
 import time
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, fields
+from dataclasses import astuple, fields, replace
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
@@ -13,11 +13,12 @@ from typing import Any
 
 import pandas as pd
 from joblib import Parallel, delayed
+from matplotlib.figure import Figure
 
-from uproc import __version__
-from uproc._checks import Floats
-from uproc.paper import CLAIMS, figures
+from uproc import __version__, style
+from uproc.paper import CLAIMS
 from uproc.paper.claims.covertype import SOURCE
+from uproc.paper.figures import drawing_of
 from uproc.paper.findings import Findings, Statement
 from uproc.paper.lab import Lab
 from uproc.report.figures import save_figure
@@ -28,40 +29,32 @@ from uproc.report.tables import write_csv
 COMMAND = "uproc reproduce"
 NEEDS_DATA = f"it needs --covertype FILE, which is {SOURCE}"
 _WRITTEN = ["claims.csv", "report.html", "manifest.json", "tables", "figures", "studies"]
-_PACKAGE = Path(__file__).parent
+_PACKAGE = Path(__file__).parents[1]
 _ONLY_DRAWING = [_PACKAGE / "paper" / "figures", _PACKAGE / "report"]
 
 
-@dataclass
 class Reproduction:
-    """One run of the command. Each claim's files are written as soon as it is tested."""
+    """One run of the command into `lab.folder`. A claim's files are written once it is tested."""
 
-    out: Path
-    seed: int
-    jobs: int
-    quick: bool
-    covertype: Floats | None
-
-    def __post_init__(self) -> None:
+    def __init__(self, lab: Lab) -> None:
+        self.lab, self.out = lab, lab.folder
         self.statements: dict[str, list[Statement]] = {}
         self.not_run: list[str] = []
         self._versions = {"python": platform.python_version(), "uproc": __version__} | {
             name: version(name) for name in ["numpy", "scipy", "numba"]
         }
         self._source = source_digest(self._versions)
-        self._earlier = _earlier_claims(self.out)
+        self._manifest = _read_manifest(self.out)
         self._write_manifest()
 
     def test(self, claims: list[str]) -> Iterator[list[Statement] | None]:
         """Run what is missing of each claim, and yield its statements: None without its data."""
-        self.not_run = [name for name in claims if name == "covertype" and self.covertype is None]
-        folder = self.out / "studies" / f"{self._source}-seed-{self.seed}"
+        self.not_run = [name for name in claims if name == "covertype" and self.lab.data is None]
+        folder = self.out / "studies" / f"{self._source}-seed-{self.lab.seed}"
         # A quick run mostly compiles and draws, so there each worker takes whole claims.
-        outer, inner = (self.jobs, 1) if self.quick else (1, self.jobs)
+        outer, inner = (self.lab.jobs, 1) if self.lab.quick else (1, self.lab.jobs)
         tested = Parallel(outer, return_as="generator", batch_size=1)(
-            delayed(_test)(
-                claim, Lab(folder / claim, self.seed, inner, self.quick, self.covertype), self.out
-            )
+            delayed(_test)(claim, replace(self.lab, folder=folder / claim, jobs=inner), self.out)
             for claim in claims
             if claim not in self.not_run
         )
@@ -76,7 +69,7 @@ class Reproduction:
         return [
             claim
             for claim, statements in self.statements.items()
-            if not all(statement.holds(quick=self.quick) for statement in statements)
+            if not all(statement.holds(quick=self.lab.quick) for statement in statements)
         ]
 
     def conclusion(self) -> str:
@@ -85,18 +78,14 @@ class Reproduction:
         right = sum(statement.holds() for statement in every)
         text = f"{right} of {len(every)} statements came out as theory says."
         if undecided := sum(statement.verdict == "inconclusive" for statement in every):
-            text += f" Inconclusive: {undecided}{', as a quick run allows' * self.quick}."
+            text += f" Inconclusive: {undecided}{', as a quick run allows' * self.lab.quick}."
         if self.wrong():
             text += f" Not as theory says: {', '.join(self.wrong())}."
         return text + "".join(f" Not run: {claim}." for claim in self.not_run)
 
     def write_summary(self) -> None:
         """Write claims.csv and report.html, for the claims of this run."""
-        rows = [
-            {"claim": claim} | asdict(statement)
-            for claim, statements in self.statements.items()
-            for statement in statements
-        ]
+        rows = [(claim, *astuple(one)) for claim, found in self.statements.items() for one in found]
         columns = ["claim", *(field.name for field in fields(Statement))]
         write_csv(pd.DataFrame(rows, columns=columns), self.out / "claims.csv")
         write_page(
@@ -110,10 +99,10 @@ class Reproduction:
         )
 
     def _record(self, claim: str, seconds: float) -> None:
-        self._earlier[claim] = {
+        self._manifest[claim] = {
             "code": f"{_module(claim).replace('.', '/')}.py",
-            "seed": self.seed,
-            "quick": self.quick,
+            "seed": self.lab.seed,
+            "quick": self.lab.quick,
             "source": self._source,
             "versions": self._versions,
             "seconds": round(seconds, 1),
@@ -121,7 +110,7 @@ class Reproduction:
         self._write_manifest()
 
     def _write_manifest(self) -> None:
-        manifest = {"format": 1, "command": COMMAND, "claims": self._earlier}
+        manifest = {"format": 1, "command": COMMAND, "claims": self._manifest}
         self.out.mkdir(parents=True, exist_ok=True)
         draft = self.out / "manifest.json.draft"
         draft.write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
@@ -137,9 +126,10 @@ def _test(claim: str, lab: Lab, out: Path) -> tuple[list[Statement], float]:
     start, table = time.monotonic(), out / "tables" / f"{claim}.csv"
     found: Findings = import_module(_module(claim)).run(lab)
     write_csv(found.table().convert_dtypes(), table)
-    figures.draw(
-        claim, pd.read_csv(table), lambda figure: save_figure(figure, out / "figures", claim)
-    )
+    with style("neurips"):
+        figure = Figure(figsize=(5.5, 2.5))
+        drawing_of(claim)(figure, pd.read_csv(table))
+        save_figure(figure, out / "figures", claim)
     return found.statements, time.monotonic() - start
 
 
@@ -161,7 +151,7 @@ def readable(statements: list[Statement]) -> pd.DataFrame:
 
 
 def source_digest(versions: dict[str, str]) -> str:
-    """Changes with the libraries, and with any of our source but that which only draws."""
+    """A hash of the library versions and of uproc's source, without the code that only draws."""
     digest = hashlib.sha256(json.dumps(versions).encode())
     for path in sorted(_PACKAGE.rglob("*.py")):
         if not any(map(path.is_relative_to, _ONLY_DRAWING)):
@@ -169,7 +159,7 @@ def source_digest(versions: dict[str, str]) -> str:
     return digest.hexdigest()[:12]
 
 
-def _earlier_claims(out: Path) -> dict[str, Any]:
+def _read_manifest(out: Path) -> dict[str, Any]:
     """How the tables and figures already in `out` were made. Other people's files are refused."""
     taken = [name for name in _WRITTEN if (out / name).exists()]
     if not taken:
