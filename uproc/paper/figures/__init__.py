@@ -15,4 +15,4 @@ def drawing_of(claim: str) -> Callable[[Figure, pd.DataFrame], None]:
     """The function that draws a claim's figure."""
     name = claim.replace("-", "_")
     modules = [import_module(f"{__name__}.{module.name}") for module in iter_modules(__path__)]
-    return next(getattr(module, name) for module in modules if hasattr(module, name))
+    return next(vars(each)[name] for each in modules if name in vars(each))  # type: ignore[no-any-return]

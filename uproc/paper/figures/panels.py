@@ -33,12 +33,12 @@ def legend(ax: Axes, dashed: str | None = None, *, above: bool = True, **options
     handles: list[Any] = [*ax.containers, *ax.lines]
     handles = [handle for handle in handles if not str(handle.get_label()).startswith("_")]
     handles += [Line2D([], [], label=dashed, **THEORY)] if dashed else []
-    place = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0} if above else {}
-    ax.legend(handles=handles, handlelength=1.5, labelspacing=0.3, **place, **options)
+    options |= {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0} if above else {}
+    ax.legend(handles=handles, handlelength=1.5, labelspacing=0.3, **options)
 
 
 def rate_panel(
-    ax: Axes, table: pd.DataFrame, names: Sequence[str], ylabel: str, **legend_options: Any
+    ax: Axes, table: pd.DataFrame, names: Sequence[str], ylabel: str, **options: Any
 ) -> None:
     """Each rate: its estimates, the fitted line with its exponent, and theory as a dashed line."""
     for rows, name in zip(series_of(table, "rate"), names, strict=True):
@@ -51,7 +51,7 @@ def rate_panel(
         ax.plot(rows["n"], rows["theory"], **THEORY)
     size_axis(ax, table.loc[table["panel"] == "rate", "n"].sort_values())
     log_axis(ax, ylabel)
-    legend(ax, **{"dashed": "theory (slope in brackets)"} | legend_options)
+    legend(ax, options.pop("dashed", "theory (slope in brackets)"), **options)
 
 
 def size_axis(ax: Axes, sizes: "pd.Series[Any]") -> None:

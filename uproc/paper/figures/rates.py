@@ -34,7 +34,8 @@ def fast_rates(figure: Figure, table: pd.DataFrame) -> None:
     figure.set_figheight(2.9)
     alphas = [rows["series"].iloc[0].split()[-1] for rows in series_of(table, "rate")]
     _with_constants(figure, table, [rf"$\alpha = {alpha}$" for alpha in alphas], ncols=2)
-    figure.axes[0].get_legend().set_in_layout(False)  # It spans both panels.
+    # The legend spans both panels.
+    figure.axes[0].get_legend().set_in_layout(False)  # type: ignore[union-attr]
     figure.get_layout_engine().set(rect=(0, 0, 1, 0.83))  # type: ignore[union-attr, call-arg]
 
 
