@@ -1,7 +1,7 @@
 """The one place that sets numba's options.
 
-A cached kernel goes stale when a kernel that it calls changes in another file, so each kernel
-calls only those of its own file.
+numba's cache misses a change in a callee that lies in another file, so a compiled function calls
+only those of its own file.
 """
 
 from collections.abc import Callable
@@ -14,29 +14,28 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def _compiled(function: Function, **options: object) -> Function:
-    jit = numba.njit(nogil=True, error_model="numpy", **options)
-    compiled = jit(function)
+    compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
     if compiled is not function:
         with suppress(RuntimeError):  # No writable cache folder: each process compiles anew.
             compiled.enable_caching()
     return cast(Function, compiled)
 
 
-def kernel(function: Function) -> Function:
+def jit(function: Function) -> Function:
     """Compile with strict floating point, a disk cache and the GIL released."""
     return _compiled(function)
 
 
-def vector_kernel(function: Function) -> Function:
-    """Like `kernel`, but sums may be reordered and fused, so that they vectorise."""
+def vector_jit(function: Function) -> Function:
+    """Like `jit`, but sums may be reordered and fused, so that they vectorise."""
     return _compiled(function, fastmath={"reassoc", "contract", "nsz"})
 
 
-def inline_kernel(function: Function) -> Function:
-    """Like `kernel`, for a small helper that a hot loop calls with arrays."""
+def inline_jit(function: Function) -> Function:
+    """Like `jit`, for a small helper that a hot loop calls with arrays."""
     return _compiled(function, inline="always")
 
 
-def uncached_kernel(function: Function) -> Function:
-    """Like `kernel`, for one that takes a compiled function and so could never hit the cache."""
+def uncached_jit(function: Function) -> Function:
+    """Like `jit`, for one that takes a compiled function and so could never hit the cache."""
     return cast(Function, numba.njit(nogil=True, error_model="numpy")(function))

@@ -10,7 +10,7 @@ from uproc._checks import Floats, Ints, as_points
 from uproc._results import MetricLike
 from uproc.pairs.metrics import Metric
 from uproc.pairs.sample import Sample, as_sample, slices
-from uproc.partitions.foreign import Whole
+from uproc.partitions.base import SingleCell
 from uproc.partitions.kernel_class import KernelClass
 from uproc.partitions.rules import PartitionLike, Rules, as_rules
 
@@ -105,5 +105,5 @@ def as_kernel_class(
         raise ValueError("Kernels take no metric: each kernel is its own")
     points, flat = as_points(X, least=2).copy(), np.ndim(X) == 1
     metrics = [_KernelMetric(h, index, flat) for index, h in enumerate(partition._functions)]
-    one_cell = Rules([Whole()], many=True)
+    one_cell = Rules([SingleCell()], many=True)
     return KernelClass([(Sample(points, each), one_cell) for each in metrics], many=True)

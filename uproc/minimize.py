@@ -8,6 +8,7 @@ from uproc._results import Fit, MetricLike
 from uproc.families.base import Family, as_family
 from uproc.pairs.chosen import PairsLike, as_pairs
 from uproc.pairs.sample import Sample, as_sample
+from uproc.partitions.base import label_sample
 from uproc.partitions.kernel_class import KernelClass
 from uproc.partitions.rules import Rules
 
@@ -63,12 +64,12 @@ def fit_sample(
     """`minimize_scatter`, on checked arguments."""
     if pairs is None:
         rule, exact = family._minimize(sample, rng)
-        labels = rule._label_sample(sample)
+        labels = label_sample(rule, sample)
         scatter = KernelClass([(sample, Rules([rule], many=False))], many=False).means()[0]
     else:
         first, second = as_pairs(pairs, len(sample), rng)
         distances = sample.paired(first, second)
         rule, exact = family._minimize(sample, rng, listed=(first, second, distances))
-        labels = rule._label_sample(sample)
+        labels = label_sample(rule, sample)
         scatter = (distances * (labels[first] == labels[second])).mean()
     return Fit(rule, labels, float(scatter), exact, sample.metric.spec, sample.columns)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from uproc._checks import Floats
-from uproc._compile import kernel
+from uproc._compile import jit
 from uproc.bounds.method import Method, Terms, largest_sum
 from uproc.families import Candidates, Family
 from uproc.families.candidates import first_least
@@ -86,7 +86,7 @@ class Bootstrap(Method):
         return np.partition(values, rank)[..., rank]
 
 
-@kernel
+@jit
 def _largest_ratios(process: Floats, spread: Floats) -> Floats:
     """For each P and draw, max_Q (G_P − G_Q) / s(P, Q) over the Q with s > 0, or 0 without any."""
     largest = np.zeros(process.shape)

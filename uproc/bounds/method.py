@@ -12,6 +12,7 @@ from uproc.families import Candidates, Family
 from uproc.minimize import fit_sample
 from uproc.pairs.diameter import largest_dissimilarity
 from uproc.pairs.sample import Sample
+from uproc.partitions.base import label_sample
 from uproc.partitions.kernel_class import KernelClass
 from uproc.partitions.rules import as_rules
 
@@ -120,7 +121,7 @@ def fit_reasons(family: Family, fit: Fit) -> list[str]:
 def count_cells(family: Family, sample: Sample) -> int:
     """K. Candidates that are functions do not say, so their cells are counted on the sample."""
     if family.n_cells is None and isinstance(family, Candidates):
-        return max(rule.n_cells or len(np.unique(rule._label_sample(sample))) for rule in family)
+        return max(rule.n_cells or len(np.unique(label_sample(rule, sample))) for rule in family)
     return family.n_cells
 
 

@@ -15,8 +15,8 @@ from uproc.families.candidates import first_least
 from uproc.kernels import Kernels
 from uproc.pairs.metrics import Metric
 from uproc.partitions import Cuts, Nearest, Partition
-from uproc.partitions.foreign import Foreign
 from uproc.partitions.rules import PartitionLike, Rules, as_rules
+from uproc.partitions.user_rules import UserRule
 
 if TYPE_CHECKING:
     from uproc.distributions.base import Distribution
@@ -58,7 +58,7 @@ def read(
     if reference is None:
         return rules, None, truth._metric(rules.metric(metric))
     if isinstance(reference, Family):
-        given = rules.metric(metric) if rules._metrics else metric
+        given = rules.metric(metric) if rules.fitted_metrics else metric
         resolved = truth._metric(as_family(reference, "reference")._metric(given))
         best = optimum(truth, reference, resolved, 0)
         if not best.exact:
@@ -70,7 +70,7 @@ def read(
     other = _as_rules(reference)
     if other.many:
         raise TypeError("reference must be one partition or a family, not a list: use Candidates")
-    both = Rules([], False, [*rules._metrics, *other._metrics])
+    both = Rules([], False, [*rules.fitted_metrics, *other.fitted_metrics])
     return rules, other.rules[0], truth._metric(both.metric(metric))
 
 
@@ -84,12 +84,12 @@ def _as_rules(partition: PartitionLike) -> Rules:
     if rules.key is not None:  # Only our own rules have keys.
         return rules
     rules.refuse_labels()
-    return Rules([_unwrapped(rule) for rule in rules], rules.many, rules._metrics)
+    return Rules([_unwrapped(rule) for rule in rules], rules.many, rules.fitted_metrics)
 
 
 def _unwrapped(rule: Partition) -> Partition:
     """A fitted k-means of scikit-learn as `Nearest`; any other rule as it is."""
-    if not isinstance(rule, Foreign):
+    if not isinstance(rule, UserRule):
         return rule
     # By name, since other models have centres too and do not predict the nearest.
     kind = type(rule.source)

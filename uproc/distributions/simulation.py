@@ -8,6 +8,7 @@ from uproc._checks import Floats
 from uproc.pairs.metrics import Metric
 from uproc.pairs.sample import Sample
 from uproc.partitions import Partition
+from uproc.partitions.base import label_sample
 from uproc.partitions.rules import Rules
 
 
@@ -36,5 +37,5 @@ def simulate_risks(
 
 
 def _shares_cell(rule: Partition, sample: Sample) -> Floats:
-    first, second = rule._label_sample(sample).reshape(2, -1)
+    first, second = label_sample(rule, sample).reshape(2, -1)
     return np.asarray(first == second, dtype=np.float64)

@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 from uproc._checks import Bools, Floats, Ints, as_count
 from uproc._results import MetricLike
 from uproc._threads import map_threads
-from uproc.families.weighted import WeightedPairs, all_pairs
+from uproc.families.weighted import WeightedPairs, all_pairs, on_rows, points_of_rows
 from uproc.pairs.chosen import half_sample
 from uproc.pairs.sample import Sample
 from uproc.partitions import Partition
-from uproc.partitions.foreign import Labels
+from uproc.partitions.base import label_sample
 from uproc.partitions.rules import PartitionLike, as_rule
+from uproc.partitions.user_rules import SampleLabels
 
 # ±1, with a row for each half-sample pair and a column for each draw.
 Signs: TypeAlias = NDArray[np.int8]
@@ -106,10 +107,10 @@ class Family(ABC):
     ) -> tuple[Partition, bool]:
         """Search with the weights mass · mass · D, or with weights on listed pairs of rows."""
         pairs = self._pairs(sample, mass)
-        rule, exact = self._searched(pairs._listing(*listed) if listed else pairs, rng)
-        if isinstance(rule, Labels):
-            labels = rule._label_sample(pairs._sample)
-            rule = Labels(labels[pairs._distinct.inverse] if pairs._distinct else labels).of(sample)
+        rule, exact = self._searched(on_rows(pairs, *listed) if listed else pairs, rng)
+        if isinstance(rule, SampleLabels):
+            labels = label_sample(rule, pairs.sample)
+            rule = SampleLabels(labels[points_of_rows(pairs, np.arange(len(sample)))]).of(sample)
         return rule, exact
 
     def _searched(self, pairs: WeightedPairs, rng: np.random.Generator) -> tuple[Partition, bool]:
@@ -135,12 +136,12 @@ class Family(ABC):
 
         def supremum(draw: int) -> tuple[float, bool]:
             stream, weight = np.random.default_rng(seeds[draw]), signs[:, draw] * distances
-            pairs = points._listing(first, second, -weight)
+            pairs = on_rows(points, first, second, -weight)
             if over == "partitions":
                 rule, exact = self._searched(pairs, stream)
                 return 0.0 - pairs.total(rule), exact
             above = self._best_cell(pairs, stream)
-            below = self._best_cell(points._listing(first, second, weight), stream)
+            below = self._best_cell(on_rows(points, first, second, weight), stream)
             return max(above[0], below[0]), above[1] and below[1]
 
         parallel = self._threaded and sample.metric.threaded and len(points) > 200
@@ -154,8 +155,8 @@ class Family(ABC):
         inside = np.asarray(answer)
         if inside.dtype != bool or inside.shape != (len(pairs),):
             raise TypeError(f"{type(self).__name__}.search_cell must give a boolean for each point")
-        assert pairs._edges is not None
-        first, second, weight = pairs._edges
+        assert pairs.listed is not None
+        first, second, weight = pairs.listed
         return abs(float((weight * (inside[first] & inside[second])).sum())), exact
 
 

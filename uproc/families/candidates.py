@@ -11,6 +11,7 @@ from uproc.families.base import Family, Signs
 from uproc.families.weighted import WeightedPairs, all_pairs
 from uproc.pairs.sample import Sample
 from uproc.partitions import Partition
+from uproc.partitions.base import label_sample
 from uproc.partitions.kernel_class import KernelClass
 from uproc.partitions.rules import PartitionLike, as_rules
 
@@ -82,13 +83,13 @@ class Candidates(Family):
 
     def search(self, pairs: WeightedPairs, rng: np.random.Generator) -> tuple[Partition, bool]:
         """Score every candidate. See `Family.search`."""
-        return self[first_least(pairs._totals(self._rules))], True
+        return self[first_least(pairs.total(self._rules))], True
 
     def search_cell(self, pairs: WeightedPairs, rng: np.random.Generator) -> tuple[Bools, bool]:
         """Score every cell of every candidate. See `Family.search_cell`."""
         matrix, least, best = np.triu(pairs.matrix()), 0.0, np.zeros(len(pairs), bool)
         for rule in self:
-            labels = rule._label_sample(pairs._sample)
+            labels = label_sample(rule, pairs.sample)
             weights = np.bincount(labels, (matrix * (labels[:, None] == labels)).sum(axis=1))
             if weights.min() < least:
                 least, best = weights.min(), labels == weights.argmin()

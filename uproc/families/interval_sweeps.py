@@ -7,19 +7,19 @@ small ones by cancelling.
 import numpy as np
 
 from uproc._checks import Floats, Ints
-from uproc._compile import inline_kernel, kernel
+from uproc._compile import inline_jit, jit
 from uproc.families.base import Signs
 
 # Values this close, relative to their size, differ by rounding alone: the leftmost wins.
 _TIE = 1e-13
 
 
-@kernel
+@jit
 def _beats(value: float, least: float) -> bool:
     return value + _TIE * abs(value) < least
 
 
-@kernel
+@jit
 def extend_programme(weights: Floats, first: int, cost: Floats, best: Floats, starts: Ints) -> None:
     """Take in points from `first` on, given their rows of weights to the earlier points."""
     for point in range(first, first + len(weights)):
@@ -36,7 +36,7 @@ def extend_programme(weights: Floats, first: int, cost: Floats, best: Floats, st
             best[cell, point + 1] = least
 
 
-@kernel
+@jit
 def _half_lines(n: int, first: Ints, second: Ints, weight: Floats) -> tuple[Floats, Floats]:
     """The weight inside points[:k] and inside points[k:], for each k."""
     before, after = np.zeros(n + 1), np.zeros(n + 1)
@@ -49,7 +49,7 @@ def _half_lines(n: int, first: Ints, second: Ints, weight: Floats) -> tuple[Floa
     return before, after
 
 
-@kernel
+@jit
 def _by_right_end(n: int, first: Ints, second: Ints) -> tuple[Ints, Ints]:
     """Linked lists: the first pair that ends at each point, and the next after each pair."""
     head, following = np.full(n, -1), np.empty(len(first), np.intp)
@@ -59,7 +59,7 @@ def _by_right_end(n: int, first: Ints, second: Ints) -> tuple[Ints, Ints]:
     return head, following
 
 
-@inline_kernel
+@inline_jit
 def _mend(weight: Floats, least: Floats, where: Ints, node: int) -> None:
     left, right = 2 * node, 2 * node + 1
     through = least[left] + weight[right]
@@ -69,7 +69,7 @@ def _mend(weight: Floats, least: Floats, where: Ints, node: int) -> None:
     where[node] = where[right] if take_right else where[left]
 
 
-@kernel
+@jit
 def _add_cell(
     before: Floats, first: Ints, second: Ints, weights: Floats, head: Ints, following: Ints
 ) -> tuple[Floats, Ints]:
@@ -137,7 +137,7 @@ def best_interval(
     return int(starts[best.argmin()]), int(best.argmin())
 
 
-@kernel
+@jit
 def one_cut_suprema(x: Floats, order: Ints, distances: Floats, signs: Signs) -> Floats:
     """For every draw at once, the largest Σ ε·D over the half-sample pairs on one side of a cut.
 
@@ -159,7 +159,7 @@ def one_cut_suprema(x: Floats, order: Ints, distances: Floats, signs: Signs) -> 
     return cut
 
 
-@kernel
+@jit
 def half_line_suprema(x: Floats, order: Ints, distances: Floats, signs: Signs) -> Floats:
     """For every draw at once, the largest |Σ ε·D| over the half-sample pairs in a half-line."""
     m, draws = signs.shape

@@ -81,27 +81,27 @@ class Intervals(Family):
         """Find the best cuts by dynamic programming. See `Family.search`."""
         x = _line(pairs.points)
         cells = min(self.n_cells, len(x))
-        if pairs._edges is None and cells in (1, len(x)):
+        if pairs.listed is None and cells in (1, len(x)):
             inner_ends = np.arange(1, cells)
         elif cells * len(x) > MAX_CELLS_TIMES_POINTS:
             raise ValueError(
                 f"{cells:,} cells times {len(x):,} points is above the limit of "
                 f"{MAX_CELLS_TIMES_POINTS:,}: use fewer cells"
             )
-        elif pairs._edges is not None:
-            inner_ends = sweeps.best_ends(len(x), *pairs._edges, cells)
-        elif power := pairs._sample.line_power:
-            inner_ends = _monge_ends(power, x, pairs._mass, cells)
+        elif pairs.listed is not None:
+            inner_ends = sweeps.best_ends(len(x), *pairs.listed, cells)
+        elif power := pairs.sample.line_power:
+            inner_ends = _monge_ends(power, x, pairs.masses, cells)
         else:
-            inner_ends = _quadratic_ends(pairs._sample, pairs._mass, cells)
+            inner_ends = _quadratic_ends(pairs.sample, pairs.masses, cells)
         return Cuts([midpoint(x[end - 1], x[end]) for end in inner_ends]), True
 
     def search_cell(self, pairs: WeightedPairs, rng: np.random.Generator) -> tuple[Bools, bool]:
         """Find the best interval in one sweep. See `Family.search_cell`."""
         n = len(_line(pairs.points))
         inside = np.full(n, self.n_cells == 1)
-        if self.n_cells > 1 and pairs._edges is not None:  # Else no weight is negative.
-            start, stop = sweeps.best_interval(n, *pairs._edges, self.n_cells == 2)
+        if self.n_cells > 1 and pairs.listed is not None:  # Else no weight is negative.
+            start, stop = sweeps.best_interval(n, *pairs.listed, self.n_cells == 2)
             inside[start:stop] = True
         return inside, True
 

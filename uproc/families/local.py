@@ -1,12 +1,10 @@
 """What the searches in more than one dimension share: limits, and the weights in handy forms."""
 
-from dataclasses import replace
-
 import numpy as np
 from numpy.typing import NDArray
 
 from uproc._checks import Floats, Ints
-from uproc._compile import vector_kernel
+from uproc._compile import vector_jit
 from uproc._threads import map_threads
 from uproc.families.base import Family
 from uproc.families.weighted import WeightedPairs
@@ -34,7 +32,7 @@ def usable_cells(family: Family, pairs: WeightedPairs) -> int:
         raise ValueError(
             f"{family} asks for {cells:,} cells, above the limit of {MAX_CELLS}: use fewer"
         )
-    if cells > 1 and pairs._edges is None and not pairs._sample.axis_power:
+    if cells > 1 and pairs.listed is None and not pairs.sample.axis_power:
         check_quadratic(family, pairs)
     return cells
 
@@ -50,12 +48,12 @@ def check_quadratic(family: Family, pairs: WeightedPairs) -> None:
 
 def merged(pairs: WeightedPairs) -> WeightedPairs:
     """The same problem, with each listed pair once, in order, and with first ≤ second."""
-    if pairs._edges is None:
+    if pairs.listed is None:
         return pairs
-    first, second, weight = pairs._edges
+    first, second, weight = pairs.listed
     keys, slots = np.unique(pair_keys(first, second, len(pairs)), return_inverse=True)
     summed = np.asarray(np.bincount(slots, weight), np.float64)
-    return replace(pairs, _edges=(keys // len(pairs), keys % len(pairs), summed))
+    return pairs.with_listed(keys // len(pairs), keys % len(pairs), summed)
 
 
 def pair_keys(first: Ints, second: Ints, n: int) -> Ints:
@@ -65,7 +63,7 @@ def pair_keys(first: Ints, second: Ints, n: int) -> Ints:
 
 def part_of(pairs: WeightedPairs, chosen: Ints) -> WeightedPairs:
     """Every pair of the chosen points."""
-    return WeightedPairs(pairs._sample[chosen], pairs._mass[chosen], None, None)
+    return pairs.subset(chosen)
 
 
 def thinned(
@@ -73,10 +71,10 @@ def thinned(
 ) -> tuple[Ints, WeightedPairs]:
     """At most `size` points that stand for all, by systematic sampling in proportion to mass."""
     order = rng.permutation(len(pairs))
-    reach = np.cumsum(pairs._mass[order])
+    reach = np.cumsum(pairs.masses[order])
     marks = (np.arange(size) + 0.5) * (reach[-1] / size)
     chosen, counts = np.unique(order[reach.searchsorted(marks)], return_counts=True)
-    return chosen, replace(part_of(pairs, chosen), _mass=counts.astype(np.float64))
+    return chosen, pairs.subset(chosen, counts.astype(np.float64))
 
 
 def single_matrix(pairs: WeightedPairs) -> tuple[Matrix, float]:
@@ -84,7 +82,7 @@ def single_matrix(pairs: WeightedPairs) -> tuple[Matrix, float]:
 
     The rounding also makes a search take the same steps whatever the unit of D.
     """
-    sample, mass, n = pairs._sample, pairs._mass, len(pairs)
+    sample, mass, n = pairs.sample, pairs.masses, len(pairs)
     unit = float(sample[:: -(-n // 16)].block(sample).max() or 1.0) * float(mass.max()) ** 2
     out = np.empty((n, n), np.float32)
 
@@ -96,14 +94,14 @@ def single_matrix(pairs: WeightedPairs) -> tuple[Matrix, float]:
     return out, unit
 
 
-@vector_kernel
+@vector_jit
 def _weigh(block: Floats, row_mass: Floats, mass: Floats, factor: float, out: Matrix) -> None:
     for i in range(len(block)):
         for j in range(len(mass)):
             out[i, j] = block[i, j] * mass[j] * (row_mass[i] * factor)
 
 
-@vector_kernel
+@vector_jit
 def relabel(matrix: Matrix, sums: Floats, labels: Ints, new: Ints) -> None:
     """Change `labels` to `new`, and keep sums[k, i], the weight from point i to cell k.
 
@@ -128,8 +126,8 @@ def cell_sums(new: WeightedPairs, old: WeightedPairs, labels: Ints, cells: int) 
     for cell in np.unique(labels):
         members = part_of(old, np.flatnonzero(labels == cell))
         alike = np.zeros(len(members), np.intp)
-        out[cell] = cross_sums(new._sample, everyone, members._sample, alike, members._mass)
-    return out * new._mass
+        out[cell] = cross_sums(new.sample, everyone, members.sample, alike, members.masses)
+    return out * new.masses
 
 
 def coordinate_noise(rising: Floats, x: Floats) -> Floats:

@@ -36,12 +36,12 @@ class Scan:
 
     def __init__(self, pairs: WeightedPairs, heights: Floats | None = None) -> None:
         self.pairs = pairs
-        if heights is None and pairs._sample not in _SORTED:
-            _SORTED[pairs._sample] = _sorted(pairs.points.T, rounded=True)
+        if heights is None and pairs.sample not in _SORTED:
+            _SORTED[pairs.sample] = _sorted(pairs.points.T, rounded=True)
         self.heights, self._order, self._rank, self._noise = (
-            _SORTED[pairs._sample] if heights is None else _sorted(heights, rounded=False)
+            _SORTED[pairs.sample] if heights is None else _sorted(heights, rounded=False)
         )
-        self._floor = 0.0 if pairs._edges is None else float(np.abs(pairs._edges[2]).sum())
+        self._floor = 0.0 if pairs.listed is None else float(np.abs(pairs.listed[2]).sum())
         self._matrix: Floats | None = None
 
     def improves(self, cost: float, best: float) -> bool:
@@ -79,9 +79,9 @@ class Scan:
         """
         pairs, sums = self.pairs, np.zeros((2, *self.heights.shape))
         n, dimension = pairs.points.shape
-        power, mass = pairs._sample.axis_power, pairs._mass
-        if pairs._edges is not None:
-            kernels.add_listed(*pairs._edges, self._rank, left, right, sums)
+        power, mass = pairs.sample.axis_power, pairs.masses
+        if pairs.listed is not None:
+            kernels.add_listed(*pairs.listed, self._rank, left, right, sums)
         elif power == 2:
             kernels.add_squares(pairs.points, mass, self._order, left, right, sums)
         elif power == 1 and n > 200 * dimension:
@@ -107,7 +107,7 @@ class Scan:
         if self._matrix is not None:
             kernels.add_rows(self._matrix, members, members, members, rank, 0, sums)
             return
-        cell, mass = self.pairs._sample[members], self.pairs._mass[members]
+        cell, mass = self.pairs.sample[members], self.pairs.masses[members]
         everyone = np.arange(len(members))
 
         def strip(part: slice) -> None:

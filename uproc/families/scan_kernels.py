@@ -8,10 +8,10 @@ either end, these give the total on each side of every gap, and nothing cancels.
 import numpy as np
 
 from uproc._checks import Bools, Floats, Ints
-from uproc._compile import kernel, vector_kernel
+from uproc._compile import jit, vector_jit
 
 
-@kernel
+@jit
 def add_listed(
     first: Ints, second: Ints, weight: Floats, rank: Ints, left: Ints, right: Ints, sums: Floats
 ) -> None:
@@ -26,7 +26,7 @@ def add_listed(
                 sums[1, axis, i + j - later] += weight[pair] * on_right
 
 
-@kernel
+@jit
 def add_squares(
     points: Floats, mass: Floats, order: Ints, left: Ints, right: Ints, sums: Floats
 ) -> None:
@@ -55,7 +55,7 @@ def add_squares(
             held[cell] += mass[i]
 
 
-@kernel
+@jit
 def add_absolutes(
     points: Floats, rank: Ints, mass: Floats, order: Ints, left: Ints, right: Ints, sums: Floats
 ) -> None:
@@ -83,7 +83,7 @@ def add_absolutes(
                     node += node & -node
 
 
-@vector_kernel
+@vector_jit
 def add_rows(
     block: Floats, rows: Ints, columns: Ints, points: Ints, rank: Ints, start: int, sums: Floats
 ) -> None:
@@ -104,7 +104,7 @@ def add_rows(
             sums[0, axis, points[row]], sums[1, axis, points[row]] = behind, ahead
 
 
-@kernel
+@jit
 def cheapest_gap(
     heights: Floats,
     noise: Floats,

@@ -1,4 +1,4 @@
-"""The one question that every search answers."""
+"""The objective of a search: a weighted sum over the pairs that share a cell."""
 
 from dataclasses import dataclass, replace
 
@@ -8,7 +8,7 @@ from uproc._checks import Floats, Ints
 from uproc._results import MetricLike, Numbers, one_or_many
 from uproc.pairs.distinct import Distinct
 from uproc.pairs.sample import Sample
-from uproc.partitions.rules import PartitionLike, Rules, as_rules
+from uproc.partitions.rules import PartitionLike, as_rules
 
 MAX_MATRIX_POINTS = 20_000
 
@@ -48,6 +48,39 @@ class WeightedPairs:
         metric = self._sample.metric
         return metric if metric.fitted else metric.spec
 
+    @property
+    def masses(self) -> Floats:
+        """The mass of each point: how often it occurs in the sample, or its probability."""
+        return self._mass
+
+    @property
+    def listed(self) -> tuple[Ints, Ints, Floats] | None:
+        """``(first, second, weight)`` if only these pairs of points weigh anything, else None.
+
+        A pair may be listed more than once, and may join a point to itself. Where nothing is
+        listed, each pair i < j weighs ``masses[i] * masses[j]`` times its dissimilarity.
+        """
+        return self._edges
+
+    @property
+    def sample(self) -> Sample:
+        """The dissimilarities between the points, computed on demand.
+
+        ``sample.paired(first, second)`` gives those of some pairs, and
+        ``sample[rows].block(sample[columns])`` a block of their matrix. ``sample.axis_power`` is
+        the p for which D is Σ_k |x_k − x'_k|^p, or None.
+        """
+        return self._sample
+
+    def subset(self, chosen: Ints, masses: Floats | None = None) -> "WeightedPairs":
+        """Every pair of the `chosen` points, with their own masses or with these."""
+        masses = self._mass[chosen] if masses is None else masses
+        return WeightedPairs(self._sample[chosen], masses, None, None)
+
+    def with_listed(self, first: Ints, second: Ints, weight: Floats) -> "WeightedPairs":
+        """The same points, with weights on these pairs of them alone."""
+        return replace(self, _edges=(first, second, weight))
+
     def total(self, partition: PartitionLike) -> Numbers:
         """The summed weight of the pairs that share a cell, which a search minimises.
 
@@ -62,7 +95,13 @@ class WeightedPairs:
             One total for each partition.
         """
         rules = as_rules(partition)
-        return one_or_many(self._totals(rules), rules.many)
+        if self._edges is None:
+            return one_or_many(rules.totals(self._sample, self._mass), rules.many)
+        first, second, weight = self._edges
+        batches = rules.labels(self._sample, 2**18 // max(len(self), len(weight)))
+        together = (rows.take(first, axis=1) == rows.take(second, axis=1) for rows in batches)
+        totals = np.concatenate([(weight * rows).sum(axis=1) for rows in together])
+        return one_or_many(totals, rules.many)
 
     def matrix(self) -> Floats:
         """The weights as a new symmetric matrix, for up to 20,000 points.
@@ -88,20 +127,6 @@ class WeightedPairs:
         np.add.at(matrix, (second, first), weight * (first != second))
         return matrix
 
-    def _totals(self, rules: Rules) -> Floats:
-        if self._edges is None:
-            return rules.totals(self._sample, self._mass)
-        first, second, weight = self._edges
-        batches = rules.labels(self._sample, 2**18 // max(len(self), len(weight)))
-        together = (rows.take(first, axis=1) == rows.take(second, axis=1) for rows in batches)
-        return np.concatenate([(weight * rows).sum(axis=1) for rows in together])
-
-    def _listing(self, first: Ints, second: Ints, weight: Floats) -> "WeightedPairs":
-        """The same points, with weights on these pairs of rows of the sample alone."""
-        if self._distinct:
-            first, second = self._distinct.inverse[first], self._distinct.inverse[second]
-        return replace(self, _edges=(first, second, weight))
-
     def __repr__(self) -> str:
         pairs = "all" if self._edges is None else f"{len(self._edges[0]):,}"
         return f"<WeightedPairs: {pairs} pairs of {len(self):,} points>"
@@ -113,3 +138,13 @@ def all_pairs(sample: Sample, mass: Floats | None = None, *, merge: bool = True)
         return WeightedPairs(sample, np.ones(len(sample)) if mass is None else mass, None, None)
     distinct = Distinct(sample, mass)
     return WeightedPairs(distinct.sample, distinct.mass, None, distinct)
+
+
+def points_of_rows(pairs: WeightedPairs, rows: Ints) -> Ints:
+    """The point into which each of these rows of the sample was merged."""
+    return pairs._distinct.inverse[rows] if pairs._distinct else rows
+
+
+def on_rows(pairs: WeightedPairs, first: Ints, second: Ints, weight: Floats) -> WeightedPairs:
+    """The same points, with weights on these pairs of rows of the sample alone."""
+    return pairs.with_listed(points_of_rows(pairs, first), points_of_rows(pairs, second), weight)

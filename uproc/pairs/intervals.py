@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uproc._checks import Floats, Ints
-from uproc._compile import inline_kernel, kernel
+from uproc._compile import inline_jit, jit
 
 # A run of points: its first point, its mass, its mean less its first point, and its cost.
 Run = tuple[float, float, float, float]
 
 
-@kernel
+@jit
 def _merge(power: int, left: Run, right: Run) -> Run:
     if left[1] == 0:
         return right
@@ -31,12 +31,12 @@ def _merge(power: int, left: Run, right: Run) -> Run:
     return left[0], mass, left[2] + apart * (right[1] / mass), cost
 
 
-@inline_kernel
+@inline_jit
 def _run(tree: Floats, node: int) -> Run:
     return tree[node, 0], tree[node, 1], tree[node, 2], tree[node, 3]
 
 
-@kernel
+@jit
 def run_tree(power: int, x: Floats, mass: Floats, ends: Ints) -> Floats:
     """A segment tree whose k-th leaf is the run x[ends[k] : ends[k + 1]]."""
     leaves = len(ends) - 1
@@ -63,7 +63,7 @@ def run_tree(power: int, x: Floats, mass: Floats, ends: Ints) -> Floats:
     return tree
 
 
-@kernel
+@jit
 def _tree_cost(power: int, tree: Floats, start: int, stop: int) -> float:
     left = right = (0.0, 0.0, 0.0, 0.0)
     start += len(tree) // 2
@@ -77,7 +77,7 @@ def _tree_cost(power: int, tree: Floats, start: int, stop: int) -> float:
     return _merge(power, left, right)[3]
 
 
-@kernel
+@jit
 def _count_up_to(values: Floats, limit: float) -> int:
     """A right-sided binary search: numba's own takes a second to compile."""
     low, high = 0, len(values)
@@ -87,7 +87,7 @@ def _count_up_to(values: Floats, limit: float) -> int:
     return low
 
 
-@kernel
+@jit
 def cut_costs(power: int, x: Floats, mass: Floats, cuts: Floats, every_cut: Floats) -> Floats:
     """The summed cost of the cells of each row of `cuts`; `every_cut` holds them all, in order."""
     ends = np.zeros(len(every_cut) + 2, np.intp)
@@ -105,7 +105,7 @@ def cut_costs(power: int, x: Floats, mass: Floats, cuts: Floats, every_cut: Floa
     return out
 
 
-@kernel
+@jit
 def end_at_mean(x: Floats, mass: Floats) -> int:
     """How many points lie below their mean: for |x − x'|, the best two cells part there."""
     centre, total, moment, lost, size = x[len(x) // 2], 0.0, 0.0, 0.0, 0.0
@@ -122,7 +122,7 @@ def end_at_mean(x: Floats, mass: Floats) -> int:
     return end
 
 
-@kernel
+@jit
 def prefix_sums(power: int, x: Floats, mass: Floats) -> tuple[Floats, float]:
     """Centred, compensated prefix sums, and a bound on the rounding error of a cost from them."""
     sums = np.empty((len(x) + 1, 3))
@@ -140,7 +140,7 @@ def prefix_sums(power: int, x: Floats, mass: Floats) -> tuple[Floats, float]:
     return sums, 2e-15 * a * size
 
 
-@kernel
+@jit
 def _add(total: float, lost: float, term: float) -> tuple[float, float]:
     """Knuth's two-sum."""
     rounded = total + term
@@ -148,7 +148,7 @@ def _add(total: float, lost: float, term: float) -> tuple[float, float]:
     return rounded, lost + ((total - (rounded - taken)) + (term - taken))
 
 
-@inline_kernel
+@inline_jit
 def _prefix_cost(power: int, sums: Floats, start: Any, stop: Any) -> float:
     moment, third = sums[stop, 1] - sums[start, 1], sums[stop, 2] - sums[start, 2]
     if power == 1:
@@ -156,7 +156,7 @@ def _prefix_cost(power: int, sums: Floats, start: Any, stop: Any) -> float:
     return float((sums[stop, 0] - sums[start, 0]) * third - moment * moment)
 
 
-@kernel
+@jit
 def _settle(
     power: int,
     table: Floats,
@@ -182,7 +182,7 @@ def _settle(
         best[stop], starts[stop] = least, chosen
 
 
-@kernel
+@jit
 def _furthest_ends(
     power: int, table: Floats, n: int, cells: int, noise: float, step: np.intp
 ) -> Ints:
@@ -223,7 +223,7 @@ def _furthest_ends(
     return ends
 
 
-@kernel
+@jit
 def cheapest_ends(
     power: int, table: Floats, n: int, cells: int, noise: float
 ) -> tuple[Ints, float]:

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uproc._checks import Floats, Ints
-from uproc._compile import kernel
+from uproc._compile import jit
 
 
-@kernel
+@jit
 def add_sums_behind(
     power: int, x: Floats, mass: Floats, labels: NDArray[np.integer], order: Ints, out: Floats
 ) -> None:

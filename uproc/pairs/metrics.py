@@ -7,7 +7,7 @@ import numpy as np
 from numba.extending import is_jitted
 
 from uproc._checks import Bools, Floats, Ints
-from uproc._compile import uncached_kernel
+from uproc._compile import uncached_jit
 from uproc._results import MetricLike
 from uproc.pairs import tiles
 
@@ -139,7 +139,7 @@ class _Function(Metric):
         return values.astype(np.float64).ravel()
 
 
-@uncached_kernel
+@uncached_jit
 def _jitted_block(function: Callable[..., float], A: Floats, B: Floats) -> Floats:
     out = np.empty((len(A), len(B)))
     for i in range(len(A)):
@@ -148,7 +148,7 @@ def _jitted_block(function: Callable[..., float], A: Floats, B: Floats) -> Float
     return out
 
 
-@uncached_kernel
+@uncached_jit
 def _jitted_paired(
     function: Callable[..., float], points: Floats, first: Ints, second: Ints
 ) -> Floats:

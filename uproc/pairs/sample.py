@@ -60,6 +60,11 @@ class Sample:
         names = getattr(self._original, "columns", None)
         return self.points.shape[1] if names is None else tuple(names)
 
+    @property
+    def index(self) -> Any:
+        """The index of the user's data frame; None for anything else."""
+        return pandas_index(self._original)
+
     @cached_property
     def rows(self) -> Ints:
         """The row of the user's X that each point came from."""
@@ -157,6 +162,11 @@ def as_sample(X: ArrayLike, metric: MetricLike | None) -> Sample:
     if callable(metric) and not isinstance(metric, Metric):
         _probe_symmetry(sample)
     return sample
+
+
+def pandas_index(values: object) -> Any:
+    """The index of a data frame or a series; None for anything else."""
+    return getattr(values, "index", None) if hasattr(values, "iloc") else None
 
 
 def first_caller_outside() -> int:

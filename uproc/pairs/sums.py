@@ -8,22 +8,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uproc._checks import Floats, Ints
-from uproc._compile import vector_kernel
+from uproc._compile import vector_jit
 from uproc._threads import map_threads
 from uproc.pairs import intervals, line, tiles
 from uproc.pairs.sample import Sample, slices
 
-Labels = NDArray[np.integer]
+LabelRows = NDArray[np.integer]
 _WORTH_THREADS = 2 * 10**6
 
 
-def totals(sample: Sample, labels: Labels, mass: Floats | None = None) -> Floats:
+def totals(sample: Sample, labels: LabelRows, mass: Floats | None = None) -> Floats:
     """For each labelling, Σ_{i<j} mass_i · mass_j · D_ij over the pairs that share a cell."""
     sums = _sums(sample, labels, mass, whole=False)
     return np.asarray((sums if mass is None else sums * mass).sum(axis=1))
 
 
-def row_sums(sample: Sample, labels: Labels, mass: Floats | None = None) -> Floats:
+def row_sums(sample: Sample, labels: LabelRows, mass: Floats | None = None) -> Floats:
     """For each labelling and point i, Σ_{j≠i} mass_j · D_ij over the points of its cell."""
     return _sums(sample, labels, mass, whole=True)
 
@@ -36,7 +36,7 @@ def cut_totals(sample: Sample, cuts: Floats, mass: Floats | None = None) -> Floa
 
 
 def cross_sums(
-    new: Sample, new_labels: Labels, sample: Sample, labels: Labels, mass: Floats
+    new: Sample, new_labels: LabelRows, sample: Sample, labels: LabelRows, mass: Floats
 ) -> Floats:
     """For each new point, Σ mass_j · D over the sample points with its label; one labelling."""
     rows, columns = np.argsort(new_labels, kind="stable"), np.argsort(labels, kind="stable")
@@ -47,7 +47,7 @@ def cross_sums(
     return out
 
 
-def _sums(sample: Sample, labels: Labels, mass: Floats | None, *, whole: bool) -> Floats:
+def _sums(sample: Sample, labels: LabelRows, mass: Floats | None, *, whole: bool) -> Floats:
     """Each point's sum over the rest of its cell; unless `whole`, a pair counts at one end only."""
     mass = np.ones(len(sample)) if mass is None else np.require(mass, float, ["C", "W"])
     if power := sample.axis_power:
@@ -57,7 +57,9 @@ def _sums(sample: Sample, labels: Labels, mass: Floats | None, *, whole: bool) -
     return _tile_by_tile(sample, labels, mass, whole)
 
 
-def _axis_by_axis(power: int, points: Floats, labels: Labels, mass: Floats, whole: bool) -> Floats:
+def _axis_by_axis(
+    power: int, points: Floats, labels: LabelRows, mass: Floats, whole: bool
+) -> Floats:
     out = np.zeros(labels.shape)
     for column in points.T:
         x = column.copy()
@@ -67,7 +69,7 @@ def _axis_by_axis(power: int, points: Floats, labels: Labels, mass: Floats, whol
     return out
 
 
-def _cell_by_cell(sample: Sample, labels: Labels, mass: Floats, whole: bool) -> Floats:
+def _cell_by_cell(sample: Sample, labels: LabelRows, mass: Floats, whole: bool) -> Floats:
     order = np.argsort(labels, kind="stable")
     sizes = np.bincount(labels)
     high = np.repeat(np.cumsum(sizes), sizes)
@@ -100,7 +102,7 @@ def _range_sums(rows: Sample, columns: Sample, mass: Floats, low: Ints, high: In
     return np.concatenate([np.empty(0), *strips])
 
 
-def _tile_by_tile(sample: Sample, labels: Labels, mass: Floats, whole: bool) -> Floats:
+def _tile_by_tile(sample: Sample, labels: LabelRows, mass: Floats, whole: bool) -> Floats:
     """Compute each dissimilarity once, and offer it to every labelling."""
     n, count = len(sample), len(labels)
     lanes = np.zeros((n + 7, -(-count // 8) * 8), np.int8 if labels.max() < 128 else np.int32)
@@ -124,9 +126,9 @@ def _tile_by_tile(sample: Sample, labels: Labels, mass: Floats, whole: bool) -> 
     return out
 
 
-@vector_kernel
+@vector_jit
 def _add_where_equal(
-    tile: Floats, mass: Floats, row_labels: Labels, column_labels: Labels, sums: Floats
+    tile: Floats, mass: Floats, row_labels: LabelRows, column_labels: LabelRows, sums: Floats
 ) -> None:
     width = tile.shape[1]
     values = np.zeros(width + 7)

@@ -13,7 +13,7 @@ from numba.core import cgutils, config, types
 from numba.extending import intrinsic
 
 from uproc._checks import Bools, Floats, Ints
-from uproc._compile import kernel, vector_kernel
+from uproc._compile import jit, vector_jit
 
 EUCLIDEAN, SQEUCLIDEAN, CITYBLOCK = range(3)
 WIDTH = 256
@@ -83,7 +83,7 @@ def _typed_strip(_: Any, code: Any, A: Any, top: Any, strip: Any, out: Any, left
 _strip = _plain_strip if config.DISABLE_JIT else intrinsic(_typed_strip)
 
 
-@kernel
+@jit
 def aligned_zeros(size: int) -> Floats:
     """A vector load that straddles two cache lines costs double."""
     spare = np.zeros(size + 8)
@@ -91,14 +91,14 @@ def aligned_zeros(size: int) -> Floats:
     return spare[skip : skip + size]
 
 
-@kernel
+@jit
 def _load_tile(points: Floats, start: int, count: int, tile: Floats) -> None:
     for j in range(count):
         for k in range(points.shape[1]):
             tile[j // LANES, k, j % LANES] = points[start + j, k]
 
 
-@kernel
+@jit
 def fill_block(code: int, A: Floats, B: Floats, out: Floats) -> None:
     """Write the distance from each row of `A` to each row of `B`."""
     tile = aligned_zeros(WIDTH * A.shape[1]).reshape(WIDTH // LANES, A.shape[1], LANES)
@@ -115,7 +115,7 @@ def fill_block(code: int, A: Floats, B: Floats, out: Floats) -> None:
                     target[j] = source[j]
 
 
-@kernel
+@jit
 def as_strips(points: Floats) -> Floats:
     """All the points as one long tile, for a search that meets them again and again."""
     count, dimension = (len(points) + LANES - 1) // LANES, points.shape[1]
@@ -124,7 +124,7 @@ def as_strips(points: Floats) -> Floats:
     return strips
 
 
-@kernel
+@jit
 def distances_to_strips(code: int, A: Floats, strips: Floats, n: int) -> Floats:
     """The distance from the first row of `A` to each of the `n` points in `strips`."""
     out, values = np.empty(len(strips) * LANES), aligned_zeros(4 * WIDTH).reshape(4, WIDTH)
@@ -135,7 +135,7 @@ def distances_to_strips(code: int, A: Floats, strips: Floats, n: int) -> Floats:
     return out[:n]
 
 
-@kernel
+@jit
 def within_reach(code: int, A: Floats, strips: Floats, reach: Floats) -> Bools:
     """Whether each row of `A` is nearer to each point in `strips` than that point's `reach`."""
     out = np.empty((len(A), len(reach)), np.bool_)
@@ -152,7 +152,7 @@ def within_reach(code: int, A: Floats, strips: Floats, reach: Floats) -> Bools:
     return out
 
 
-@vector_kernel
+@vector_jit
 def range_sums(code: int, A: Floats, B: Floats, mass: Floats, low: Ints, high: Ints) -> Floats:
     """For each i, the sum of mass[j] · D(A[i], B[j]) over low[i] ≤ j < high[i]; both ends rise."""
     tile = aligned_zeros(WIDTH * A.shape[1]).reshape(WIDTH // LANES, A.shape[1], LANES)
@@ -186,7 +186,7 @@ def range_sums(code: int, A: Floats, B: Floats, mass: Floats, low: Ints, high: I
     return out
 
 
-@kernel
+@jit
 def paired(code: int, points: Floats, first: Ints, second: Ints) -> Floats:
     """The distance between points[first[k]] and points[second[k]], for each k."""
     out = np.empty(len(first))

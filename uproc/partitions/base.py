@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from uproc._checks import Floats, Ints, as_points
@@ -67,3 +68,40 @@ class Partition(ABC):
                 f"this {type(self).__name__} labels points of dimension {dimension}, "
                 f"but X has dimension {points.shape[1]}"
             )
+
+
+class SingleCell(Partition):
+    """The whole space as one cell."""
+
+    @property
+    def n_cells(self) -> int:
+        """Always 1."""
+        return 1
+
+    def _label(self, points: Floats) -> Ints:
+        return np.zeros(len(points), np.intp)
+
+    def _label_sample(self, sample: Sample) -> Ints:
+        return self._label(sample.points)
+
+    @property
+    def _key(self) -> Hashable:
+        return "Whole"
+
+    def __repr__(self) -> str:
+        return "<one cell>"
+
+
+def label_points(rule: Partition, points: Floats) -> Ints:
+    """The cells of checked points of shape (n, d)."""
+    return rule._label(points)
+
+
+def label_sample(rule: Partition, sample: Sample) -> Ints:
+    """The cells of a sample's points, which may be known by their dissimilarities alone."""
+    return rule._label_sample(sample)
+
+
+def rule_key(rule: Partition) -> Hashable | None:
+    """A cache key, equal for rules that always label alike; None where that is not known."""
+    return rule._key

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uproc._checks import Floats, Ints
-from uproc._compile import kernel
+from uproc._compile import jit
 from uproc.pairs.chosen import half_sample
 from uproc.pairs.sample import Sample
-from uproc.pairs.sums import Labels
+from uproc.pairs.sums import LabelRows
 from uproc.partitions.rules import Rules
 
 _VALUES_AT_ONCE = 2**18
@@ -62,9 +62,9 @@ class KernelClass:
         return largest
 
 
-@kernel
+@jit
 def _raise_suprema(
-    distances: Floats, labels: Labels, signs: NDArray[np.int8], by_cell: bool, largest: Floats
+    distances: Floats, labels: LabelRows, signs: NDArray[np.int8], by_cell: bool, largest: Floats
 ) -> None:
     m, draws = signs.shape
     for cells in labels:

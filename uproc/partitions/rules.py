@@ -10,9 +10,9 @@ from uproc._checks import Floats
 from uproc._results import Columns, Fit, MetricLike
 from uproc.pairs import sums
 from uproc.pairs.sample import Sample, slices
-from uproc.partitions.base import Partition
-from uproc.partitions.foreign import Foreign, Labels
+from uproc.partitions.base import Partition, label_sample, rule_key
 from uproc.partitions.geometric import Cuts
+from uproc.partitions.user_rules import SampleLabels, UserRule
 
 # A rule, a model, a function, labels or a Fit; or many of them.
 PartitionLike: TypeAlias = Any
@@ -37,6 +37,11 @@ class Rules:
     def __iter__(self) -> Iterator[Partition]:
         return iter(self.rules)
 
+    @property
+    def fitted_metrics(self) -> Sequence[MetricLike]:
+        """The metric of each `Fit` among the rules."""
+        return self._metrics
+
     def metric(self, given: MetricLike | None) -> MetricLike:
         """The metric that was given, else that of the fits, else the Euclidean."""
         if given is not None:
@@ -47,7 +52,7 @@ class Rules:
 
     def refuse_labels(self) -> None:
         """Truth needs to label every point of the space."""
-        if any(isinstance(rule, Labels) for rule in self.rules):
+        if any(isinstance(rule, SampleLabels) for rule in self.rules):
             raise TypeError(
                 "the truth needs a rule that labels any point, not labels alone: pass a rule from "
                 "uproc.partitions, a Fit, a fitted model or a function"
@@ -56,7 +61,7 @@ class Rules:
     @cached_property
     def key(self) -> Hashable | None:
         """Equal for lists that label alike for ever; None where that is not known."""
-        keys = tuple(rule._key for rule in self.rules)
+        keys = tuple(rule_key(rule) for rule in self.rules)
         return None if None in keys else keys
 
     @cached_property
@@ -72,7 +77,7 @@ class Rules:
             row[: len(values)] = values
         return cuts
 
-    def labels(self, sample: Sample, batch: int | None = None) -> Iterator[sums.Labels]:
+    def labels(self, sample: Sample, batch: int | None = None) -> Iterator[sums.LabelRows]:
         """The labels of the sample, a row for each rule, `batch` rules at a time."""
         for fitted in self._columns:
             _check_columns(fitted, sample.columns)
@@ -86,7 +91,7 @@ class Rules:
                     labels += sample.points[:, 0] > cuts[:, None]
                 yield labels
             else:
-                rows = (rule._label_sample(sample) for rule in self.rules[part])
+                rows = (label_sample(rule, sample) for rule in self.rules[part])
                 yield np.array(
                     [row.astype(np.int8 if row.max() < 128 else np.int32) for row in rows]
                 )
@@ -134,13 +139,13 @@ def as_rule(partition: PartitionLike) -> Partition:
     if isinstance(partition, Partition):
         return partition
     if _is_rule(partition) and not isinstance(partition, type):
-        return Foreign(partition)
+        return UserRule(partition)
     if np.ndim(partition) == 0:
         raise TypeError(
             "a partition is a rule, a Fit, a model with .predict, a function or an array of "
             f"labels, not {type(partition).__name__}"
         )
-    return Labels(partition)
+    return SampleLabels(partition)
 
 
 def _check_columns(fitted: Columns, given: Columns | None) -> None:

@@ -18,6 +18,7 @@ from uproc.distributions.exact.solver import (
 from uproc.pairs.metrics import Metric
 from uproc.pairs.sample import Sample
 from uproc.partitions import Partition, Tree
+from uproc.partitions.base import label_points
 from uproc.partitions.rules import Rules
 
 MAX_GRID_CELLS = 10**6
@@ -94,7 +95,7 @@ class BoxSolver(Solver):
         out = np.zeros((len(rules), len(points)))
         for row, rule in zip(out, rules, strict=True):
             boxes = self._boxes.cut(rule)
-            labels = rule._label(points) if isinstance(rule, Tree) else np.zeros(len(points))
+            labels = label_points(rule, points) if isinstance(rule, Tree) else np.zeros(len(points))
             for mass, low, high, cell in zip(
                 boxes.mass, boxes.low, boxes.high, boxes.labels[0], strict=True
             ):

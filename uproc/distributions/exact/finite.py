@@ -11,6 +11,7 @@ from uproc.pairs.distinct import Distinct
 from uproc.pairs.metrics import Metric, as_metric
 from uproc.pairs.sample import Sample, slices
 from uproc.partitions import Partition
+from uproc.partitions.base import label_sample
 from uproc.partitions.rules import Rules
 
 _FEW_PIECES, _FEW_PAIRS = 64, 10**7
@@ -46,7 +47,7 @@ class FiniteSolver(Solver):
             mass = np.concatenate([np.zeros(len(new)), self._mass])
             out = rules.row_sums(both, mass)[:, : len(new)]
         else:
-            labels = ((rule._label_sample(new), rule._label_sample(atoms)) for rule in rules)
+            labels = ((label_sample(rule, new), label_sample(rule, atoms)) for rule in rules)
             out = np.array([sums.cross_sums(new, a, atoms, b, self._mass) for a, b in labels])
         return out.take(distinct.inverse, axis=1)
 
@@ -78,7 +79,7 @@ class FiniteSolver(Solver):
 
     def _labels(self, rule: Partition, reference: Partition) -> tuple[Ints, Ints, Ints]:
         """The labels under both rules, and under the partition that refines both."""
-        labels, other = rule._label_sample(self._atoms), reference._label_sample(self._atoms)
+        labels, other = label_sample(rule, self._atoms), label_sample(reference, self._atoms)
         return labels, other, np.unique(labels * (other.max() + 1) + other, return_inverse=True)[1]
 
     def _squares(self, labels: Ints) -> Floats:

@@ -21,6 +21,7 @@ from uproc.distributions.exact.solver import (
 )
 from uproc.pairs.metrics import Metric
 from uproc.partitions import HalfSpace, Partition
+from uproc.partitions.base import label_points
 from uproc.partitions.rules import Rules
 
 # In standard deviations: where the density underflows, where it stops to matter, and a thin strip.
@@ -48,7 +49,7 @@ class GaussianSolver(Solver):
         for row, rule in zip(out, rules, strict=True):
             plane = self._plane(rule)
             mass, anchor, shift, squares = self._cells(plane)
-            cell = plane._label(points) if plane else np.zeros(len(points), np.intp)
+            cell = label_points(plane, points) if plane else np.zeros(len(points), np.intp)
             away = (points - anchor[cell]) - shift[cell]
             row[:] = mass[cell] * np.einsum("ia,ia->i", away, away) + squares[cell]
         return out

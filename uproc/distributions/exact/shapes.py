@@ -5,8 +5,9 @@ import numpy as np
 from uproc._checks import Floats
 from uproc.distributions.exact.solver import not_exact
 from uproc.pairs import tiles
+from uproc.pairs.metrics import as_metric
 from uproc.partitions import Cuts, HalfSpace, Nearest, Partition, Tree
-from uproc.partitions.foreign import Whole
+from uproc.partitions.base import SingleCell
 
 
 def _checked(rule: Partition, dimension: int) -> Partition:
@@ -27,7 +28,7 @@ def _checked(rule: Partition, dimension: int) -> Partition:
 
 
 def _is_whole(rule: Partition) -> bool:
-    return isinstance(rule, Whole | Cuts | Nearest) and rule.n_cells == 1
+    return isinstance(rule, SingleCell | Cuts | Nearest) and rule.n_cells == 1
 
 
 def _splits(tree: Tree | None) -> list[Tree]:
@@ -44,7 +45,11 @@ def as_cuts(rule: Partition, *, atoms: bool) -> Floats:
         return np.unique(high[low < high])[:-1]
     if isinstance(rule, HalfSpace):
         cuts = rule.offset / rule.normal
-    elif isinstance(rule, Nearest) and rule.centers.ndim == 2 and rule._metric.axis_power(1):
+    elif (
+        isinstance(rule, Nearest)
+        and rule.centers.ndim == 2
+        and as_metric(rule.metric).axis_power(1)
+    ):
         centres = np.unique(rule.centers)
         cuts = (centres[1:] + centres[:-1]) / 2
     else:
@@ -66,7 +71,10 @@ def as_half_space(rule: Partition, dimension: int) -> HalfSpace | None:
         centres = np.unique(rule.centers, axis=0)
         if len(centres) == 1:
             return None
-        if len(centres) == 2 and rule._metric.code in (tiles.EUCLIDEAN, tiles.SQEUCLIDEAN):
+        if len(centres) == 2 and as_metric(rule.metric).code in (
+            tiles.EUCLIDEAN,
+            tiles.SQEUCLIDEAN,
+        ):
             normal = centres[1] - centres[0]
             return HalfSpace(normal, normal @ centres.mean(axis=0))
     raise not_exact(

@@ -7,12 +7,12 @@ edge. The columns of `table` are those of `Panels.table`.
 import numpy as np
 
 from uproc._checks import Floats, Ints
-from uproc._compile import inline_kernel, kernel
+from uproc._compile import inline_jit, jit
 
 Behind = tuple[float, float, float]
 
 
-@inline_kernel
+@inline_jit
 def _past(behind: Behind, table: Floats, panel: int, column: int) -> Behind:
     """Step over a panel: rightwards with column 4, leftwards with column 2."""
     mass, first, second = behind
@@ -24,7 +24,7 @@ def _past(behind: Behind, table: Floats, panel: int, column: int) -> Behind:
     )
 
 
-@inline_kernel
+@inline_jit
 def _added_cost(power: int, behind: Behind, table: Floats, panel: int) -> float:
     mass, first, second = table[panel, 1], table[panel, 2], table[panel, 3]
     if power == 1:
@@ -33,7 +33,7 @@ def _added_cost(power: int, behind: Behind, table: Floats, panel: int) -> float:
     return float(2 * (own + behind[2] * mass + 2 * behind[1] * first + behind[0] * second))
 
 
-@kernel
+@jit
 def risks(power: int, table: Floats, ends: Ints) -> Floats:
     """W for each row of `ends`."""
     out = np.zeros(len(ends))
@@ -47,7 +47,7 @@ def risks(power: int, table: Floats, ends: Ints) -> Floats:
     return out
 
 
-@kernel
+@jit
 def cell_costs(power: int, table: Floats, starts: Ints, stops: Ints) -> Floats:
     """What the cell from each start to each rising stop adds to W; infinite if it runs back."""
     out = np.full((len(starts), len(stops)), np.inf)
@@ -61,7 +61,7 @@ def cell_costs(power: int, table: Floats, starts: Ints, stops: Ints) -> Floats:
     return out
 
 
-@kernel
+@jit
 def sides(table: Floats, ends: Ints) -> Floats:
     """For each panel, what its cell holds to its left and to its right, in six columns."""
     out = np.empty((len(table), 6))
@@ -77,7 +77,7 @@ def sides(table: Floats, ends: Ints) -> Floats:
     return out
 
 
-@kernel
+@jit
 def fill_conditional_risks(
     power: int, table: Floats, ends: Ints, panels: Ints, places: Floats, out: Floats
 ) -> None:

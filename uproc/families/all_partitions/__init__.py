@@ -49,7 +49,7 @@ class AllPartitions(Family):
 
     def search(self, pairs: WeightedPairs, rng: np.random.Generator) -> tuple[Partition, bool]:
         """Find the best labels. See `Family.search`."""
-        n, edges = len(pairs), merged(pairs)._edges
+        n, edges = len(pairs), merged(pairs).listed
         if edges is None and self.n_cells >= n:
             labels, exact = np.arange(n), True
         elif (cells := usable_cells(self, pairs)) == 1:
@@ -63,7 +63,7 @@ class AllPartitions(Family):
 
     def search_cell(self, pairs: WeightedPairs, rng: np.random.Generator) -> tuple[Bools, bool]:
         """Find the best subset. See `Family.search_cell`."""
-        edges = merged(pairs)._edges
+        edges = merged(pairs).listed
         if self.n_cells == 1 or edges is None:  # In the second case, no weight is negative.
             return np.full(len(pairs), self.n_cells == 1), True
         return listed.best_subset(edges, len(pairs), rng)

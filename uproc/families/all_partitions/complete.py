@@ -25,7 +25,7 @@ def best_labels(pairs: WeightedPairs, cells: int, rng: np.random.Generator) -> t
 def _descended(pairs: WeightedPairs, labels: Ints, cells: int) -> Ints:
     """Descend without the whole matrix: in a round, only the points nearest to moving may move."""
     points = np.arange(len(pairs))
-    own = pairs._sample.paired(points, points) * pairs._mass**2  # A point and itself are no pair.
+    own = pairs.sample.paired(points, points) * pairs.masses**2  # A point and itself are no pair.
     sums = cell_sums(pairs, pairs, labels, cells)
     sums[labels, points] -= own
     for _ in range(_MOST_ROUNDS):

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from uproc._checks import Bools, Floats, Ints
-from uproc._compile import kernel
+from uproc._compile import jit
 from uproc.families.all_partitions import subsets, tabu
 from uproc.families.local import Edges
 
@@ -102,7 +102,7 @@ def _annealed(edges: Edges, n: int, cells: int, rng: np.random.Generator) -> Int
     return labels
 
 
-@kernel
+@jit
 def _sweep(
     starts: Ints, others: Ints, weights: Floats, labels: Ints, cells: int, slack: Floats
 ) -> int:
@@ -122,7 +122,7 @@ def _sweep(
     return moved
 
 
-@kernel
+@jit
 def _walk(starts: Ints, others: Ints, weights: Floats) -> tuple[Ints, Ints]:
     """Each point's component, and two cells that meet the signs of a spanning forest."""
     n = len(starts) - 1

@@ -20,7 +20,7 @@ class LeastSum(Partition):
     """
 
     def __init__(self, pairs: WeightedPairs, labels: Ints) -> None:
-        self._pairs, self.metric = all_pairs(pairs._sample, pairs._mass, merge=False), pairs.metric
+        self._pairs, self.metric = all_pairs(pairs.sample, pairs.masses, merge=False), pairs.metric
         _, first, cells = np.unique(labels, return_index=True, return_inverse=True)
         self._labels: Ints = first.argsort().argsort()[cells]
 
@@ -31,14 +31,14 @@ class LeastSum(Partition):
 
     def __call__(self, X: ArrayLike) -> Ints:
         """Label points, or, with a precomputed metric, rows of dissimilarities to the sample."""
-        if self._pairs._sample.precomputed:
+        if self._pairs.sample.precomputed:
             return self._label(as_points(as_square(as_floats(X, "X"))))
         return super().__call__(X)
 
     def _label_sample(self, sample: Sample) -> Ints:
-        if sample is self._pairs._sample:
+        if sample is self._pairs.sample:
             return self._labels
-        if not self._pairs._sample.precomputed:
+        if not self._pairs.sample.precomputed:
             return super()._label_sample(sample)
         if not sample.precomputed:
             raise ValueError("this rule was fitted to a matrix: it needs a precomputed X")
@@ -46,13 +46,13 @@ class LeastSum(Partition):
 
     @cached_property
     def _known(self) -> tuple[Floats, Ints]:
-        sample = self._pairs._sample
+        sample = self._pairs.sample
         rows = (sample.original if sample.precomputed else sample.points) + 0.0
         return rows, _as_bytes(rows).argsort()
 
     def _label(self, points: Floats) -> Ints:
         known, order = self._known
-        if self._pairs._sample.precomputed and points.shape[1] != known.shape[1]:
+        if self._pairs.sample.precomputed and points.shape[1] != known.shape[1]:
             raise ValueError(
                 f"X must hold the dissimilarities to the {known.shape[1]} points of the sample, "
                 f"but has {points.shape[1]} columns"
@@ -70,7 +70,7 @@ class LeastSum(Partition):
         return labels
 
     def _sums(self, rows: Floats) -> Floats:
-        sample, mass = self._pairs._sample, self._pairs._mass
+        sample, mass = self._pairs.sample, self._pairs.masses
         if sample.precomputed:
             cells = (self._labels == cell for cell in range(self.n_cells))
             return np.array([(rows[:, sample.rows[c]] * mass[c]).sum(axis=1) for c in cells])

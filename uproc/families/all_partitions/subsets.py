@@ -3,7 +3,7 @@
 import numpy as np
 
 from uproc._checks import Floats, Ints
-from uproc._compile import kernel
+from uproc._compile import jit
 from uproc.families.local import least
 
 
@@ -40,7 +40,7 @@ def exact_labels(matrix: Floats, cells: int) -> Ints:
     return labels
 
 
-@kernel
+@jit
 def _one_more_cell(cost: Floats, best: Floats) -> Floats:
     out = best.copy()
     for subset in range(1, len(best)):

@@ -12,7 +12,7 @@ from copy import copy
 import numpy as np
 
 from uproc._checks import Floats, Ints
-from uproc._compile import kernel, vector_kernel
+from uproc._compile import jit, vector_jit
 from uproc._threads import map_threads
 from uproc.families.local import STALE, TIE, Matrix, relabel
 from uproc.families.local import least as first_least
@@ -153,14 +153,14 @@ class _State:
         self.settle()
 
 
-@vector_kernel
+@vector_jit
 def _move(row: Matrix, left: Floats, joined: Floats) -> None:
     for j in range(len(row)):
         left[j] -= row[j]
         joined[j] += row[j]
 
 
-@kernel
+@jit
 def descend(matrix: Matrix, sums: Floats, labels: Ints) -> None:
     """Move each point in turn to its best cell, until none moves."""
     # The points come sorted, and a sweep in that order would favour cuts of one direction.
@@ -183,7 +183,7 @@ def descend(matrix: Matrix, sums: Floats, labels: Ints) -> None:
             break
 
 
-@kernel
+@jit
 def _tabu(matrix: Matrix, sums: Floats, labels: Ints, tenures: Ints) -> Ints:
     """Make the best move each time, good or bad. Its point then rests, unless a record beckons."""
     n = len(labels)

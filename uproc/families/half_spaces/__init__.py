@@ -13,7 +13,7 @@ from uproc.families.half_spaces.sweep import Sweep
 from uproc.families.local import pair_keys, usable_cells
 from uproc.families.scan import Scan
 from uproc.families.voronoi.centres import good_centres
-from uproc.families.weighted import WeightedPairs
+from uproc.families.weighted import WeightedPairs, on_rows
 from uproc.pairs.chosen import half_sample
 from uproc.pairs.metrics import as_metric
 from uproc.pairs.sample import Sample, slices
@@ -67,7 +67,7 @@ class HalfSpaces(Family):
         if usable_cells(self, pairs) == 1 or len(normal) == 1:
             return normal
         unit = np.ones(len(normal))
-        if pairs._edges is not None and (pairs._edges[2] < 0).any():
+        if pairs.listed is not None and (pairs.listed[2] < 0).any():
             unit = points.std(axis=0)  # Signs favour no axis, however long it is.
             unit[unit == 0] = 1
         space = Sample((points - points[0]) / unit, as_metric("sqeuclidean"))
@@ -82,7 +82,7 @@ class HalfSpaces(Family):
         if not _is_swept(pairs):
             return super()._suprema(sample, signs, over, rng)
         sweep, listed = Sweep(pairs.points), half_sample(len(sample))
-        edges = pairs._listing(*listed, sample.paired(*listed))._edges
+        edges = on_rows(pairs, *listed, sample.paired(*listed)).listed
         assert edges is not None
         keys, slots = np.unique(pair_keys(*edges[:2], len(pairs)), return_inverse=True)
 

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from uproc._checks import Bools, Floats, Ints
-from uproc._compile import kernel
+from uproc._compile import jit
 from uproc.families.half_spaces.margin import heights
 from uproc.families.local import TIE, coordinate_noise, merged, pair_keys
 from uproc.families.scan import Scan
@@ -48,7 +48,7 @@ class Sweep:
 
     def best(self, pairs: WeightedPairs, *, one_cell: bool) -> tuple[Floats, Bools]:
         """A unit normal and the points above the best line, or those of the best half-plane."""
-        n, edges = len(pairs), merged(pairs)._edges
+        n, edges = len(pairs), merged(pairs).listed
         if edges is None:
             found = self._turn(*_complete(pairs), one_cell)
         else:
@@ -92,11 +92,11 @@ class Sweep:
 
 
 def _complete(pairs: WeightedPairs) -> tuple[Floats, Floats, _Weigh]:
-    labels, mass = np.zeros(len(pairs), np.intp), pairs._mass
+    labels, mass = np.zeros(len(pairs), np.intp), pairs.masses
     sums = np.array(Scan(pairs, np.arange(float(len(pairs)))[None]).sums(labels, labels))
 
     def weigh(first: Ints, second: Ints) -> tuple[Ints, Floats]:
-        weight = pairs._sample.paired(first, second) * mass[first] * mass[second]
+        weight = pairs.sample.paired(first, second) * mass[first] * mass[second]
         return np.arange(len(first)), weight[:, None]
 
     return sums.reshape(2, -1, 1), sums[0].sum(axis=1), weigh
@@ -115,7 +115,7 @@ def _listed(keys: Ints, weights: Floats, n: int) -> tuple[Floats, Floats, _Weigh
     return sums, np.abs(weights).sum(axis=1), weigh
 
 
-@kernel
+@jit
 def _swaps(
     points: Floats, order: Ints, due: Floats, winner: Ints, count: int, done: int
 ) -> tuple[Ints, Floats]:
@@ -141,7 +141,7 @@ def _swaps(
     return swaps, angles
 
 
-@kernel
+@jit
 def _has_margin(points: Floats, noise: Floats, order: Ints, gap: int, angle: float) -> bool:
     cos, sin = math.cos(angle), math.sin(angle)
     below, above = -np.inf, np.inf
@@ -156,7 +156,7 @@ def _has_margin(points: Floats, noise: Floats, order: Ints, gap: int, angle: flo
     return bool(below < above)
 
 
-@kernel
+@jit
 def _follow(
     gaps: Ints,
     angles: Floats,

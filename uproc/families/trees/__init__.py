@@ -14,7 +14,7 @@ from uproc.families.scan import Scan
 from uproc.families.trees import grid as on_grid
 from uproc.families.trees import growth
 from uproc.families.weighted import WeightedPairs
-from uproc.partitions.foreign import Whole
+from uproc.partitions.base import SingleCell
 from uproc.partitions.geometric import Tree
 
 
@@ -53,7 +53,9 @@ class Trees(Family):
         checked = None if grid is None else on_grid.as_grid(grid, self.n_cells)
         object.__setattr__(self, "grid", checked)
 
-    def search(self, pairs: WeightedPairs, rng: np.random.Generator) -> tuple[Tree | Whole, bool]:
+    def search(
+        self, pairs: WeightedPairs, rng: np.random.Generator
+    ) -> tuple[Tree | SingleCell, bool]:
         """Find the best tree. See `Family.search`."""
         dimension, exact = self._dimension(pairs), True
         cells = self.n_cells if dimension == 1 else usable_cells(self, pairs)
@@ -68,8 +70,8 @@ class Trees(Family):
             tree = Tree(axis, at) if np.isfinite(at) else None
         else:
             tree = growth.good_tree(merged(pairs), cells, rng)
-            exact = pairs._edges is None and tree is not None and tree.n_cells == len(pairs)
-        return tree or Whole(), exact
+            exact = pairs.listed is None and tree is not None and tree.n_cells == len(pairs)
+        return tree or SingleCell(), exact
 
     def search_cell(self, pairs: WeightedPairs, rng: np.random.Generator) -> tuple[Bools, bool]:
         """Find the best box with at most K − 1 faces. See `Family.search_cell`."""

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from uproc._checks import Bools, Floats, Ints, as_floats
-from uproc._compile import kernel
+from uproc._compile import jit
 from uproc.families.local import TIE, cell_sums, part_of
 from uproc.families.scan import Scan
 from uproc.families.weighted import WeightedPairs
@@ -101,7 +101,7 @@ def cheapest_tree(costs: Floats, grid: Grid, cells: int) -> Tree | None:
     return build(costs.size - 1, cells)
 
 
-@kernel
+@jit
 def _programme(best: Floats, sizes: Ints, strides: Ints) -> None:
     """Fill best[box, k], the least cost with k + 1 leaves at most, wherever a tree can need it."""
     cells = best.shape[1]
@@ -147,8 +147,8 @@ def _box_weights(pairs: WeightedPairs, bins: Ints, grid: Grid) -> Floats:
             place += [size - 1 - np.minimum(one, other), np.maximum(one, other)]
         np.add.at(table.reshape(-1), np.ravel_multi_index(place, table.shape), weight)
 
-    if pairs._edges is not None:
-        first, second, weight = pairs._edges
+    if pairs.listed is not None:
+        first, second, weight = pairs.listed
         add(bins[:, first], bins[:, second], weight)
     else:
         corners, square = np.unique(bins, axis=1, return_inverse=True)
@@ -166,27 +166,27 @@ def _between_squares(pairs: WeightedPairs, square: Ints, count: int) -> Iterable
     groups = np.split(order, np.cumsum(np.bincount(square))[:-1])
     for members in groups:
         group = part_of(pairs, members)
-        if pairs._sample.axis_power:
+        if pairs.sample.axis_power:
             to_points = _axis_sums(pairs, group)
         else:
             to_points = cell_sums(pairs, group, np.zeros(len(group), np.intp), 1)[0]
-            if pairs._sample.metric.code is None:  # A point and itself are no pair.
-                to_points[members] -= pairs._sample.paired(members, members) * group._mass**2
+            if pairs.sample.metric.code is None:  # A point and itself are no pair.
+                to_points[members] -= pairs.sample.paired(members, members) * group.masses**2
         yield np.asarray(np.bincount(square, to_points, count), np.float64)
 
 
 def _axis_sums(pairs: WeightedPairs, group: WeightedPairs) -> Floats:
     """The weight from each point to the group, where D is a sum over the axes."""
-    out, held = np.zeros(len(pairs)), group._mass.sum()
+    out, held = np.zeros(len(pairs)), group.masses.sum()
     for x, own in zip(pairs.points.T, group.points.T, strict=True):
         x, own = x - own[0], own - own[0]
-        if pairs._sample.axis_power == 2:
-            mean = (group._mass * own).sum() / (held or 1)
-            out += held * (x - mean) ** 2 + (group._mass * (own - mean) ** 2).sum()
+        if pairs.sample.axis_power == 2:
+            mean = (group.masses * own).sum() / (held or 1)
+            out += held * (x - mean) ** 2 + (group.masses * (own - mean) ** 2).sum()
         else:
             order = np.argsort(own)
             below = own[order].searchsorted(x)
-            mass = np.append(0, np.cumsum(group._mass[order]))
-            moment = np.append(0, np.cumsum((group._mass * own)[order]))
+            mass = np.append(0, np.cumsum(group.masses[order]))
+            moment = np.append(0, np.cumsum((group.masses * own)[order]))
             out += x * (2 * mass[below] - held) - 2 * moment[below] + moment[-1]
-    return out * pairs._mass
+    return out * pairs.masses

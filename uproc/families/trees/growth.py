@@ -37,8 +37,8 @@ _Path = tuple[str, ...]
 
 def good_tree(pairs: WeightedPairs, cells: int, rng: np.random.Generator) -> Tree | None:
     """A tree with at most `cells` leaves that no move of one cut improves."""
-    search, size = _Search(pairs, cells), _EXPLORED_POINTS[pairs._sample.axis_power]
-    if pairs._edges is not None or len(pairs) <= size:
+    search, size = _Search(pairs, cells), _EXPLORED_POINTS[pairs.sample.axis_power]
+    if pairs.listed is not None or len(pairs) <= size:
         return search.finished(search.explore(rng))
     explored = _Search(thinned(pairs, size, rng)[1], cells).explore(rng)
     return search.finished(search.settle(explored)[0])

@@ -41,8 +41,8 @@ class Voronoi(Family):
 
     def search(self, pairs: WeightedPairs, rng: np.random.Generator) -> tuple[Nearest, bool]:
         """Move one centre at a time, from several starts. See `Family.search`."""
-        sample = pairs._sample
-        if len(pairs) <= self.n_cells and pairs._edges is None:
+        sample = pairs.sample
+        if len(pairs) <= self.n_cells and pairs.listed is None:
             apart = Nearest(sample.points, metric=pairs.metric)
             if pairs.total(apart) == 0:
                 return apart, True
@@ -60,10 +60,10 @@ class Voronoi(Family):
         """The same search, on the weight of one cell. See `Family.search_cell`."""
         if self.n_cells == 1:
             return np.ones(len(pairs), bool), True
-        if pairs._edges is None:  # No weight is negative.
+        if pairs.listed is None:  # No weight is negative.
             return np.zeros(len(pairs), bool), True
         cells = max(usable_cells(self, pairs), 2)
-        centres = good_centres(pairs, pairs._sample, cells, rng, one_cell=True)
-        inside = nearest(pairs._sample, centres) == 0
-        first, second, weight = pairs._edges
+        centres = good_centres(pairs, pairs.sample, cells, rng, one_cell=True)
+        inside = nearest(pairs.sample, centres) == 0
+        first, second, weight = pairs.listed
         return inside & (weight[inside[first] & inside[second]].sum() < 0), False

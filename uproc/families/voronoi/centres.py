@@ -38,17 +38,17 @@ def good_centres(
 
     `space` holds the points of `pairs`, with the coordinates and the metric that say what is near.
     """
-    if (edges := local.merged(pairs)._edges) is not None:
+    if (edges := local.merged(pairs).listed) is not None:
         starts = [space.points[rng.choice(len(space), cells)] for _ in range(_STAGES[0][0])]
         if (edges[2] >= 0).all():
-            starts = _spread_starts(space, pairs._mass, cells, rng)
+            starts = _spread_starts(space, pairs.masses, cells, rng)
         return _race(space, starts, partial(Listed, edges, one_cell), rng)
     if len(pairs) > local.MATRIX_POINTS:
         chosen, fewer = local.thinned(pairs, local.MATRIX_POINTS, rng)
         return _polished(pairs, space, good_centres(fewer, space[chosen], cells, rng), rng)
     matrix, outside = local.single_matrix(pairs)[0], np.zeros((cells, len(pairs)))
     most = len(pairs) if space.precomputed else _MOST_MOVED
-    starts = _spread_starts(space, pairs._mass, cells, rng)
+    starts = _spread_starts(space, pairs.masses, cells, rng)
     return _race(space, starts, partial(Complete, matrix, outside, most), rng)
 
 
@@ -183,7 +183,7 @@ def _polished(
     """Improve centres on more points than a matrix holds: only those near a boundary may move."""
     total = pairs.total(nearest(space, centres))
     if not space.precomputed:
-        means = _lloyd(space, pairs._mass, centres)
+        means = _lloyd(space, pairs.masses, centres)
         if (other := pairs.total(nearest(space, means))) < total:
             centres, total = means, other
     for _ in range(2):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from uproc._checks import Bools, Floats, Ints
-from uproc._compile import kernel, vector_kernel
+from uproc._compile import jit, vector_jit
 from uproc.families.local import Edges, Matrix
 
 # In a jump between far clusters huge sums cancel, and their rounding must not pass for a gain.
@@ -11,7 +11,7 @@ _DOUBT = 1 + 1e-13
 _JUMPS = 4  # Trials that are sample points.
 
 
-@kernel
+@jit
 def rivals(distances: Floats, cell: int) -> tuple[Floats, Ints, Floats]:
     """How near the centre of `cell` must come to take each point, and who has it otherwise.
 
@@ -31,7 +31,7 @@ def rivals(distances: Floats, cell: int) -> tuple[Floats, Ints, Floats]:
     return reach, rival, distances[cell] - reach
 
 
-@vector_kernel
+@vector_jit
 def listed_totals(
     taken: Bools, first: Ints, second: Ints, inside: Floats, outside: Floats
 ) -> Floats:
@@ -60,7 +60,7 @@ def listed_totals(
     return totals
 
 
-@kernel
+@jit
 def listed_pulls(
     labels: Ints, cell: int, rival: Ints, edges: Edges, one_cell: bool
 ) -> tuple[Floats, Floats, Floats]:
@@ -80,7 +80,7 @@ def listed_pulls(
     return pulls, inside, outside
 
 
-@kernel
+@jit
 def complete_changes(
     taken: Bools,
     rival: Ints,
@@ -117,7 +117,7 @@ def complete_changes(
     return changes
 
 
-@vector_kernel
+@vector_jit
 def trial_centres(
     columns: Floats, spread: float, centre: Floats, pulls: Floats, margins: Floats, draws: Floats
 ) -> Floats:
@@ -155,7 +155,7 @@ def trial_centres(
     return trials
 
 
-@kernel
+@jit
 def move_to_means(points: Floats, mass: Floats, labels: Ints, centres: Floats) -> None:
     """One step of Lloyd's algorithm. The centre of an empty cell stays."""
     held, shift = np.zeros(len(centres)), np.zeros(centres.shape)
