@@ -17,6 +17,14 @@ def midpoint(left: float, right: float) -> float:
     return float(middle if middle < right else left)
 
 
+def heights(points: Floats, normal: Floats) -> Floats:
+    """``points @ normal``, equal for equal points: in BLAS, rounding depends on a row's place."""
+    out = np.zeros(len(points))
+    for column, weight in zip(points.T, normal, strict=True):
+        out += weight * column
+    return out
+
+
 def _as_vector(values: ArrayLike, name: str) -> Floats:
     vector = np.atleast_1d(as_floats(values, name))
     if vector.ndim != 1:
@@ -109,11 +117,7 @@ class HalfSpace(Partition):
 
     def _label(self, points: Floats) -> Ints:
         self._check_dimension(points, len(self.normal))
-        # Not BLAS, whose rounding depends on a row's place: equal points must share a cell.
-        height = np.zeros(len(points))
-        for column, weight in zip(points.T, self.normal, strict=True):
-            height += weight * column
-        return (height > self.offset).astype(np.intp)
+        return (heights(points, self.normal) > self.offset).astype(np.intp)
 
     @property
     def _key(self) -> Hashable:

@@ -1,22 +1,20 @@
 """Partitions of any shape."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from uproc._checks import Bools, Floats, as_count
+from uproc._checks import Bools, Floats
 from uproc.families.all_partitions import complete, listed
 from uproc.families.all_partitions.rule import LeastSum
-from uproc.families.base import Family, Signs
-from uproc.families.local import check_quadratic, merged, usable_cells
+from uproc.families.base import Signs
+from uproc.families.shared.limits import SizedFamily, check_quadratic, usable_cells
+from uproc.families.shared.weights import merged
 from uproc.families.weighted import WeightedPairs
 from uproc.pairs.chosen import half_sample
 from uproc.pairs.sample import Sample
 from uproc.partitions import Partition
 
 
-@dataclass(frozen=True)
-class AllPartitions(Family):
+class AllPartitions(SizedFamily):
     """All partitions into at most `n_cells` cells: min-sum clustering, or maximum K-cut.
 
     The search is exact for up to 16 distinct points, and up to 20 for two cells. Above that it is
@@ -40,12 +38,6 @@ class AllPartitions(Family):
     >>> fit.labels, fit.exact, fit.partition([[1, 1], [9, 9]])
     (array([0, 0, 1, 1]), True, array([0, 1]))
     """
-
-    n_cells: int
-    _threaded = True
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "n_cells", as_count(self.n_cells, "n_cells"))
 
     def search(self, pairs: WeightedPairs, rng: np.random.Generator) -> tuple[Partition, bool]:
         """Find the best labels. See `Family.search`."""

@@ -1,10 +1,10 @@
-"""The best labels when every pair has a weight."""
+"""The best labels when every pair has a weight: exactly, by tabu search, or from a subsample."""
 
 import numpy as np
 
 from uproc._checks import Ints
 from uproc.families.all_partitions import subsets, tabu
-from uproc.families.local import MATRIX_POINTS, cell_sums, part_of, single_matrix, thinned
+from uproc.families.shared.weights import MATRIX_POINTS, cell_sums, float32_matrix, thinned
 from uproc.families.weighted import WeightedPairs
 
 _FREE_POINTS = 3_000
@@ -16,7 +16,7 @@ def best_labels(pairs: WeightedPairs, cells: int, rng: np.random.Generator) -> t
     if subsets.is_small(len(pairs), cells):
         return subsets.exact_labels(pairs.matrix(), cells), True
     if len(pairs) <= MATRIX_POINTS:
-        return tabu.good_labels(single_matrix(pairs)[0], cells, rng), False
+        return tabu.good_labels(float32_matrix(pairs)[0], cells, rng), False
     fewer = thinned(pairs, MATRIX_POINTS, rng)[1]
     labels = best_labels(fewer, min(cells, len(fewer)), rng)[0]
     return _descended(pairs, cell_sums(pairs, fewer, labels, cells).argmin(axis=0), cells), False
@@ -29,15 +29,15 @@ def _descended(pairs: WeightedPairs, labels: Ints, cells: int) -> Ints:
     sums = cell_sums(pairs, pairs, labels, cells)
     sums[labels, points] -= own
     for _ in range(_MOST_ROUNDS):
-        free = np.sort(np.argsort(tabu.margins(sums, labels), kind="stable")[:_FREE_POINTS])
-        matrix, unit = single_matrix(part_of(pairs, free))
+        free = np.sort(np.argsort(tabu.move_costs(sums, labels), kind="stable")[:_FREE_POINTS])
+        matrix, unit = float32_matrix(pairs.subset(free))
         found = labels[free]
         tabu.descend(matrix, np.ascontiguousarray(sums[:, free] / unit), found)
         moved, found = free[found != labels[free]], found[found != labels[free]]
         if not moved.size:
             break
         for sign, cell in [(-1, labels[moved]), (1, found)]:
-            sums += sign * cell_sums(pairs, part_of(pairs, moved), cell, cells)
+            sums += sign * cell_sums(pairs, pairs.subset(moved), cell, cells)
             sums[cell, moved] -= sign * own[moved]
         labels[moved] = found
     return labels

@@ -1,7 +1,8 @@
 """The best labels when only listed pairs have a weight: each connected component on its own.
 
-A component is solved if every pair in it has what its sign asks for, which a walk finds whenever
-two cells can give it. The others are searched, exactly if they are small.
+No labels beat those that part every positive pair and join every negative one. Two cells can do so
+just when the component is a balanced signed graph, in Harary's sense. Other components go to the
+exact programme, to tabu search or to simulated annealing, by their size.
 """
 
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ import numpy as np
 from uproc._checks import Bools, Floats, Ints
 from uproc._compile import jit
 from uproc.families.all_partitions import subsets, tabu
-from uproc.families.local import Edges
+from uproc.families.shared.weights import Edges
 
 _MATRIX_POINTS = 1_000
 _ANNEALING_STEPS = 2 * 10**8
@@ -19,79 +20,87 @@ _ANNEALING_STEPS = 2 * 10**8
 
 def best_labels(edges: Edges, n: int, cells: int, rng: np.random.Generator) -> tuple[Ints, bool]:
     """Labels with a small total, and whether it is known to be the least."""
-    first, second, weight = edges = _only(edges, (edges[0] != edges[1]) & (edges[2] != 0))
-    component, labels = _walk(*_neighbours(edges, n))
-    unmet, exact = (labels[first] == labels[second]) == (weight > 0), True
-    for members, inner in _components(edges, component, unmet):
-        labels[members], proven = _connected(inner, len(members), cells, rng)
+    first, second, weight = edges = _kept(edges, (edges[0] != edges[1]) & (edges[2] != 0))
+    component, labels = _two_colouring(edges, n)
+    violated, exact = (labels[first] == labels[second]) == (weight > 0), True
+    for members, inner in _components(edges, component, violated):
+        labels[members], proven = _search_component(inner, len(members), cells, rng)
         exact &= proven
     return labels, exact
 
 
 def best_subset(edges: Edges, n: int, rng: np.random.Generator) -> tuple[Bools, bool]:
     """Points with a small total on their pairs, and whether it is known to be the least."""
-    first, second, weight = edges = _only(edges, edges[2] != 0)
+    first, second, weight = edges = _kept(edges, edges[2] != 0)
     inside, exact = np.zeros(n, bool), True
     inside[first[weight < 0]] = inside[second[weight < 0]] = True
-    first, second, weight = edges = _only(edges, inside[first] & inside[second])
-    component = _walk(*_neighbours(edges, n))[0]
+    first, second, weight = edges = _kept(edges, inside[first] & inside[second])
+    component = _two_colouring(edges, n)[0]
     for members, (i, j, w) in _components(edges, component, weight > 0):
         # The subset is the cell of one more point, a, out of two cells. Then, for i ≠ j,
         # 2·1{both in it} = 1{i with j} + 1{i with a} + 1{j with a} − 1.
         size = len(members)
         to_anchor = np.bincount(i, w, size) + np.bincount(j, w, size)
-        i, j, w = _only((i, j, w), i != j)
+        i, j, w = _kept((i, j, w), i != j)
         anchored = np.r_[i, np.arange(size)], np.r_[j, np.full(size, size)], np.r_[w, to_anchor]
-        labels, proven = _connected(anchored, size + 1, 2, rng)
+        labels, proven = _search_component(anchored, size + 1, 2, rng)
         inside[members], exact = labels[:-1] == labels[-1], exact and proven
     first, second, weight = edges
     return inside & ((weight * (inside[first] & inside[second])).sum() < 0), exact
 
 
-def _only(edges: Edges, kept: Bools | Ints) -> Edges:
+def _kept(edges: Edges, kept: Bools | Ints) -> Edges:
     return edges[0][kept], edges[1][kept], edges[2][kept]
 
 
-def _components(edges: Edges, component: Ints, unmet: Bools) -> Iterator[tuple[Ints, Edges]]:
-    """The points and the pairs, numbered anew, of each component with an unmet pair."""
+def _two_colouring(edges: Edges, n: int) -> tuple[Ints, Ints]:
+    """Each point's component, and labels that satisfy every pair of the balanced components."""
+    from scipy.sparse import coo_array, csgraph
+
+    # Node i + n·label stands for giving point i that label. Each pair links what it implies.
+    first, implied = edges[0], edges[1] + n * (edges[2] > 0)
+    links = np.concatenate([first, first + n]), np.concatenate([implied, (implied + n) % (2 * n)])
+    graph = coo_array((np.ones(2 * len(first)), links), shape=(2 * n, 2 * n))
+    zero, one = csgraph.connected_components(graph, directed=False)[1].reshape(2, n)
+    return np.minimum(zero, one), (one < zero).astype(np.intp)
+
+
+def _components(edges: Edges, component: Ints, violated: Bools) -> Iterator[tuple[Ints, Edges]]:
+    """The points and the pairs, numbered anew, of each component with a violated pair."""
     owner = component[edges[0]]
-    wanted = np.flatnonzero(np.isin(owner, owner[unmet]))
+    wanted = np.flatnonzero(np.isin(owner, owner[violated]))
     wanted = wanted[np.argsort(owner[wanted], kind="stable")]
     for group in np.split(wanted, np.flatnonzero(np.diff(owner[wanted])) + 1):
         if group.size:
-            first, second, weight = _only(edges, group)
+            first, second, weight = _kept(edges, group)
             members = np.union1d(first, second)
             yield members, (members.searchsorted(first), members.searchsorted(second), weight)
 
 
-def _connected(edges: Edges, n: int, cells: int, rng: np.random.Generator) -> tuple[Ints, bool]:
+def _search_component(
+    edges: Edges, n: int, cells: int, rng: np.random.Generator
+) -> tuple[Ints, bool]:
     (first, second, weight), cells = edges, min(cells, n)
-    rounded = (weight / np.abs(weight).max()).astype(np.float32)  # Alike in any unit of D.
+    unit = np.abs(weight).max()  # Rounded in this unit, the weights are alike in any unit of D.
     if n > _MATRIX_POINTS:
-        labels = _annealed((first, second, rounded.astype(np.float64)), n, cells, rng)
-    elif subsets.is_small(n, cells):
+        rounded = (weight / unit).astype(np.float32).astype(np.float64)
+        labels = _annealed((first, second, rounded), n, cells, rng)
+    else:
         matrix = np.zeros((n, n))
         matrix[first, second] = matrix[second, first] = weight
-        return subsets.exact_labels(matrix, cells), True
-    else:
-        single = np.zeros((n, n), np.float32)
-        single[first, second] = single[second, first] = rounded
-        labels = tabu.good_labels(single, cells, rng)
+        if subsets.is_small(n, cells):
+            return subsets.exact_labels(matrix, cells), True
+        labels = tabu.good_labels((matrix / unit).astype(np.float32), cells, rng)
     return labels, bool(((labels[first] == labels[second]) == (weight < 0)).all())
 
 
-def _neighbours(edges: Edges, n: int) -> tuple[Ints, Ints, Floats]:
-    """Where each point's neighbours start, the neighbours, and the weights to them."""
-    first, second, weight = edges
-    owner = np.concatenate([first, second])
-    order = np.argsort(owner, kind="stable")
-    starts = np.append(0, np.bincount(owner, minlength=n).cumsum())
-    return starts, np.concatenate([second, first])[order], np.tile(weight, 2)[order]
-
-
 def _annealed(edges: Edges, n: int, cells: int, rng: np.random.Generator) -> Ints:
-    """A sweep costs only as much as there are pairs, where a tabu move would cost n."""
-    graph, labels, weight = _neighbours(edges, n), rng.integers(cells, size=n), edges[2]
+    """Simulated annealing. A sweep costs as much as there are pairs; one tabu move would cost n."""
+    first, second, weight = edges
+    owner, labels = np.concatenate([first, second]), rng.integers(cells, size=n)
+    order = np.argsort(owner, kind="stable")  # The graph, as compressed sparse rows.
+    starts = np.append(0, np.bincount(owner, minlength=n).cumsum())
+    graph = starts, np.concatenate([second, first])[order], np.tile(weight, 2)[order]
     sweeps = int(np.clip(_ANNEALING_STEPS // (2 * len(weight) + (20 + cells) * n), 50, 1_000))
     hot = max(np.sqrt(2 * (weight**2).sum() / n), abs(weight.sum()) / n / cells)
     for temperature in np.geomspace(hot, hot / 100, sweeps):
@@ -120,24 +129,3 @@ def _sweep(
                 labels[i], least = cell, sums[cell]
         moved += int(labels[i] != own)
     return moved
-
-
-@jit
-def _walk(starts: Ints, others: Ints, weights: Floats) -> tuple[Ints, Ints]:
-    """Each point's component, and two cells that meet the signs of a spanning forest."""
-    n = len(starts) - 1
-    component, labels, stack = np.full(n, -1), np.zeros(n, np.intp), np.empty(n, np.intp)
-    for root in range(n):
-        height = 0
-        if component[root] < 0:
-            component[root], stack[0], height = root, root, 1
-        while height:
-            height -= 1
-            i = stack[height]
-            for slot in range(starts[i], starts[i + 1]):
-                j = others[slot]
-                if component[j] < 0:
-                    component[j], labels[j] = root, labels[i] ^ int(weights[slot] > 0)
-                    stack[height] = j
-                    height += 1
-    return component, labels

@@ -3,10 +3,10 @@
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from uproc._checks import Floats, Ints, as_floats, as_points
-from uproc.families.local import cell_sums
+from uproc.families.shared.weights import cell_sums
 from uproc.families.weighted import WeightedPairs, all_pairs
 from uproc.pairs.matrix import as_square
 from uproc.pairs.sample import Sample, slices
@@ -45,28 +45,24 @@ class LeastSum(Partition):
         return self._label(as_points(sample.original))
 
     @cached_property
-    def _known(self) -> tuple[Floats, Ints]:
+    def _known_labels(self) -> dict[bytes, int]:
+        """The label of each sample point, by its bytes. Adding 0.0 gives −0.0 the bytes of 0.0."""
         sample = self._pairs.sample
         rows = (sample.original if sample.precomputed else sample.points) + 0.0
-        return rows, _as_bytes(rows).argsort()
+        return dict(zip(map(np.ndarray.tobytes, rows), self._labels.tolist(), strict=True))
 
     def _label(self, points: Floats) -> Ints:
-        known, order = self._known
-        if self._pairs.sample.precomputed and points.shape[1] != known.shape[1]:
+        width = len(next(iter(self._known_labels))) // points.itemsize
+        if self._pairs.sample.precomputed and points.shape[1] != width:
             raise ValueError(
-                f"X must hold the dissimilarities to the {known.shape[1]} points of the sample, "
+                f"X must hold the dissimilarities to the {width} points of the sample, "
                 f"but has {points.shape[1]} columns"
             )
-        self._check_dimension(points, known.shape[1])
-        labels = np.empty(len(points), np.intp)
-        for part in slices(len(points), max(1, 2**22 // max(known.shape[1], self.n_cells))):
-            rows = np.add(points[part], 0.0, order="C")  # −0.0 has other bytes than 0.0.
-            places = _as_bytes(known).searchsorted(_as_bytes(rows), sorter=order)
-            match = order[np.minimum(places, len(order) - 1)]
-            new = (known[match] != rows).any(axis=1)
-            labels[part] = self._labels[match]
-            if new.any():
-                labels[part][new] = self._sums(rows[new]).argmin(axis=0)
+        self._check_dimension(points, width)
+        labels = np.array([self._known_labels.get(x.tobytes(), -1) for x in points + 0.0], np.intp)
+        new = np.flatnonzero(labels < 0)
+        for part in slices(len(new), max(1, 2**22 // max(width, self.n_cells))):
+            labels[new[part]] = self._sums(points[new[part]]).argmin(axis=0)
         return labels
 
     def _sums(self, rows: Floats) -> Floats:
@@ -81,7 +77,3 @@ class LeastSum(Partition):
         return (
             f"<least summed dissimilarity to {len(self._pairs):,} points in {self.n_cells} cells>"
         )
-
-
-def _as_bytes(rows: Floats) -> NDArray[np.void]:
-    return np.ascontiguousarray(rows).view(f"V{rows.itemsize * rows.shape[1]}").ravel()

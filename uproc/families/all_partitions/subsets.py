@@ -4,7 +4,7 @@ import numpy as np
 
 from uproc._checks import Floats, Ints
 from uproc._compile import jit
-from uproc.families.local import least
+from uproc.families.shared.rounding import least
 
 
 def is_small(n: int, cells: int) -> bool:
@@ -14,7 +14,7 @@ def is_small(n: int, cells: int) -> bool:
 
 def exact_labels(matrix: Floats, cells: int) -> Ints:
     """The labels with the least total. The diagonal of `matrix` plays no part."""
-    n, cost = len(matrix), np.zeros(1)
+    n, cost = len(matrix), np.zeros(1)  # cost[s] is the weight inside the subset with bits s.
     for i in range(n):
         joining = np.zeros(1)
         for weight in matrix[i, :i]:
@@ -25,7 +25,7 @@ def exact_labels(matrix: Floats, cells: int) -> Ints:
     best = [cost[: 2 ** (n - 1)]]
     for _ in range(min(cells, n) - 2):
         best.append(_one_more_cell(cost, best[-1]))
-    floor = float(np.abs(matrix).sum()) if matrix.min() < 0 else 0.0
+    tie_scale = float(np.abs(matrix).sum()) if matrix.min() < 0 else 0.0
     labels, rest = np.zeros(n, np.intp), 2**n - 1
     for label, others in enumerate(reversed(best), 1):
         if not rest:
@@ -35,7 +35,7 @@ def exact_labels(matrix: Floats, cells: int) -> Ints:
         for bit in bits:
             options = np.concatenate([options, options + bit])
         totals = cost[options] + others[rest - options]
-        cell = int(options[least(totals, abs(totals.min()) + floor)])
+        cell = int(options[least(totals, abs(totals.min()) + tie_scale)])
         labels[cell >> np.arange(n) & 1 == 1], rest = label, rest - cell
     return labels
 

@@ -1,9 +1,9 @@
-"""Local search on a matrix of weights.
+"""Iterated tabu search (Glover's method) on a matrix of weights.
 
 It keeps sums[k, i], the weight from point i to cell k, so a move is judged in O(1) and made in
 O(n). Each start descends to a local minimum, and a tabu search then goes on among the points that
-are nearest to moving. Later starts rebuild one cell of the best labelling elsewhere. No single move
-can take a spare cell from one cluster to another, so cells are also dissolved and split whole.
+are cheapest to move. Later starts perturb the best labels so far. No single move can take a spare
+cell from one cluster to another, so cells are also dissolved and split whole.
 """
 
 import math
@@ -14,10 +14,10 @@ import numpy as np
 from uproc._checks import Floats, Ints
 from uproc._compile import jit, vector_jit
 from uproc._threads import map_threads
-from uproc.families.local import STALE, TIE, Matrix, relabel
-from uproc.families.local import least as first_least
+from uproc.families.shared.rounding import STALE, TIE, least
+from uproc.families.shared.weights import Matrix, relabel
 
-_WINDOW = 256
+_TABU_POINTS = 256
 _MOST_SWEEPS = 1_000
 _REGROUPING_TRIES = 12
 _WORTH_REGROUPING = 1e-6
@@ -27,46 +27,41 @@ _DESCENTS, _TILTS = 16, [0.3, 1.0] * 3
 def good_labels(matrix: Matrix, cells: int, rng: np.random.Generator) -> Ints:
     """Labels that no move of one point improves."""
     n = len(matrix)
-    if cells == 2 and n > 4 * _WINDOW:
+    if cells == 2 and n > 4 * _TABU_POINTS:
         return _good_cut(matrix, rng)
     starts = int(np.clip(12_000 * cells // n, 6, 40))
-    best, least = _State(matrix, _seeded(matrix, cells, rng), cells), np.inf
+    best = None
     for start in range(starts):
-        if start == 0:
-            state = best
-        elif 2 * start < starts:
-            state = _State(matrix, _seeded(matrix, cells, rng), cells)
-        elif start == -(-starts // 2):
-            state = best.regrouped(rng)
+        if best is None or 2 * start < starts:
+            state = _Labelling(matrix, _seeded(matrix, cells, rng), cells)
         else:
-            state = best.rebuilt(rng)
+            state = best.regrouped(rng) if start == -(-starts // 2) else best.reseeded(rng)
         state.improve(rng)
-        if (total := state.total()) < least - TIE * abs(total):
-            best, least = state, total
+        best = state if best is None or state.beats(best) else best
+    assert best is not None
     return best.labels
 
 
 def _good_cut(matrix: Matrix, rng: np.random.Generator) -> Ints:
-    """With two large cells, a descent foretells how a start will end: only the best goes on."""
+    """Two large cells: a start ends near where it descends to, so only the best is continued."""
 
-    def descended(labels: Ints) -> _State:
-        state = _State(matrix, labels, 2)
-        state.settle()
+    def descended(labels: Ints) -> _Labelling:
+        state = _Labelling(matrix, labels, 2)
+        state.descend()
         return state
 
     states = map_threads(descended, [_seeded(matrix, 2, rng) for _ in range(_DESCENTS)])
     totals = np.array([state.total() for state in states])
-    best = states[first_least(totals, abs(totals.min()))]
+    best = states[least(totals, abs(totals.min()))]
     best.improve(rng)
     for size in _TILTS:
         state = best.tilted(size, rng)
         state.improve(rng)
-        if state.total() < best.total() - TIE * abs(best.total()):
-            best = state
+        best = state if state.beats(best) else best
     return best.labels
 
 
-def margins(sums: Floats, labels: Ints) -> Floats:
+def move_costs(sums: Floats, labels: Ints) -> Floats:
     """What the best move of each point would add to the total."""
     points, others = np.arange(len(labels)), sums.copy()
     others[labels, points] = np.inf
@@ -84,7 +79,7 @@ def _drawn(odds: Floats | Matrix, rng: np.random.Generator) -> int:
     return int(np.argmax(odds / rng.exponential(size=len(odds))))
 
 
-class _State:
+class _Labelling:
     def __init__(self, matrix: Matrix, labels: Ints, cells: int) -> None:
         self._matrix, self.sums = matrix, np.zeros((cells, len(matrix)))
         self.labels = np.full(len(matrix), -1)
@@ -93,7 +88,11 @@ class _State:
     def total(self) -> float:
         return float(self.sums[self.labels, np.arange(len(self.labels))].sum() / 2)
 
-    def rebuilt(self, rng: np.random.Generator) -> "_State":
+    def beats(self, other: "_Labelling", by: float = TIE) -> bool:
+        return self.total() < other.total() - by * abs(other.total())
+
+    def reseeded(self, rng: np.random.Generator) -> "_Labelling":
+        """Dissolve a random cell, and form it again around a random point."""
         cells, n = self.sums.shape
         cell, others = rng.integers(cells), self.sums.copy()
         others[cell] = np.inf
@@ -101,13 +100,13 @@ class _State:
         labels[np.lexsort([rng.random(n), self._matrix[rng.integers(n)]])[: n // cells]] = cell
         return self._moved_to(labels)
 
-    def tilted(self, size: float, rng: np.random.Generator) -> "_State":
+    def tilted(self, size: float, rng: np.random.Generator) -> "_Labelling":
         """Turn the boundary of two cells towards the bisector of two random points."""
         one, other = self._matrix[rng.choice(len(self.labels), 2, replace=False)].astype(float)
         side, push = self.sums[0] - self.sums[1], one - other - np.median(one - other)
         return self._moved_to((side * push.std() + size * push * side.std() > 0).astype(np.intp))
 
-    def regrouped(self, rng: np.random.Generator) -> "_State":
+    def regrouped(self, rng: np.random.Generator) -> "_Labelling":
         """Dissolve a cell that is cheap to lose and split a heavy one, while that helps."""
         (cells, n), best, failures = self.sums.shape, self._moved_to(self.labels), 0
         while cells > 2 and failures < _REGROUPING_TRIES:
@@ -117,40 +116,41 @@ class _State:
             spare = np.argsort(loss, kind="stable")[(rng.geometric(0.4) - 1) % cells]
             dissolved = labels == spare
             labels[dissolved] = others[:, dissolved].argmin(axis=0)
-            pole = _drawn(best.sums[best.labels, np.arange(n)] * ~dissolved, rng)
-            members = np.flatnonzero(labels == labels[pole])
-            near = self._matrix[pole, members]
+            seed = _drawn(best.sums[best.labels, np.arange(n)] * ~dissolved, rng)
+            members = np.flatnonzero(labels == labels[seed])
+            near = self._matrix[seed, members]
             far = self._matrix[members[_drawn(near, rng)], members]
             labels[members[np.argsort(near - far, kind="stable")[: len(members) // 2]]] = spare
             state = best._moved_to(labels)
-            state.settle()
-            if state.total() < best.total() - _WORTH_REGROUPING * abs(best.total()):
+            state.descend()
+            if state.beats(best, _WORTH_REGROUPING):
                 best, failures = state, 0
             else:
                 failures += 1
         return best
 
-    def settle(self) -> None:
+    def descend(self) -> None:
+        """Descend; and again from fresh sums, if huge terms have cost the old ones their digits."""
         descend(self._matrix, self.sums, self.labels)
         if self.sums.max() > STALE * abs(self.total()):
-            self.sums = _State(self._matrix, self.labels, len(self.sums)).sums
+            self.sums = _Labelling(self._matrix, self.labels, len(self.sums)).sums
             descend(self._matrix, self.sums, self.labels)
 
-    def _moved_to(self, labels: Ints) -> "_State":
+    def _moved_to(self, labels: Ints) -> "_Labelling":
         state = copy(self)
         state.sums, state.labels = self.sums.copy(), self.labels.copy()
         relabel(self._matrix, state.sums, state.labels, labels)
         return state
 
     def improve(self, rng: np.random.Generator) -> None:
-        self.settle()
-        free = np.sort(np.argsort(margins(self.sums, self.labels), kind="stable")[:_WINDOW])
+        self.descend()
+        free = np.sort(np.argsort(move_costs(self.sums, self.labels), kind="stable")[:_TABU_POINTS])
         moves = min(50 * len(free), 3_000)
         tenures = 2 + rng.integers(len(free) // 4 + 2, size=moves)
         labels, sums = self.labels.copy(), np.ascontiguousarray(self.sums[:, free])
         labels[free] = _tabu(self._matrix[np.ix_(free, free)], sums, labels[free], tenures)
         relabel(self._matrix, self.sums, self.labels, labels)
-        self.settle()
+        self.descend()
 
 
 @vector_jit
@@ -162,7 +162,7 @@ def _move(row: Matrix, left: Floats, joined: Floats) -> None:
 
 @jit
 def descend(matrix: Matrix, sums: Floats, labels: Ints) -> None:
-    """Move each point in turn to its best cell, until none moves."""
+    """Move each point in turn to its best cell, tabu_until none moves."""
     # The points come sorted, and a sweep in that order would favour cuts of one direction.
     n = len(labels)
     stride = int(0.618 * n) + 1
@@ -172,10 +172,10 @@ def descend(matrix: Matrix, sums: Floats, labels: Ints) -> None:
         moved = False
         for step in range(n):
             i = step * stride % n
-            best, least = labels[i], sums[labels[i], i] - TIE * abs(sums[labels[i], i])
+            best, lowest = labels[i], sums[labels[i], i] - TIE * abs(sums[labels[i], i])
             for cell in range(len(sums)):
-                if sums[cell, i] < least:
-                    best, least = cell, sums[cell, i]
+                if sums[cell, i] < lowest:
+                    best, lowest = cell, sums[cell, i]
             if best != labels[i]:
                 _move(matrix[i], sums[labels[i]], sums[best])
                 labels[i], moved = best, True
@@ -185,29 +185,29 @@ def descend(matrix: Matrix, sums: Floats, labels: Ints) -> None:
 
 @jit
 def _tabu(matrix: Matrix, sums: Floats, labels: Ints, tenures: Ints) -> Ints:
-    """Make the best move each time, good or bad. Its point then rests, unless a record beckons."""
+    """Always make the best move. Its point is then tabu, unless moving it gives a new best."""
     n = len(labels)
-    best, until, own = labels.copy(), np.zeros(n, np.intp), np.empty(n)
-    above_record = 0.0
+    best, tabu_until, own = labels.copy(), np.zeros(n, np.intp), np.empty(n)
+    above_best = 0.0
     for move in range(len(tenures)):
         for i in range(n):
             own[i] = sums[labels[i], i]
             sums[labels[i], i] = np.inf
-        point, cell, least = -1, 0, np.inf
+        point, cell, lowest = -1, 0, np.inf
         for k in range(len(sums)):
             for i in range(n):
                 change = sums[k, i] - own[i]
-                if change < least and (until[i] <= move or above_record + change < 0):
-                    point, cell, least = i, k, change
+                if change < lowest and (tabu_until[i] <= move or above_best + change < 0):
+                    point, cell, lowest = i, k, change
         for i in range(n):
             sums[labels[i], i] = own[i]
         if point < 0:
             continue
         _move(matrix[point], sums[labels[point]], sums[cell])
-        labels[point], until[point] = cell, move + tenures[move]
-        above_record += least
-        if above_record < 0:
-            above_record = 0.0
+        labels[point], tabu_until[point] = cell, move + tenures[move]
+        above_best += lowest
+        if above_best < 0:
+            above_best = 0.0
             for i in range(n):
                 best[i] = labels[i]
     return best

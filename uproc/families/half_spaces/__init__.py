@@ -8,16 +8,17 @@ import numpy as np
 from uproc._checks import Bools, Floats
 from uproc._threads import map_threads
 from uproc.families.base import Family, Signs
-from uproc.families.half_spaces.margin import heights, widest
+from uproc.families.half_spaces.margin import widest
 from uproc.families.half_spaces.sweep import Sweep
-from uproc.families.local import pair_keys, usable_cells
-from uproc.families.scan import Scan
+from uproc.families.shared.limits import usable_cells
+from uproc.families.shared.scan import Scan
+from uproc.families.shared.weights import pair_keys
 from uproc.families.voronoi.centres import good_centres
 from uproc.families.weighted import WeightedPairs, on_rows
 from uproc.pairs.chosen import half_sample
 from uproc.pairs.metrics import as_metric
 from uproc.pairs.sample import Sample, slices
-from uproc.partitions.geometric import HalfSpace
+from uproc.partitions.geometric import HalfSpace, heights
 
 _DRAWS_AT_ONCE = 100
 
@@ -44,13 +45,13 @@ class HalfSpaces(Family):
 
     def search(self, pairs: WeightedPairs, rng: np.random.Generator) -> tuple[HalfSpace, bool]:
         """Find the best hyperplane. See `Family.search`."""
-        points, swept = pairs.points, _is_swept(pairs)
-        if swept:
+        points = pairs.points
+        if _is_swept(pairs):
             normal, above = Sweep(points).best(pairs, one_cell=False)
         else:
             normal = self._normal(pairs, rng, one_cell=False)
             height = heights(points, normal)
-            above = height > Scan(pairs, height[None]).split(np.ones(len(pairs), bool)).at
+            above = height > Scan(pairs, height[None]).split().at
         return widest(points, above, normal), _is_exact(pairs)
 
     def search_cell(self, pairs: WeightedPairs, rng: np.random.Generator) -> tuple[Bools, bool]:
@@ -58,7 +59,7 @@ class HalfSpaces(Family):
         if _is_swept(pairs):
             return Sweep(pairs.points).best(pairs, one_cell=True)[1], True
         height = heights(pairs.points, self._normal(pairs, rng, one_cell=True))
-        return Scan(pairs, height[None]).side(np.ones(len(pairs), bool))[0], _is_exact(pairs)
+        return Scan(pairs, height[None]).side()[0], _is_exact(pairs)
 
     def _normal(self, pairs: WeightedPairs, rng: np.random.Generator, *, one_cell: bool) -> Floats:
         """A good direction, from the search over two centres: their cells are half-spaces."""
@@ -86,7 +87,7 @@ class HalfSpaces(Family):
         assert edges is not None
         keys, slots = np.unique(pair_keys(*edges[:2], len(pairs)), return_inverse=True)
 
-        def suprema(draws: slice) -> Floats:  # These draws share one turn of the line.
+        def suprema(draws: slice) -> Floats:  # These draws share one sweep.
             weights = np.array(
                 [np.bincount(slots, row * edges[2]) for row in signs.T[draws]], np.float64
             )

@@ -5,24 +5,16 @@ import math
 import numpy as np
 
 from uproc._checks import Bools, Floats
-from uproc.partitions.geometric import HalfSpace, midpoint
+from uproc.partitions.geometric import HalfSpace, heights, midpoint
 
 _MOST_STEPS = 500
-
-
-def heights(points: Floats, normal: Floats) -> Floats:
-    """The product of each point with `normal`, rounded just as `HalfSpace` rounds it."""
-    out = np.zeros(len(points))
-    for column, weight in zip(points.T, normal, strict=True):
-        out += weight * column
-    return out
 
 
 def widest(points: Floats, above: Bools, normal: Floats) -> HalfSpace:
     """The widest hyperplane that parts the points as `above` does, with the first in cell 0.
 
-    `normal` is a unit vector that is known to part them. It stays unless rounding lets a wider be
-    found, so the labels are right in any case.
+    `normal` is a unit vector that is known to part them. It is kept if rounding spoils the search
+    for a wider one.
     """
     if above[0]:
         above, normal = ~above, -normal
@@ -43,7 +35,7 @@ def widest(points: Floats, above: Bools, normal: Floats) -> HalfSpace:
 
 
 def _nearest_direction(low: Floats, high: Floats, normal: Floats) -> Floats:
-    """The direction of the shortest vector between two convex hulls, as in Wolfe's algorithm."""
+    """The direction of the shortest vector between two convex hulls, by Wolfe's algorithm."""
     from scipy.optimize import nnls
 
     unit, dimension = max(np.abs(low).max(), np.abs(high).max()), len(normal)

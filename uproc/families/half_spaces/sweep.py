@@ -1,23 +1,23 @@
-"""Every dichotomy of points in the plane, from half a turn of a direction.
+"""Every split of the plane by a line, from a rotational sweep (the circular sequence of orders).
 
-As the direction turns, the order of the points along it changes by swaps of neighbours, and each
-pair swaps once. A swap changes one dichotomy, whose total follows in O(1). Only neighbours ever
-swap, so no rounding of the angles can spoil the order. It can make a dichotomy that lasts for no
+As a direction makes half a turn, the order of the points along it changes by swaps of neighbours,
+and each pair swaps once. A swap changes one split, whose total follows in O(1). Only neighbours
+ever swap, so no rounding of the angles can spoil the order. It can make a split that lasts for no
 real angle, such as a zigzag through collinear points, so one counts only if it has a margin.
 """
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from uproc._checks import Bools, Floats, Ints
 from uproc._compile import jit
-from uproc.families.half_spaces.margin import heights
-from uproc.families.local import TIE, coordinate_noise, merged, pair_keys
-from uproc.families.scan import Scan
+from uproc.families.shared.rounding import TIE, coordinate_noise
+from uproc.families.shared.scan import Scan
+from uproc.families.shared.weights import merged, pair_keys
 from uproc.families.weighted import WeightedPairs
+from uproc.partitions.geometric import heights
 
 MAX_POINTS = 30_000
 _SWAPS_AT_ONCE = 2**15
@@ -25,6 +25,8 @@ _NO_WEIGHT, _NO_SWAP = -1, -2
 
 # For the points that swap: the row of each swap's weights, and a table with those rows.
 _Weigh = Callable[[Ints, Ints], tuple[Ints, Floats]]
+# What the compiled loop carries from one batch of swaps to the next: see `Sweep._half_turn`.
+_State = tuple[Floats, Floats, Ints, Floats, Floats, Floats, Floats, Floats, bool]
 
 
 class Sweep:
@@ -50,9 +52,9 @@ class Sweep:
         """A unit normal and the points above the best line, or those of the best half-plane."""
         n, edges = len(pairs), merged(pairs).listed
         if edges is None:
-            found = self._turn(*_complete(pairs), one_cell)
+            found = self._half_turn(*_complete(pairs), one_cell)
         else:
-            found = self._turn(*_listed(pair_keys(*edges[:2], n), edges[2][None], n), one_cell)
+            found = self._half_turn(*_listed(pair_keys(*edges[:2], n), edges[2][None], n), one_cell)
         _, angle, count, lower = found[:, 0]
         direction = np.array([math.cos(angle), math.sin(angle)])
         above = np.ones(n, bool)
@@ -62,9 +64,9 @@ class Sweep:
 
     def least_totals(self, keys: Ints, weights: Floats, *, one_cell: bool) -> Floats:
         """The least total for each row of weights on the pairs with these rising `pair_keys`."""
-        return np.asarray(self._turn(*_listed(keys, weights, len(self._points)), one_cell)[0])
+        return np.asarray(self._half_turn(*_listed(keys, weights, len(self._points)), one_cell)[0])
 
-    def _turn(self, sums: Floats, scale: Floats, weigh: _Weigh, one_cell: bool) -> Floats:
+    def _half_turn(self, sums: Floats, scale: Floats, weigh: _Weigh, one_cell: bool) -> Floats:
         """For each set of weights: total, angle, count of points below, and if they are the cell.
 
         sums[0, i] is the weight from point i to those before it, and sums[1, i] to those after.
@@ -76,18 +78,19 @@ class Sweep:
         best[0] = totals[0, n]
         if one_cell:
             best[0], best[2] = np.minimum(best[0], 0), np.where(best[0] < 0, 0, n)
-        order, opened = np.arange(n), np.zeros(n)
-        state: tuple[Any, ...] = self._points, self._noise, order, opened, sums, totals, best
-        state += TIE * scale, one_cell
+        order, opened = np.arange(n), np.zeros(n)  # The angle since which each gap has its split.
+        state = self._points, self._noise, order, opened, sums, totals, best, TIE * scale, one_cell
 
         leaves = 1 << (n - 1).bit_length()
         queue = np.arange(n), np.full(2 * leaves, np.inf), np.zeros(2 * leaves, np.intp)
         pairs = n * (n - 1) // 2
         for done in range(0, pairs, _SWAPS_AT_ONCE):
-            swaps, angles = _swaps(self._points, *queue, min(_SWAPS_AT_ONCE, pairs - done), done)
-            _follow(swaps[0], angles, *weigh(swaps[1], swaps[2]), *state)
+            swaps, angles = _next_swaps(
+                self._points, *queue, min(_SWAPS_AT_ONCE, pairs - done), done
+            )
+            _score_and_swap(swaps[0], angles, *weigh(swaps[1], swaps[2]), state)
         ends = np.arange(1, n), np.full(n - 1, np.pi), np.full(n - 1, _NO_SWAP)
-        _follow(*ends, np.empty((0, count)), *state)
+        _score_and_swap(*ends, np.empty((0, count)), state)
         return best
 
 
@@ -116,10 +119,10 @@ def _listed(keys: Ints, weights: Floats, n: int) -> tuple[Floats, Floats, _Weigh
 
 
 @jit
-def _swaps(
+def _next_swaps(
     points: Floats, order: Ints, due: Floats, winner: Ints, count: int, done: int
 ) -> tuple[Ints, Floats]:
-    """The gap, the two points and the angle of the next swaps, from a tournament of the gaps."""
+    """The gap, the two points and the angle of the next swaps, from a kinetic tournament tree."""
     swaps, angles = np.empty((3, count), np.intp), np.empty(count)
     n, leaves = len(order), len(due) // 2
     start, stop = 1, 1 if done else n  # The gaps whose neighbours are new.
@@ -148,31 +151,18 @@ def _has_margin(points: Floats, noise: Floats, order: Ints, gap: int, angle: flo
     for place in range(len(order)):
         i = order[place]
         height = cos * points[i, 0] + sin * points[i, 1]
-        doubt = (abs(cos) * noise[i, 0] + abs(sin) * noise[i, 1]) / 2
+        error = (abs(cos) * noise[i, 0] + abs(sin) * noise[i, 1]) / 2
         if place < gap:
-            below = max(below, height + doubt)
+            below = max(below, height + error)
         else:
-            above = min(above, height - doubt)
+            above = min(above, height - error)
     return bool(below < above)
 
 
 @jit
-def _follow(
-    gaps: Ints,
-    angles: Floats,
-    rows: Ints,
-    weights: Floats,
-    points: Floats,
-    noise: Floats,
-    order: Ints,
-    opened: Floats,
-    sums: Floats,
-    totals: Floats,
-    best: Floats,
-    ties: Floats,
-    one_cell: bool,
-) -> None:
-    """Judge the dichotomy that each swap ends, for every set of weights, then make the swap."""
+def _score_and_swap(gaps: Ints, angles: Floats, rows: Ints, weights: Floats, state: _State) -> None:
+    """Score the split that each swap ends, for every set of weights, then make the swap."""
+    points, noise, order, opened, sums, totals, best, ties, one_cell = state
     costs = np.empty(len(ties))
     for swap in range(len(gaps)):
         gap, row, better = gaps[swap], rows[swap], 0

@@ -6,20 +6,20 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from uproc._checks import Bools, as_count
-from uproc.families.base import Family
+from uproc._checks import Bools
 from uproc.families.intervals import Intervals
-from uproc.families.local import merged, usable_cells
-from uproc.families.scan import Scan
+from uproc.families.shared.limits import SizedFamily, usable_cells
+from uproc.families.shared.scan import Scan
+from uproc.families.shared.weights import merged
 from uproc.families.trees import grid as on_grid
-from uproc.families.trees import growth
+from uproc.families.trees import local_search
 from uproc.families.weighted import WeightedPairs
 from uproc.partitions.base import SingleCell
 from uproc.partitions.geometric import Tree
 
 
 @dataclass(frozen=True, init=False, repr=False)
-class Trees(Family):
+class Trees(SizedFamily):
     """All trees of cuts across the axes with at most `n_cells` leaves.
 
     The search is exact for two cells, on a grid, and on the line. Otherwise it is local. Without a
@@ -44,12 +44,10 @@ class Trees(Family):
     Tree(1, 1.0)
     """
 
-    n_cells: int
-    grid: on_grid.Grid | None
-    _threaded = True
+    grid: on_grid.CutsByAxis | None
 
     def __init__(self, n_cells: int, *, grid: Iterable[ArrayLike] | None = None) -> None:
-        object.__setattr__(self, "n_cells", as_count(n_cells, "n_cells"))
+        super().__init__(n_cells)
         checked = None if grid is None else on_grid.as_grid(grid, self.n_cells)
         object.__setattr__(self, "grid", checked)
 
@@ -66,10 +64,10 @@ class Trees(Family):
         elif dimension == 1:
             tree = _balanced(Intervals(self.n_cells).search(pairs, rng)[0].points.tolist())
         elif cells == 2:
-            axis, at, *_ = Scan(pairs).split(np.ones(len(pairs), bool))
+            axis, at, *_ = Scan(pairs).split()
             tree = Tree(axis, at) if np.isfinite(at) else None
         else:
-            tree = growth.good_tree(merged(pairs), cells, rng)
+            tree = local_search.good_tree(merged(pairs), cells, rng)
             exact = pairs.listed is None and tree is not None and tree.n_cells == len(pairs)
         return tree or SingleCell(), exact
 
@@ -83,8 +81,8 @@ class Trees(Family):
         if dimension == 1:
             return Intervals(self.n_cells).search_cell(pairs, rng)
         if faces == 1:
-            return Scan(pairs).side(np.ones(len(pairs), bool))[0], True
-        return growth.good_box(merged(pairs), min(faces, 2 * dimension), rng), False
+            return Scan(pairs).side()[0], True
+        return local_search.good_box(merged(pairs), min(faces, 2 * dimension), rng), False
 
     def _dimension(self, pairs: WeightedPairs) -> int:
         dimension: int = pairs.points.shape[1]

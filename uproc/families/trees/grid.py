@@ -13,17 +13,19 @@ from numpy.typing import ArrayLike
 
 from uproc._checks import Bools, Floats, Ints, as_floats
 from uproc._compile import jit
-from uproc.families.local import TIE, cell_sums, part_of
-from uproc.families.scan import Scan
+from uproc.families.shared.rounding import TIE
+from uproc.families.shared.scan import Scan, sorted_axes
+from uproc.families.shared.weights import cell_sums
 from uproc.families.weighted import WeightedPairs
+from uproc.pairs.line import add_sums_behind
 from uproc.partitions.geometric import Tree
 
-Grid: TypeAlias = tuple[tuple[float, ...], ...]
+CutsByAxis: TypeAlias = tuple[tuple[float, ...], ...]
 MAX_TABLE = 10**8
 MAX_STEPS = 2 * 10**10
 
 
-def as_grid(grid: Iterable[ArrayLike], cells: int) -> Grid:
+def as_grid(grid: Iterable[ArrayLike], cells: int) -> CutsByAxis:
     """Check a grid, and that its trees with this many cells can be searched."""
     if not isinstance(grid, Iterable) or isinstance(grid, str | dict):
         raise TypeError(f"grid must be a list of cut points for each axis, not {grid!r}")
@@ -43,23 +45,23 @@ def as_grid(grid: Iterable[ArrayLike], cells: int) -> Grid:
     return checked
 
 
-def best_tree(pairs: WeightedPairs, grid: Grid, cells: int) -> Tree | None:
+def best_tree(pairs: WeightedPairs, grid: CutsByAxis, cells: int) -> Tree | None:
     """The best tree with at most `cells` leaves, or None if no cut helps."""
     bins = _bins(pairs, grid)
     if cells > 2 and any(grid):
-        return cheapest_tree(_box_weights(pairs, bins, grid), grid, cells)
-    split = Scan(pairs, bins.astype(float)).split(np.ones(len(pairs), bool))
+        return _cheapest_tree(_box_weights(pairs, bins, grid), grid, cells)
+    split = Scan(pairs, bins.astype(float)).split()
     if not np.isfinite(split.at):
         return None
     last_on_left = bins[split.axis][bins[split.axis] < split.at].max()
     return Tree(split.axis, grid[split.axis][last_on_left])
 
 
-def best_box(pairs: WeightedPairs, grid: Grid, faces: int) -> Bools:
+def best_box(pairs: WeightedPairs, grid: CutsByAxis, faces: int) -> Bools:
     """The points of the lightest box that has at most `faces` faces."""
     bins = _bins(pairs, grid)
     if faces == 1 or not any(grid):
-        return Scan(pairs, bins.astype(float)).side(np.ones(len(pairs), bool))[0] | (not any(grid))
+        return Scan(pairs, bins.astype(float)).side()[0] | (not any(grid))
     weights = _box_weights(pairs, bins, grid)
     places: tuple[Ints, ...] = np.indices(weights.shape, np.intp, sparse=True)
     allowed = sum((place < place.size - 1).astype(np.int8) for place in places) <= faces
@@ -70,18 +72,18 @@ def best_box(pairs: WeightedPairs, grid: Grid, faces: int) -> Bools:
     return inside
 
 
-def cheapest_tree(costs: Floats, grid: Grid, cells: int) -> Tree | None:
+def _cheapest_tree(costs: Floats, grid: CutsByAxis, cells: int) -> Tree | None:
     """The tree whose leaves cost least, given the table of the cost of every box."""
     axes, sizes = _cut_axes(grid), np.array(costs.shape[::2])
     strides = np.array(costs.strides) // costs.itemsize
     cells = min(cells, int(sizes.prod()))
     best = np.zeros((costs.size, cells))
     best[:, 0] = costs.ravel()
-    _programme(best, sizes, strides)
-    floor = float(np.abs(costs).max()) if costs.min() < 0 else 0.0
+    _fill_table(best, sizes, strides)
+    tie_scale = float(np.abs(costs).max()) if costs.min() < 0 else 0.0
 
     def build(box: int, leaves: int) -> Tree | None:
-        goal = best[box, leaves - 1] + TIE * (abs(best[box, leaves - 1]) + floor)
+        goal = best[box, leaves - 1] + TIE * (abs(best[box, leaves - 1]) + tie_scale)
         if best[box, 0] <= goal:
             return None
         place = np.unravel_index(box, costs.shape)
@@ -102,7 +104,7 @@ def cheapest_tree(costs: Floats, grid: Grid, cells: int) -> Tree | None:
 
 
 @jit
-def _programme(best: Floats, sizes: Ints, strides: Ints) -> None:
+def _fill_table(best: Floats, sizes: Ints, strides: Ints) -> None:
     """Fill best[box, k], the least cost with k + 1 leaves at most, wherever a tree can need it."""
     cells = best.shape[1]
     for box in range(len(best)):
@@ -125,18 +127,18 @@ def _programme(best: Floats, sizes: Ints, strides: Ints) -> None:
                         best[box, count] = min(best[box, count], cost)
 
 
-def _cut_axes(grid: Grid) -> list[int]:
+def _cut_axes(grid: CutsByAxis) -> list[int]:
     return [axis for axis, cuts in enumerate(grid) if cuts]
 
 
-def _bins(pairs: WeightedPairs, grid: Grid) -> Ints:
+def _bins(pairs: WeightedPairs, grid: CutsByAxis) -> Ints:
     return np.array(
         [np.searchsorted(cuts, x) for cuts, x in zip(grid, pairs.points.T, strict=True)]
     )
 
 
-def _box_weights(pairs: WeightedPairs, bins: Ints, grid: Grid) -> Floats:
-    """Put each pair's weight on the least box that holds it, then add it to those around."""
+def _box_weights(pairs: WeightedPairs, bins: Ints, grid: CutsByAxis) -> Floats:
+    """The weight inside every box: a summed-area table over the least box that holds each pair."""
     bins = bins[_cut_axes(grid)]
     sizes = [len(cuts) + 1 for cuts in grid if cuts]
     table = np.zeros(np.repeat(sizes, 2))
@@ -152,41 +154,23 @@ def _box_weights(pairs: WeightedPairs, bins: Ints, grid: Grid) -> Floats:
         add(bins[:, first], bins[:, second], weight)
     else:
         corners, square = np.unique(bins, axis=1, return_inverse=True)
-        count = corners.shape[1]
-        for one, weights in enumerate(_between_squares(pairs, square.ravel(), count)):
+        for one in range(corners.shape[1]):
+            weights = np.bincount(square.ravel(), _weights_to(pairs, square.ravel() == one))
             add(corners[:, [one]], corners, weights / 2)
     for axis in range(table.ndim):
         np.cumsum(table, axis=axis, out=table)
     return table
 
 
-def _between_squares(pairs: WeightedPairs, square: Ints, count: int) -> Iterable[Floats]:
-    """For each square of the grid that holds points, its weight to each such square."""
-    order = np.argsort(square, kind="stable")
-    groups = np.split(order, np.cumsum(np.bincount(square))[:-1])
-    for members in groups:
-        group = part_of(pairs, members)
-        if pairs.sample.axis_power:
-            to_points = _axis_sums(pairs, group)
-        else:
-            to_points = cell_sums(pairs, group, np.zeros(len(group), np.intp), 1)[0]
-            if pairs.sample.metric.code is None:  # A point and itself are no pair.
-                to_points[members] -= pairs.sample.paired(members, members) * group.masses**2
-        yield np.asarray(np.bincount(square, to_points, count), np.float64)
-
-
-def _axis_sums(pairs: WeightedPairs, group: WeightedPairs) -> Floats:
-    """The weight from each point to the group, where D is a sum over the axes."""
-    out, held = np.zeros(len(pairs)), group.masses.sum()
-    for x, own in zip(pairs.points.T, group.points.T, strict=True):
-        x, own = x - own[0], own - own[0]
-        if pairs.sample.axis_power == 2:
-            mean = (group.masses * own).sum() / (held or 1)
-            out += held * (x - mean) ** 2 + (group.masses * (own - mean) ** 2).sum()
-        else:
-            order = np.argsort(own)
-            below = own[order].searchsorted(x)
-            mass = np.append(0, np.cumsum(group.masses[order]))
-            moment = np.append(0, np.cumsum((group.masses * own)[order]))
-            out += x * (2 * mass[below] - held) - 2 * moment[below] + moment[-1]
-    return out * pairs.masses
+def _weights_to(pairs: WeightedPairs, members: Bools) -> Floats:
+    """The weight from each point to the members other than itself."""
+    if power := pairs.sample.axis_power:
+        out, one_cell = np.zeros((1, len(pairs))), np.zeros((1, len(pairs)), np.int8)
+        for x, rising in zip(*sorted_axes(pairs)[:2], strict=True):
+            for order in (rising, rising[::-1].copy()):
+                add_sums_behind(power, x, pairs.masses * members, one_cell, order, out)
+        return np.asarray(out[0] * pairs.masses)
+    rows = np.flatnonzero(members)
+    weights: Floats = cell_sums(pairs, pairs.subset(rows), np.zeros_like(rows), 1)[0]
+    weights[rows] -= pairs.sample.paired(rows, rows) * pairs.masses[rows] ** 2
+    return weights

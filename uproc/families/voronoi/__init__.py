@@ -1,19 +1,15 @@
 """The cells of the nearest centre."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from uproc._checks import Bools, as_count
-from uproc.families.base import Family
-from uproc.families.local import usable_cells
+from uproc._checks import Bools
+from uproc.families.shared.limits import SizedFamily, usable_cells
 from uproc.families.voronoi.centres import good_centres, nearest
 from uproc.families.weighted import WeightedPairs
 from uproc.partitions.nearest import Nearest
 
 
-@dataclass(frozen=True)
-class Voronoi(Family):
+class Voronoi(SizedFamily):
     """All partitions into the cells of at most `n_cells` centres. The search is local.
 
     "Nearest" is in the sense of the dissimilarity D. The centres lie anywhere, and are seldom the
@@ -32,12 +28,6 @@ class Voronoi(Family):
     >>> fit.labels, fit.scatter, fit.exact
     (array([0, 0, 1, 1]), 0.5, False)
     """
-
-    n_cells: int
-    _threaded = True
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "n_cells", as_count(self.n_cells, "n_cells"))
 
     def search(self, pairs: WeightedPairs, rng: np.random.Generator) -> tuple[Nearest, bool]:
         """Move one centre at a time, from several starts. See `Family.search`."""

@@ -1,7 +1,8 @@
-"""Local search over centres.
+"""Local search over centres: random block-coordinate descent, from many starts.
 
-In a round, one centre tries a batch of new places and takes the best. Many starts get a few rounds
-each, and the better ones get more.
+In a round, one centre tries a batch of new places and takes the best. The starts come from
+k-means++ and Lloyd's algorithm, and race by successive halving: all get a few rounds, and the
+better ones get more.
 """
 
 from collections.abc import Callable
@@ -10,9 +11,10 @@ from functools import partial
 import numpy as np
 
 from uproc._checks import Bools, Floats, Ints
-from uproc.families import local
-from uproc.families.voronoi import kernels
-from uproc.families.voronoi.totals import Complete, Listed
+from uproc.families.shared import weights
+from uproc.families.shared.rounding import TIE, least
+from uproc.families.voronoi.objectives import ListedObjective, MatrixObjective
+from uproc.families.voronoi.trials import nearest_rivals, trial_centres
 from uproc.families.weighted import WeightedPairs
 from uproc.pairs import tiles
 from uproc.pairs.metrics import as_metric
@@ -24,6 +26,8 @@ _STAGES = [(12, 3), (4, 8), (1, 32)]
 _LLOYD_STEPS = 40
 # Scoring a step costs the square of the number of points that it moves.
 _MOST_MOVED = 200
+# Builds the objective for the labels of a start.
+_Objective = Callable[[Ints], ListedObjective | MatrixObjective]
 
 
 def good_centres(
@@ -38,18 +42,18 @@ def good_centres(
 
     `space` holds the points of `pairs`, with the coordinates and the metric that say what is near.
     """
-    if (edges := local.merged(pairs).listed) is not None:
+    if (edges := weights.merged(pairs).listed) is not None:
         starts = [space.points[rng.choice(len(space), cells)] for _ in range(_STAGES[0][0])]
         if (edges[2] >= 0).all():
-            starts = _spread_starts(space, pairs.masses, cells, rng)
-        return _race(space, starts, partial(Listed, edges, one_cell), rng)
-    if len(pairs) > local.MATRIX_POINTS:
-        chosen, fewer = local.thinned(pairs, local.MATRIX_POINTS, rng)
+            starts = _seeded_centres(space, pairs.masses, cells, rng)
+        return _race(space, starts, partial(ListedObjective, edges, one_cell), rng)
+    if len(pairs) > weights.MATRIX_POINTS:
+        chosen, fewer = weights.thinned(pairs, weights.MATRIX_POINTS, rng)
         return _polished(pairs, space, good_centres(fewer, space[chosen], cells, rng), rng)
-    matrix, outside = local.single_matrix(pairs)[0], np.zeros((cells, len(pairs)))
+    matrix, outside = weights.float32_matrix(pairs)[0], np.zeros((cells, len(pairs)))
     most = len(pairs) if space.precomputed else _MOST_MOVED
-    starts = _spread_starts(space, pairs.masses, cells, rng)
-    return _race(space, starts, partial(Complete, matrix, outside, most), rng)
+    starts = _seeded_centres(space, pairs.masses, cells, rng)
+    return _race(space, starts, partial(MatrixObjective, matrix, outside, most), rng)
 
 
 def nearest(space: Sample, centres: Floats) -> Ints:
@@ -68,8 +72,8 @@ def _distances(space: Sample, centres: Floats) -> Floats:
     return table
 
 
-class _Ground:
-    """The points, in the forms that every round needs."""
+class _Points:
+    """The points, laid out once for the distances from many trial centres."""
 
     def __init__(self, space: Sample) -> None:
         if space.metric.code == tiles.EUCLIDEAN:  # The same cells, without the square roots.
@@ -78,8 +82,10 @@ class _Ground:
         self.spread = float(np.sqrt(((space.points - space.points[0]) ** 2).mean(axis=0).sum()))
         self._strips = tiles.as_strips(space.points)
 
-    def offer(self, trials: Floats, reach: Floats) -> tuple[Bools, Callable[[int], Floats]]:
-        """Which points each trial centre would take, and a function for one trial's distances."""
+    def captured_points(
+        self, trials: Floats, reach: Floats
+    ) -> tuple[Bools, Callable[[int], Floats]]:
+        """The points within `reach` of each trial centre, and a function for one's distances."""
         code, strips = self.space.metric.code, self._strips
         if code is None:
             table = _distances(self.space, trials)
@@ -90,39 +96,38 @@ class _Ground:
         )
 
 
-class _Climb:
-    """One start."""
+class _Start:
+    """The centres of one start, and their objective."""
 
-    def __init__(
-        self, ground: _Ground, centres: Floats, score: Callable[[Ints], Listed | Complete]
-    ) -> None:
-        self._ground, self.centres = ground, centres.copy()
-        self._distances = _distances(ground.space, centres)
-        self.score = score(self._distances.argmin(axis=0))
+    def __init__(self, points: _Points, centres: Floats, objective: _Objective) -> None:
+        self._points, self.centres = points, centres.copy()
+        self._distances = _distances(points.space, centres)
+        self.objective = objective(self._distances.argmin(axis=0))
 
-    def climb(self, rounds: int, rng: np.random.Generator) -> None:
-        score, turns = self.score, list(range(len(self.centres))) * rounds
-        count = min(max(_TRIALS[0], 2**13 // len(self._ground.space)), _TRIALS[1])
+    def improve(self, rounds: int, rng: np.random.Generator) -> None:
+        objective, turns = self.objective, list(range(len(self.centres))) * rounds
+        count = min(max(_TRIALS[0], 2**13 // len(self._points.space)), _TRIALS[1])
         for cell, draws in zip(turns, rng.random((len(turns), count, 3)), strict=True):
-            reach, rival, margins = kernels.rivals(self._distances, cell)
-            trials = self._trials(cell, score.lift(cell, rival), margins, draws)
-            taken, distances = self._ground.offer(trials, reach)
-            totals = score.trials(taken)
-            best = local.least(totals, score.scale)
+            reach, rival = nearest_rivals(self._distances, cell)
+            margins = self._distances[cell] - reach
+            trials = self._trials(cell, objective.remove_centre(cell, rival), margins, draws)
+            captured, distances = self._points.captured_points(trials, reach)
+            totals = objective.totals(captured)
+            best = least(totals, objective.scale)
             # A step that changes nothing is taken too: it may lead off a plateau.
-            if totals[best] <= score.total + local.TIE * score.scale:
+            if totals[best] <= objective.total + TIE * objective.scale:
                 self.centres[cell], self._distances[cell] = trials[best], distances(best)
-                score.accept(np.where(taken[best], cell, rival), totals[best])
+                objective.accept(np.where(captured[best], cell, rival), totals[best])
 
-    def _trials(self, cell: int, pulls: Floats, margins: Floats, draws: Floats) -> Floats:
-        space, columns, n = self._ground.space, self._ground.columns, len(pulls)
+    def _trials(self, cell: int, gains: Floats, margins: Floats, draws: Floats) -> Floats:
+        space, columns, n = self._points.space, self._points.columns, len(gains)
         if space.precomputed:  # Neighbours of the centre, the nearer the likelier.
             ranks = np.arange(n) if n <= len(draws) else ((n + 1) ** draws[:, 0] - 1).astype(int)
             return space.points[np.argsort(self._distances[cell], kind="stable")[ranks]]
         if space.metric.code is None:
             margins[np.abs(margins) > 1e300] = 0
-        trials = kernels.trial_centres(
-            columns, self._ground.spread, self.centres[cell], pulls, margins, draws
+        trials = trial_centres(
+            columns, self._points.spread, self.centres[cell], gains, margins, draws
         )
         if space.metric.code is None:  # It may be defined only where the data lie.
             np.clip(trials, columns.min(axis=1), columns.max(axis=1), out=trials)
@@ -130,26 +135,23 @@ class _Climb:
 
 
 def _race(
-    space: Sample,
-    starts: list[Floats],
-    score: Callable[[Ints], Listed | Complete],
-    rng: np.random.Generator,
+    space: Sample, seeds: list[Floats], objective: _Objective, rng: np.random.Generator
 ) -> Floats:
-    ground = _Ground(space)
-    climbs = [_Climb(ground, centres, score) for centres in starts]
+    points = _Points(space)
+    starts = [_Start(points, centres, objective) for centres in seeds]
     for count, rounds in _STAGES:
-        totals, kept = np.array([climb.score.total for climb in climbs]), []
-        for _ in range(min(count, len(climbs))):
-            best = local.least(totals, climbs[totals.argmin()].score.scale)
-            kept.append(climbs[best])
+        totals, kept = np.array([start.objective.total for start in starts]), []
+        for _ in range(min(count, len(starts))):
+            best = least(totals, starts[totals.argmin()].objective.scale)
+            kept.append(starts[best])
             totals[best] = np.inf
-        climbs = kept
-        for climb in climbs:
-            climb.climb(-(-rounds * 16 // max(len(climb.centres), 16)), rng)
-    return climbs[0].centres
+        starts = kept
+        for start in starts:
+            start.improve(-(-rounds * 16 // max(len(start.centres), 16)), rng)
+    return starts[0].centres
 
 
-def _spread_starts(
+def _seeded_centres(
     space: Sample, mass: Floats, cells: int, rng: np.random.Generator
 ) -> list[Floats]:
     """Seeds as in k-means++, and as many that follow the mass alone, which W_n often prefers."""
@@ -173,7 +175,9 @@ def _lloyd(space: Sample, mass: Floats, centres: Floats) -> Floats:
         before, labels = labels, nearest(plain, centres)
         if np.array_equal(before, labels):
             break
-        kernels.move_to_means(space.points, mass, labels, centres)
+        held = np.bincount(labels, mass, len(centres))
+        for axis, x in zip(centres.T, space.points.T, strict=True):  # An empty cell's centre stays.
+            axis += np.bincount(labels, mass * (x - axis[labels]), len(held)) / (held + (held == 0))
     return centres
 
 
@@ -188,20 +192,16 @@ def _polished(
             centres, total = means, other
     for _ in range(2):
         labels = nearest(space, centres)
-        margins = np.concatenate(
-            [
-                np.diff(np.sort(_distances(space[part], centres), axis=0)[:2], axis=0)[0]
-                for part in slices(len(space), 2**14)
-            ]
-        )
-        free, fixed = np.split(np.argsort(margins, kind="stable"), [local.MATRIX_POINTS])
-        near = local.part_of(pairs, free)
-        matrix, unit = local.single_matrix(near)
-        outside = local.cell_sums(near, local.part_of(pairs, fixed), labels[fixed], len(centres))
-        score = partial(Complete, matrix, outside / unit, _MOST_MOVED)
-        climb = _Climb(_Ground(space[free]), centres, score)
-        climb.climb(_STAGES[-1][1] // 2, rng)
-        if (other := pairs.total(nearest(space, climb.centres))) >= total:
+        parts = (_distances(space[part], centres) for part in slices(len(space), 2**14))
+        margins = np.concatenate([np.ptp(np.sort(part, axis=0)[:2], axis=0) for part in parts])
+        free, fixed = np.split(np.argsort(margins, kind="stable"), [weights.MATRIX_POINTS])
+        near = pairs.subset(free)
+        matrix, unit = weights.float32_matrix(near)
+        outside = weights.cell_sums(near, pairs.subset(fixed), labels[fixed], len(centres))
+        objective = partial(MatrixObjective, matrix, outside / unit, _MOST_MOVED)
+        start = _Start(_Points(space[free]), centres, objective)
+        start.improve(_STAGES[-1][1] // 2, rng)
+        if (other := pairs.total(nearest(space, start.centres))) >= total:
             break  # Points that were taken to be fixed have moved.
-        centres, total = climb.centres, other
+        centres, total = start.centres, other
     return centres

@@ -1,7 +1,7 @@
-"""Local search over trees and boxes.
+"""Iterated local search over trees, and coordinate descent over boxes.
 
-A tree is grown greedily, and each cut is then moved to its best place given the others. Kicks
-replace a cut at random, after which the tree is grown and refined again.
+A tree is grown greedily, best leaf first, and each cut is then moved to its best place given the
+others. A kick replaces a cut at random, after which the tree is grown and refined again.
 """
 
 from collections.abc import Iterator
@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from uproc._checks import Bools, Ints
-from uproc.families.local import thinned
-from uproc.families.scan import Scan, Split
+from uproc.families.shared.scan import Scan, Split
+from uproc.families.shared.weights import thinned
 from uproc.families.weighted import WeightedPairs
 from uproc.partitions.geometric import Tree, midpoint
 
@@ -39,9 +39,9 @@ def good_tree(pairs: WeightedPairs, cells: int, rng: np.random.Generator) -> Tre
     """A tree with at most `cells` leaves that no move of one cut improves."""
     search, size = _Search(pairs, cells), _EXPLORED_POINTS[pairs.sample.axis_power]
     if pairs.listed is not None or len(pairs) <= size:
-        return search.finished(search.explore(rng))
-    explored = _Search(thinned(pairs, size, rng)[1], cells).explore(rng)
-    return search.finished(search.settle(explored)[0])
+        return search.finished(search.iterate(rng))
+    explored = _Search(thinned(pairs, size, rng)[1], cells).iterate(rng)
+    return search.finished(search.descend(explored)[0])
 
 
 class _Search:
@@ -53,15 +53,15 @@ class _Search:
         self._branches: dict[tuple[_Node, bytes], tuple[_Node | None, float]] = {}
         self._full_grown: dict[_Node | None, _Node | None] = {}
 
-    def explore(self, rng: np.random.Generator) -> _Node | None:
-        best, least = self.settle(None)
+    def iterate(self, rng: np.random.Generator) -> _Node | None:
+        best, least = self.descend(None)
         for _ in range(_KICKS * 16 // max(self._cells, 16)):
-            tree, cost = self.settle(self._kicked(best, rng))
+            tree, cost = self.descend(self._kicked(best, rng))
             if not self._scan.improves(least, cost):
                 best, least = tree, cost
         return best
 
-    def settle(self, tree: _Node | None) -> tuple[_Node | None, float]:
+    def descend(self, tree: _Node | None) -> tuple[_Node | None, float]:
         """Grow and refine until neither helps."""
         cost = np.inf
         for _ in range(_PASSES):
@@ -86,7 +86,9 @@ class _Search:
         return Tree(tree.axis, at, self.finished(tree.left, left), self.finished(tree.right, right))
 
     def _grown(self, tree: _Node | None) -> _Node | None:
-        leaves = {path: self._leaf(inside) for path, node, inside in self._walk(tree) if not node}
+        leaves = {
+            path: self._best_split(inside) for path, node, inside in self._walk(tree) if not node
+        }
         while len(leaves) < self._cells:
             path, gain = None, 0.0
             for candidate, (_, split) in leaves.items():
@@ -98,10 +100,10 @@ class _Search:
             node = _Node(split.axis, split.at)
             tree = _replaced(tree, path, node)
             for side, inside in zip(("left", "right"), self._sides(node, members), strict=True):
-                leaves[*path, side] = self._leaf(inside)
+                leaves[*path, side] = self._best_split(inside)
         return tree
 
-    def _leaf(self, members: Bools) -> tuple[Bools, Split]:
+    def _best_split(self, members: Bools) -> tuple[Bools, Split]:
         key = np.packbits(members).tobytes()
         if key not in self._leaf_splits:
             self._leaf_splits[key] = self._scan.split(members)
@@ -110,9 +112,9 @@ class _Search:
     def _refined(self, tree: _Node | None, members: Bools) -> tuple[_Node | None, float]:
         """Move each cut, from the root down, with the cuts below it held fixed."""
         if tree is None:
-            return None, self._leaf(members)[1].uncut
+            return None, self._best_split(members)[1].uncut
         if tree.left is None and tree.right is None:
-            split = self._leaf(members)[1]
+            split = self._best_split(members)[1]
             return _Node(split.axis, split.at) if np.isfinite(split.at) else None, split.cost
         key = tree, np.packbits(members).tobytes()
         if key not in self._branches:
@@ -175,7 +177,7 @@ def _replaced(tree: _Node | None, path: _Path, new: _Node | None) -> _Node | Non
 
 
 def good_box(pairs: WeightedPairs, faces: int, rng: np.random.Generator) -> Bools:
-    """The points of a light box: each face in turn moves to its best place, given the others."""
+    """A box of little weight: each face in turn moves to its best place, given the others."""
     scan = Scan(pairs)
     best, least = np.zeros(len(pairs), bool), 0.0
     for start in range(_BOX_STARTS):

@@ -1,4 +1,6 @@
-"""What the searches in more than one dimension share: limits, and the weights in handy forms."""
+"""The weights of a search in other forms: merged pairs, a subsample, a matrix, sums by cell."""
+
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,44 +8,15 @@ from numpy.typing import NDArray
 from uproc._checks import Floats, Ints
 from uproc._compile import vector_jit
 from uproc._threads import map_threads
-from uproc.families.base import Family
 from uproc.families.weighted import WeightedPairs
 from uproc.pairs.sample import slices
 from uproc.pairs.sums import cross_sums
 
-Edges = tuple[Ints, Ints, Floats]
-Matrix = NDArray[np.float32]
-
-MAX_CELLS = 256
-MAX_QUADRATIC_POINTS = 200_000
+#: Listed pairs: their first points, their second points, and their weights.
+Edges: TypeAlias = tuple[Ints, Ints, Floats]
+Matrix: TypeAlias = NDArray[np.float32]
 #: The most points whose weights a search holds as a matrix: 100 MB.
 MATRIX_POINTS = 5_000
-#: Totals this close, relative to their terms, differ by rounding alone.
-TIE = 1e-13
-#: Running sums are added up afresh once they have held terms this many times the total.
-STALE = 1e4
-_ROUNDING = 16 * float(np.finfo(float).eps)
-
-
-def usable_cells(family: Family, pairs: WeightedPairs) -> int:
-    """How many cells the points can fill, once the search is known to be within the limits."""
-    cells = min(family.n_cells, len(pairs))
-    if cells > MAX_CELLS:
-        raise ValueError(
-            f"{family} asks for {cells:,} cells, above the limit of {MAX_CELLS}: use fewer"
-        )
-    if cells > 1 and pairs.listed is None and not pairs.sample.axis_power:
-        check_quadratic(family, pairs)
-    return cells
-
-
-def check_quadratic(family: Family, pairs: WeightedPairs) -> None:
-    """Refuse a search that would visit too many pairs."""
-    if len(pairs) > MAX_QUADRATIC_POINTS:
-        raise ValueError(
-            f"{family} visits every pair of {len(pairs):,} distinct points, above the limit of "
-            f"{MAX_QUADRATIC_POINTS:,}: pass pairs=, or fewer points"
-        )
 
 
 def merged(pairs: WeightedPairs) -> WeightedPairs:
@@ -61,11 +34,6 @@ def pair_keys(first: Ints, second: Ints, n: int) -> Ints:
     return np.asarray(np.minimum(first, second) * n + np.maximum(first, second))
 
 
-def part_of(pairs: WeightedPairs, chosen: Ints) -> WeightedPairs:
-    """Every pair of the chosen points."""
-    return pairs.subset(chosen)
-
-
 def thinned(
     pairs: WeightedPairs, size: int, rng: np.random.Generator
 ) -> tuple[Ints, WeightedPairs]:
@@ -77,7 +45,7 @@ def thinned(
     return chosen, pairs.subset(chosen, counts.astype(np.float64))
 
 
-def single_matrix(pairs: WeightedPairs) -> tuple[Matrix, float]:
+def float32_matrix(pairs: WeightedPairs) -> tuple[Matrix, float]:
     """The complete weights in single precision, and the unit in which they are given.
 
     The rounding also makes a search take the same steps whatever the unit of D.
@@ -124,22 +92,7 @@ def cell_sums(new: WeightedPairs, old: WeightedPairs, labels: Ints, cells: int) 
     out = np.zeros((cells, len(new)))
     everyone = np.zeros(len(new), np.intp)
     for cell in np.unique(labels):
-        members = part_of(old, np.flatnonzero(labels == cell))
+        members = old.subset(np.flatnonzero(labels == cell))
         alike = np.zeros(len(members), np.intp)
         out[cell] = cross_sums(new.sample, everyone, members.sample, alike, members.masses)
     return out * new.masses
-
-
-def coordinate_noise(rising: Floats, x: Floats) -> Floats:
-    """How far rounding may have moved the values `x` of an axis whose sorted values are `rising`.
-
-    A value near zero may be the difference of two ordinary ones, as when a grid is turned.
-    """
-    quartile = len(rising) // 4
-    ordinary = max(abs(rising[quartile]), abs(rising[-1 - quartile]))
-    return np.asarray(_ROUNDING * np.maximum(np.abs(x), ordinary))
-
-
-def least(totals: Floats, scale: float) -> int:
-    """The index of the first total that is least, up to the rounding of terms of this size."""
-    return int((totals <= totals[totals.argmin()] + TIE * scale).argmax())

@@ -1,32 +1,29 @@
 """Intervals of the line."""
 
 import math
-from dataclasses import dataclass
 from itertools import combinations
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from uproc._checks import Bools, Floats, Ints, as_count, as_floats
-from uproc.families import interval_sweeps as sweeps
-from uproc.families.base import Family, Signs
+from uproc._checks import Bools, Floats, as_floats
+from uproc.families.base import Signs
 from uproc.families.candidates import Candidates
+from uproc.families.intervals import complete, listed
+from uproc.families.shared.limits import SizedFamily
 from uproc.families.weighted import WeightedPairs
-from uproc.pairs import intervals as costs
 from uproc.pairs.chosen import half_sample
-from uproc.pairs.sample import Sample, slices
+from uproc.pairs.sample import Sample
 from uproc.partitions.geometric import Cuts, midpoint
 
 MAX_GRID_PARTITIONS = 2 * 10**6
 MAX_CELLS_TIMES_POINTS = 5 * 10**8
-MAX_QUADRATIC_STEPS = 2 * 10**11
 # From three cells on, every interval is a cell: the families of a selection then share one A.
 _LAST_CELL_SUPREMA: WeakKeyDictionary[Sample, tuple[Signs, Floats]] = WeakKeyDictionary()
 
 
-@dataclass(frozen=True)
-class Intervals(Family):
+class Intervals(SizedFamily):
     """All partitions of the line into at most `n_cells` intervals. The search is exact.
 
     A cut lies at the midpoint of its gap, equal points are never separated, and ties go to the
@@ -46,12 +43,7 @@ class Intervals(Family):
     Cuts([3.0, 13.0])
     """
 
-    n_cells: int
-    _threaded = True
     _random = False
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "n_cells", as_count(self.n_cells, "n_cells"))
 
     def on_grid(self, points: ArrayLike) -> Candidates:
         """List every `Cuts` at ``n_cells - 1`` of the given points.
@@ -89,11 +81,11 @@ class Intervals(Family):
                 f"{MAX_CELLS_TIMES_POINTS:,}: use fewer cells"
             )
         elif pairs.listed is not None:
-            inner_ends = sweeps.best_ends(len(x), *pairs.listed, cells)
+            inner_ends = listed.best_ends(len(x), *pairs.listed, cells)
         elif power := pairs.sample.line_power:
-            inner_ends = _monge_ends(power, x, pairs.masses, cells)
+            inner_ends = complete.monge_ends(power, x, pairs.masses, cells)
         else:
-            inner_ends = _quadratic_ends(pairs.sample, pairs.masses, cells)
+            inner_ends = complete.quadratic_ends(pairs.sample, pairs.masses, cells)
         return Cuts([midpoint(x[end - 1], x[end]) for end in inner_ends]), True
 
     def search_cell(self, pairs: WeightedPairs, rng: np.random.Generator) -> tuple[Bools, bool]:
@@ -101,7 +93,7 @@ class Intervals(Family):
         n = len(_line(pairs.points))
         inside = np.full(n, self.n_cells == 1)
         if self.n_cells > 1 and pairs.listed is not None:  # Else no weight is negative.
-            start, stop = sweeps.best_interval(n, *pairs.listed, self.n_cells == 2)
+            start, stop = listed.best_interval(n, *pairs.listed, self.n_cells == 2)
             inside[start:stop] = True
         return inside, True
 
@@ -118,7 +110,7 @@ class Intervals(Family):
             return super()._suprema(sample, signs, over, rng)
         distances = sample.paired(*half_sample(len(sample)))
         x = _line(sample.points)[: 2 * len(distances)]
-        scan = sweeps.half_line_suprema if over == "cells" else sweeps.one_cut_suprema
+        scan = listed.half_line_suprema if over == "cells" else listed.one_cut_suprema
         return scan(x, np.argsort(x), distances, signs), True
 
 
@@ -129,35 +121,3 @@ def _line(points: Floats) -> Floats:
             "use Trees, HalfSpaces or Voronoi"
         )
     return np.ascontiguousarray(points[:, 0])
-
-
-def _monge_ends(power: int, x: Floats, mass: Floats, cells: int) -> Ints:
-    if (power, cells) == (1, 2):
-        return np.array([costs.end_at_mean(x, mass)])
-    sums, noise = costs.prefix_sums(power, x, mass)
-    ends, cost = costs.cheapest_ends(power, sums, len(x), cells, noise)
-    if noise * cells > 2e-10 * cost:  # Rounding may have misled it: the same search, on the tree.
-        tree = costs.run_tree(power, x, mass, np.arange(len(x) + 1))
-        ends, _ = costs.cheapest_ends(power, tree, len(x), cells, 0.0)
-    return ends[1:-1]
-
-
-def _quadratic_ends(sample: Sample, mass: Floats, cells: int) -> Ints:
-    n = len(sample)
-    if cells * n * n > MAX_QUADRATIC_STEPS:
-        raise ValueError(
-            f"under this metric the search takes K·n² = {cells * n * n:.2g} steps, above the limit "
-            f"of {MAX_QUADRATIC_STEPS:.2g}: pass pairs=, or fewer points"
-        )
-    best = np.full((cells + 1, n + 1), np.inf)
-    best[0, 0] = 0
-    starts, cost = np.zeros((cells + 1, n + 1), np.intp), np.zeros(n)
-    for part in slices(n, 64):
-        earlier = np.arange(part.stop) < np.arange(part.start, part.stop)[:, None]
-        weights = sample[part].block(sample[: part.stop], earlier)
-        weights *= mass[part, None] * mass[: part.stop]
-        sweeps.extend_programme(weights, part.start, cost, best, starts)
-    ends = [n]
-    for cell in range(cells, 1, -1):
-        ends.append(starts[cell, ends[-1]])
-    return np.array(ends[:0:-1])

@@ -1,7 +1,7 @@
-"""The passes of a `Scan`.
+"""The compiled passes of a `Scan`, one for each form of the weights.
 
-Each `add_` kernel fills sums[0, axis, i], the weight from point i to the points behind it with its
-left label, and sums[1, axis, i], that to the points ahead of it with its right label. Summed from
+Each `add_` function fills sums[0, axis, i], the weight from point i to the points before it with
+its left label, and sums[1, axis, i], that to the points after it with its right label. Summed from
 either end, these give the total on each side of every gap, and nothing cancels.
 """
 
@@ -9,6 +9,10 @@ import numpy as np
 
 from uproc._checks import Bools, Floats, Ints
 from uproc._compile import jit, vector_jit
+from uproc.families.shared.rounding import TIE
+
+#: A row for each axis: the coordinates, their order, their ranks, and their rounding errors.
+Axes = tuple[Floats, Ints, Ints, Floats]
 
 
 @jit
@@ -30,7 +34,7 @@ def add_listed(
 def add_squares(
     points: Floats, mass: Floats, order: Ints, left: Ints, right: Ints, sums: Floats
 ) -> None:
-    """For the squared distance, from each cell's running mean and sum of squares."""
+    """For the squared distance, by Welford's updates of each cell's mean and sum of squares."""
     n, dimension = points.shape
     for run in range(2 * len(order)):
         axis, side = run // 2, run % 2
@@ -106,16 +110,10 @@ def add_rows(
 
 @jit
 def cheapest_gap(
-    heights: Floats,
-    noise: Floats,
-    order: Ints,
-    members: Bools,
-    behind: Floats,
-    ahead: Floats,
-    tie: float,
-    floor: float,
+    axes: Axes, members: Bools, behind: Floats, ahead: Floats, tie_scale: float
 ) -> tuple[int, float, float, float, float, float]:
     """The axis, ends and total of the best gap; then the totals with all left and all right."""
+    heights, order, _, noise = axes
     best, best_axis, low, high, total = np.inf, 0, 0.0, 0.0, 0.0
     kept, rest = np.empty(len(members) + 1, np.intp), np.zeros(len(members) + 1)
     for axis in range(len(order)):
@@ -128,7 +126,7 @@ def cheapest_gap(
         total = 0.0
         for step in range(count):
             cost = total + rest[step]
-            if step and cost < best - tie * (abs(cost) + floor):
+            if step and cost < best - TIE * (abs(cost) + tie_scale):
                 before, after = heights[axis, kept[step - 1]], heights[axis, kept[step]]
                 if after - before > noise[axis, kept[step]]:
                     best, best_axis, low, high = cost, axis, before, after

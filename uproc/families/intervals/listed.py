@@ -1,7 +1,8 @@
-"""Sweeps along the line, for weights that have no shortcut.
+"""The best intervals when only listed pairs have a weight, of either sign.
 
-Points are numbered in rising order. Weights are only ever added, so large ones cannot drown the
-small ones by cancelling.
+A dynamic programme adds one cell at a time. For each right end, a segment tree over the left ends
+holds the best earlier total plus the weight inside the last cell. Points are numbered in rising
+order. Weights are only ever added, so large ones cannot drown the small ones by cancelling.
 """
 
 import numpy as np
@@ -9,76 +10,39 @@ import numpy as np
 from uproc._checks import Floats, Ints
 from uproc._compile import inline_jit, jit
 from uproc.families.base import Signs
-
-# Values this close, relative to their size, differ by rounding alone: the leftmost wins.
-_TIE = 1e-13
+from uproc.families.shared.rounding import TIE
 
 
-@jit
-def _beats(value: float, least: float) -> bool:
-    return value + _TIE * abs(value) < least
-
-
-@jit
-def extend_programme(weights: Floats, first: int, cost: Floats, best: Floats, starts: Ints) -> None:
-    """Take in points from `first` on, given their rows of weights to the earlier points."""
-    for point in range(first, first + len(weights)):
-        added = 0.0
-        for start in range(point - 1, -1, -1):
-            added += weights[point - first, start]
-            cost[start] += added
-        for cell in range(1, len(best)):
-            least = np.inf
-            for start in range(point + 1):
-                if _beats(best[cell - 1, start] + cost[start], least):
-                    least = best[cell - 1, start] + cost[start]
-                    starts[cell, point + 1] = start
-            best[cell, point + 1] = least
-
-
-@jit
 def _half_lines(n: int, first: Ints, second: Ints, weight: Floats) -> tuple[Floats, Floats]:
     """The weight inside points[:k] and inside points[k:], for each k."""
-    before, after = np.zeros(n + 1), np.zeros(n + 1)
-    for pair in range(len(weight)):
-        before[max(first[pair], second[pair]) + 1] += weight[pair]
-        after[min(first[pair], second[pair])] += weight[pair]
-    for k in range(n):
-        before[k + 1] += before[k]
-        after[n - 1 - k] += after[n - k]
-    return before, after
+    ending = np.bincount(np.maximum(first, second) + 1, weight, n + 1)
+    starting = np.bincount(np.minimum(first, second), weight, n + 1)
+    return ending.cumsum(dtype=float), starting[::-1].cumsum(dtype=float)[::-1]
 
 
-@jit
-def _by_right_end(n: int, first: Ints, second: Ints) -> tuple[Ints, Ints]:
-    """Linked lists: the first pair that ends at each point, and the next after each pair."""
-    head, following = np.full(n, -1), np.empty(len(first), np.intp)
-    for pair in range(len(first)):
-        right = max(first[pair], second[pair])
-        following[pair], head[right] = head[right], pair
-    return head, following
+def _by_right_end(first: Ints, second: Ints, weight: Floats) -> tuple[Ints, Ints, Floats]:
+    order = np.maximum(first, second).argsort()
+    return np.minimum(first, second)[order], np.maximum(first, second)[order], weight[order]
 
 
 @inline_jit
-def _mend(weight: Floats, least: Floats, where: Ints, node: int) -> None:
+def _merge_children(weight: Floats, least: Floats, where: Ints, node: int) -> None:
     left, right = 2 * node, 2 * node + 1
     through = least[left] + weight[right]
-    take_right = _beats(least[right], through)
+    take_right = least[right] + TIE * abs(least[right]) < through  # The leftmost wins a tie.
     weight[node] = weight[left] + weight[right]
     least[node] = least[right] if take_right else through
     where[node] = where[right] if take_right else where[left]
 
 
 @jit
-def _add_cell(
-    before: Floats, first: Ints, second: Ints, weights: Floats, head: Ints, following: Ints
-) -> tuple[Floats, Ints]:
+def _add_cell(before: Floats, lefts: Ints, rights: Ints, weights: Floats) -> tuple[Floats, Ints]:
     """For each stop, the least before[start] + weight inside points[start:stop], and its start.
 
     A node of the segment tree holds the weight of the pairs whose left end it covers, and its best
     start with the weight from there to its own right edge.
     """
-    n, leaves = len(head), 1
+    n, leaves, pair = len(before) - 1, 1, 0
     while leaves < n:
         leaves *= 2
     weight, least = np.zeros(2 * leaves), np.full(2 * leaves, np.inf)
@@ -87,18 +51,17 @@ def _add_cell(
     for point in range(n):
         node = leaves + point
         least[node] = before[point]
-        pair = head[point]
-        while pair >= 0:
-            other = leaves + min(first[pair], second[pair])
+        while pair < len(rights) and rights[pair] == point:
+            other = leaves + lefts[pair]
             weight[other] += weights[pair]
             least[other] += weights[pair]
             while other > 1:
                 other //= 2
-                _mend(weight, least, where, other)
-            pair = following[pair]
+                _merge_children(weight, least, where, other)
+            pair += 1
         while node > 1:
             node //= 2
-            _mend(weight, least, where, node)
+            _merge_children(weight, least, where, node)
         best[point + 1], starts[point + 1] = least[1], where[1]
     return best, starts
 
@@ -109,15 +72,15 @@ def best_ends(n: int, first: Ints, second: Ints, weight: Floats, cells: int) -> 
     best[0] = np.inf
     least, ends = best[n], []
     layers: list[Ints] = []
-    lists = _by_right_end(n, first, second) if cells > 2 else None
+    pairs = _by_right_end(first, second, weight) if cells > 2 else None
     for count in range(2, cells + 1):
-        if lists and count > 2:
-            best, starts = _add_cell(best, first, second, weight, *lists)
+        if pairs and count > 2:
+            best, starts = _add_cell(best, *pairs)
             layers.append(starts)
         values = best[:n] + after[:n]
         value = values.min()
-        if value <= least + _TIE * abs(least):
-            least, ends = value, [int(np.argmax(values <= value + _TIE * abs(value)))]
+        if value <= least + TIE * abs(least):
+            least, ends = value, [int(np.argmax(values <= value + TIE * abs(value)))]
             for starts in reversed(layers):
                 ends.append(starts[ends[-1]])
     return np.array(ends[::-1], np.intp)
@@ -132,7 +95,7 @@ def best_interval(
         return (
             (0, int(before.argmin())) if before.min() <= after.min() else (int(after.argmin()), n)
         )
-    best, starts = _add_cell(np.zeros(n), first, second, weight, *_by_right_end(n, first, second))
+    best, starts = _add_cell(np.zeros(n + 1), *_by_right_end(first, second, weight))
     best[0] = 0
     return int(starts[best.argmin()]), int(best.argmin())
 
@@ -141,8 +104,8 @@ def best_interval(
 def one_cut_suprema(x: Floats, order: Ints, distances: Floats, signs: Signs) -> Floats:
     """For every draw at once, the largest Σ ε·D over the half-sample pairs on one side of a cut.
 
-    `uncut` counts a pair at its right end. `cut` is the best value with a cut behind it, so it
-    counts a pair at its left end.
+    One pass from the left. `uncut` is the sum over the pairs that have ended. `cut` is the best sum
+    with a cut already made: a pair that begins after that cut will not be parted, and counts now.
     """
     m, draws = signs.shape
     uncut, cut, seen = np.zeros(draws), np.zeros(draws), np.zeros(m, np.bool_)

@@ -1,0 +1,66 @@
+"""The best intervals when every pair has a weight. An end is the count of points before a cut."""
+
+import numpy as np
+
+from uproc._checks import Floats, Ints
+from uproc._compile import jit
+from uproc.families.shared.rounding import TIE
+from uproc.pairs import intervals as costs
+from uproc.pairs.sample import Sample, slices
+
+MAX_QUADRATIC_STEPS = 2 * 10**11
+
+
+def monge_ends(power: int, x: Floats, mass: Floats, cells: int) -> Ints:
+    """Under |x − x'|^power the cost of an interval is Monge: divide and conquer applies."""
+    if (power, cells) == (1, 2):
+        return np.array([costs.end_at_mean(x, mass)])
+    sums, noise = costs.prefix_sums(power, x, mass)
+    ends, cost = costs.cheapest_ends(power, sums, len(x), cells, noise)
+    if noise * cells > 2e-10 * cost:  # Rounding may have misled it: the same search, on the tree.
+        tree = costs.run_tree(power, x, mass, np.arange(len(x) + 1))
+        ends, _ = costs.cheapest_ends(power, tree, len(x), cells, 0.0)
+    return ends[1:-1]
+
+
+def quadratic_ends(sample: Sample, mass: Floats, cells: int) -> Ints:
+    """Under any other metric, Bellman's dynamic programme tries every start of the last cell."""
+    n = len(sample)
+    if cells * n * n > MAX_QUADRATIC_STEPS:
+        raise ValueError(
+            f"under this metric the search takes K·n² = {cells * n * n:.2g} steps, above the limit "
+            f"of {MAX_QUADRATIC_STEPS:.2g}: pass pairs=, or fewer points"
+        )
+    best = np.full((cells + 1, n + 1), np.inf)
+    best[0, 0] = 0
+    starts, cost = np.zeros((cells + 1, n + 1), np.intp), np.zeros(n)
+    for part in slices(n, 64):
+        earlier = np.arange(part.stop) < np.arange(part.start, part.stop)[:, None]
+        weights = sample[part].block(sample[: part.stop], earlier)
+        weights *= mass[part, None] * mass[: part.stop]
+        _extend(weights, part.start, cost, best, starts)
+    ends = [n]
+    for cell in range(cells, 1, -1):
+        ends.append(starts[cell, ends[-1]])
+    return np.array(ends[:0:-1])
+
+
+@jit
+def _extend(weights: Floats, first: int, cost: Floats, best: Floats, starts: Ints) -> None:
+    """Extend the programme to the points from `first` on, given their weights to earlier points.
+
+    cost[s] is the weight inside the interval from s to the newest point, best[k, n] the least total
+    of the first n points in k cells, and starts[k, n] where the last of those cells begins.
+    """
+    for point in range(first, first + len(weights)):
+        added = 0.0
+        for start in range(point - 1, -1, -1):
+            added += weights[point - first, start]
+            cost[start] += added
+        for cell in range(1, len(best)):
+            least = np.inf
+            for start in range(point + 1):
+                value = best[cell - 1, start] + cost[start]
+                if value + TIE * abs(value) < least:
+                    least, starts[cell, point + 1] = value, start
+            best[cell, point + 1] = least

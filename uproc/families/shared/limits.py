@@ -1,0 +1,42 @@
+"""The number of cells, and the sizes past which a search is refused."""
+
+from dataclasses import dataclass
+
+from uproc._checks import as_count
+from uproc.families.base import Family
+from uproc.families.weighted import WeightedPairs
+
+MAX_CELLS = 256
+MAX_QUADRATIC_POINTS = 200_000
+
+
+@dataclass(frozen=True)
+class SizedFamily(Family):
+    """A built-in family that takes its number of cells. Its searches release the GIL."""
+
+    n_cells: int
+    _threaded = True
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "n_cells", as_count(self.n_cells, "n_cells"))
+
+
+def usable_cells(family: Family, pairs: WeightedPairs) -> int:
+    """How many cells the points can fill, once the search is known to be within the limits."""
+    cells = min(family.n_cells, len(pairs))
+    if cells > MAX_CELLS:
+        raise ValueError(
+            f"{family} asks for {cells:,} cells, above the limit of {MAX_CELLS}: use fewer"
+        )
+    if cells > 1 and pairs.listed is None and not pairs.sample.axis_power:
+        check_quadratic(family, pairs)
+    return cells
+
+
+def check_quadratic(family: Family, pairs: WeightedPairs) -> None:
+    """Refuse a search that would visit too many pairs."""
+    if len(pairs) > MAX_QUADRATIC_POINTS:
+        raise ValueError(
+            f"{family} visits every pair of {len(pairs):,} distinct points, above the limit of "
+            f"{MAX_QUADRATIC_POINTS:,}: pass pairs=, or fewer points"
+        )
