@@ -44,13 +44,8 @@ def good_labels(matrix: Matrix, cells: int, rng: np.random.Generator) -> Ints:
 
 def _good_cut(matrix: Matrix, rng: np.random.Generator) -> Ints:
     """Two large cells: a start ends near where it descends to, so only the best is continued."""
-
-    def descended(labels: Ints) -> _Labelling:
-        state = _Labelling(matrix, labels, 2)
-        state.descend()
-        return state
-
-    states = map_threads(descended, [_seeded(matrix, 2, rng) for _ in range(_DESCENTS)])
+    starts = [_seeded(matrix, 2, rng) for _ in range(_DESCENTS)]
+    states = map_threads(lambda labels: _Labelling(matrix, labels, 2).descend(), starts)
     totals = np.array([state.total() for state in states])
     best = states[least(totals, abs(totals.min()))]
     best.improve(rng)
@@ -63,9 +58,11 @@ def _good_cut(matrix: Matrix, rng: np.random.Generator) -> Ints:
 
 def move_costs(sums: Floats, labels: Ints) -> Floats:
     """What the best move of each point would add to the total."""
-    points, others = np.arange(len(labels)), sums.copy()
-    others[labels, points] = np.inf
-    return np.asarray(others.min(axis=0) - sums[labels, points])
+    return np.asarray(_other_cells(sums, labels).min(axis=0) - sums[labels, np.arange(len(labels))])
+
+
+def _other_cells(sums: Floats, labels: Ints | np.integer) -> Floats:
+    return np.where(np.arange(len(sums))[:, None] == labels, np.inf, sums)
 
 
 def _seeded(matrix: Matrix, cells: int, rng: np.random.Generator) -> Ints:
@@ -94,9 +91,8 @@ class _Labelling:
     def reseeded(self, rng: np.random.Generator) -> "_Labelling":
         """Dissolve a random cell, and form it again around a random point."""
         cells, n = self.sums.shape
-        cell, others = rng.integers(cells), self.sums.copy()
-        others[cell] = np.inf
-        labels = others.argmin(axis=0)
+        cell = rng.integers(cells)
+        labels = _other_cells(self.sums, cell).argmin(axis=0)
         labels[np.lexsort([rng.random(n), self._matrix[rng.integers(n)]])[: n // cells]] = cell
         return self._moved_to(labels)
 
@@ -110,8 +106,7 @@ class _Labelling:
         """Dissolve a cell that is cheap to lose and split a heavy one, while that helps."""
         (cells, n), best, failures = self.sums.shape, self._moved_to(self.labels), 0
         while cells > 2 and failures < _REGROUPING_TRIES:
-            others, labels = best.sums.copy(), best.labels.copy()
-            others[labels, np.arange(n)] = np.inf
+            others, labels = _other_cells(best.sums, best.labels), best.labels.copy()
             loss = np.bincount(labels, others.min(axis=0), cells)
             spare = np.argsort(loss, kind="stable")[(rng.geometric(0.4) - 1) % cells]
             dissolved = labels == spare
@@ -121,20 +116,20 @@ class _Labelling:
             near = self._matrix[seed, members]
             far = self._matrix[members[_drawn(near, rng)], members]
             labels[members[np.argsort(near - far, kind="stable")[: len(members) // 2]]] = spare
-            state = best._moved_to(labels)
-            state.descend()
+            state = best._moved_to(labels).descend()
             if state.beats(best, _WORTH_REGROUPING):
                 best, failures = state, 0
             else:
                 failures += 1
         return best
 
-    def descend(self) -> None:
+    def descend(self) -> "_Labelling":
         """Descend; and again from fresh sums, if huge terms have cost the old ones their digits."""
         descend(self._matrix, self.sums, self.labels)
         if self.sums.max() > STALE * abs(self.total()):
             self.sums = _Labelling(self._matrix, self.labels, len(self.sums)).sums
             descend(self._matrix, self.sums, self.labels)
+        return self
 
     def _moved_to(self, labels: Ints) -> "_Labelling":
         state = copy(self)

@@ -35,7 +35,6 @@ def good_centres(
     space: Sample,
     cells: int,
     rng: np.random.Generator,
-    *,
     one_cell: bool = False,
 ) -> Floats:
     """Centres whose cells have little weight; with `one_cell`, whose first cell has.
