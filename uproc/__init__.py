@@ -13,10 +13,10 @@ if TYPE_CHECKING:
     from uproc.hoeffding import Decomposition, hoeffding_decomposition
     from uproc.kernels import Kernels
     from uproc.minimize import minimize_scatter
-    from uproc.montecarlo.rates import Rate, fit_rate
-    from uproc.montecarlo.results import Results, load_results
+    from uproc.montecarlo.analysing.rates import Rate, fit_rate
+    from uproc.montecarlo.analysing.results import Results, load_results
+    from uproc.montecarlo.analysing.verdicts import Judgement, judge
     from uproc.montecarlo.study import Study
-    from uproc.montecarlo.verdicts import Judgement, judge
     from uproc.partitions.plot import plot_partition
     from uproc.process import incomplete_scatter, pair_values, u_process, within_scatter
     from uproc.rademacher import Complexity, rademacher_complexity
@@ -61,10 +61,10 @@ _HOMES: dict[str, list[str]] = {
     "hoeffding": ["Decomposition", "hoeffding_decomposition"],
     "kernels": ["Kernels"],
     "minimize": ["minimize_scatter"],
-    "montecarlo.rates": ["Rate", "fit_rate"],
-    "montecarlo.results": ["Results", "load_results"],
+    "montecarlo.analysing.rates": ["Rate", "fit_rate"],
+    "montecarlo.analysing.results": ["Results", "load_results"],
     "montecarlo.study": ["Study"],
-    "montecarlo.verdicts": ["Judgement", "judge"],
+    "montecarlo.analysing.verdicts": ["Judgement", "judge"],
     "partitions.plot": ["plot_partition"],
     "process": ["incomplete_scatter", "pair_values", "u_process", "within_scatter"],
     "rademacher": ["Complexity", "rademacher_complexity"],

@@ -17,13 +17,13 @@ pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX sig
 
 STUDY = """
     import os, resource, signal, time
-    import uproc.montecarlo.store
+    import uproc.montecarlo.storing.store
     import neighbour
 
     signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
-    uproc.montecarlo.store.SAVE_SECONDS = 0.001  # So that signals also land in writes.
+    uproc.montecarlo.storing.store.SAVE_SECONDS = 0.001  # So that signals also land in writes.
     if room := int(os.environ.get("ROOM", 0)):
-        uproc.montecarlo.store.SAVE_SECONDS = 3600
+        uproc.montecarlo.storing.store.SAVE_SECONDS = 3600
         resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
 
     def trial(rng, n):

@@ -6,9 +6,9 @@ import itertools
 import numpy as np
 import pytest
 
-from uproc.montecarlo import meter
-from uproc.montecarlo.replicates import Outcome
-from uproc.montecarlo.schedule import Schedule
+from uproc.montecarlo.running import meter
+from uproc.montecarlo.running.replicates import Outcome
+from uproc.montecarlo.running.schedule import Schedule
 
 
 class Simulated:

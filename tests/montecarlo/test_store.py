@@ -11,7 +11,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from uproc import Study, load_results
-from uproc.montecarlo import store
+from uproc.montecarlo.storing import store
 
 from commands import parts, write
 

@@ -19,7 +19,7 @@ def replay(
 ) -> None:
     """Run one replicate in this process, and show its outputs or its traceback."""
     from uproc._checks import as_count
-    from uproc.montecarlo.replicates import Batch, Job, one_thread
+    from uproc.montecarlo.running.replicates import Batch, Job, one_thread
 
     plan, labels = load_plan(file), {}
     for word in factors or []:

@@ -14,8 +14,8 @@ def report(
     ] = "neurips",
 ) -> None:
     """Write the tables, figures and page of a saved run into DIR/report/."""
-    from uproc.montecarlo.publish import publish
-    from uproc.montecarlo.store import Folder
+    from uproc.montecarlo.analysing.publish import publish
+    from uproc.montecarlo.storing.store import Folder
 
     published = publish(Folder(folder), venue)
     print_fits(published.fits)

@@ -40,9 +40,9 @@ def run(
 ) -> None:
     """Run the replicates of a study that its folder lacks."""
     from uproc._checks import as_count
-    from uproc.montecarlo import runner
+    from uproc.montecarlo.analysing.readable import estimates_table, fit_outputs
     from uproc.montecarlo.plan import Options, as_processes, as_shard
-    from uproc.montecarlo.readable import estimates_table, fit_outputs
+    from uproc.montecarlo.running import runner
 
     if shard is not None and not re.fullmatch(r"\d+/\d+", shard):
         raise ValueError(f"--shard must look like 0/4, not {shard!r}")

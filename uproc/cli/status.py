@@ -5,8 +5,8 @@ from uproc.cli.studies import SavedRun, print_table
 
 def status(folder: SavedRun) -> None:
     """Count the done, failed and missing replicates of a saved run."""
-    from uproc.montecarlo.status import status_of
-    from uproc.montecarlo.store import Folder
+    from uproc.montecarlo.storing.status import status_of
+    from uproc.montecarlo.storing.store import Folder
 
     saved = Folder(folder)
     manifest = saved.manifest()

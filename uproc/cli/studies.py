@@ -16,8 +16,8 @@ from uproc.cli.console import note
 if TYPE_CHECKING:
     import pandas as pd
 
+    from uproc.montecarlo.analysing.readable import Fits
     from uproc.montecarlo.plan import Plan
-    from uproc.montecarlo.readable import Fits
 
 StudyFile = Annotated[
     Path, typer.Argument(metavar="STUDY.py", help="A Python file that defines `study`.")
@@ -29,7 +29,7 @@ _MOST_ROWS = 60
 
 def load_plan(file: Path) -> "Plan":
     """Run a file as a module that is not ``__main__``, and give the plan of its `study`."""
-    from uproc.montecarlo.replicates import exception_text
+    from uproc.montecarlo.running.replicates import exception_text
     from uproc.montecarlo.study import Study
 
     source, path = file.read_bytes(), file.resolve()
@@ -66,7 +66,7 @@ def print_table(table: "pd.DataFrame") -> None:
 
 def print_fits(fits: "Fits") -> None:
     """The rates with their verdicts, and what stood in their way."""
-    from uproc.montecarlo.readable import rates_table
+    from uproc.montecarlo.analysing.readable import rates_table
 
     if not fits.rates.empty:
         print_table(rates_table(fits.rates))

@@ -8,7 +8,7 @@ import numpy as np
 
 from uproc._checks import Ints, as_count
 from uproc.montecarlo.design import Design
-from uproc.montecarlo.replicates import Trial
+from uproc.montecarlo.running.replicates import Trial
 from uproc.montecarlo.seeds import cell_digest
 
 MAX_REPLICATES = 10**8

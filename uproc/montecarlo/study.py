@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 from uproc._checks import as_count
 from uproc.montecarlo.design import ByCell, Design, Grid, cell_text, expected_exponents
-from uproc.montecarlo.fingerprint import source_of
 from uproc.montecarlo.plan import Options, Plan, as_processes, as_shard
-from uproc.montecarlo.replicates import Trial, check_output_names, one_thread, plain_outputs
+from uproc.montecarlo.running.fingerprint import source_of
+from uproc.montecarlo.running.replicates import Trial, check_output_names, one_thread, plain_outputs
 from uproc.montecarlo.seeds import cell_digest, generator
 
 if TYPE_CHECKING:
-    from uproc.montecarlo.results import Results
+    from uproc.montecarlo.analysing.results import Results
 
 
 class Study:
@@ -129,7 +129,7 @@ class Study:
         RuntimeError
             If the first 20 replicates all fail.
         """
-        from uproc.montecarlo.runner import run
+        from uproc.montecarlo.running.runner import run
 
         if client is not None and not hasattr(client, "nthreads"):
             raise TypeError(f"client must be a dask.distributed.Client, not {client!r}")

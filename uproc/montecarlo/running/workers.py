@@ -15,8 +15,8 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any, Protocol
 
-from uproc.montecarlo.replicates import Batch, Job, Outcome, one_thread
-from uproc.montecarlo.shipping import is_own, pack, unpack
+from uproc.montecarlo.running.replicates import Batch, Job, Outcome, one_thread
+from uproc.montecarlo.running.shipping import is_own, pack, unpack
 
 POLL_SECONDS = 0.25
 _IDLE_SECONDS = 120

@@ -11,13 +11,13 @@ import numpy as np
 import pandas as pd
 
 from uproc._checks import Floats, as_probability
-from uproc.montecarlo.curves import Curve
+from uproc.montecarlo.analysing.curves import Curve
+from uproc.montecarlo.analysing.estimates import Summary, summarise
+from uproc.montecarlo.analysing.rates import Rate, Statement
 from uproc.montecarlo.design import SIZE, ByCell, Labels, as_label, cell_key, cell_text, value_at
-from uproc.montecarlo.estimates import Summary, summarise
-from uproc.montecarlo.rates import Rate, Statement
-from uproc.montecarlo.replicates import check_output_names
-from uproc.montecarlo.rows import Replicates
-from uproc.montecarlo.store import Folder, Manifest
+from uproc.montecarlo.running.replicates import check_output_names
+from uproc.montecarlo.storing.rows import Replicates
+from uproc.montecarlo.storing.store import Folder, Manifest
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -252,7 +252,7 @@ class Results:
         -------
         matplotlib.axes.Axes
         """
-        from uproc.montecarlo.plotting import plot
+        from uproc.montecarlo.analysing.plotting import plot
 
         names = [outputs] if isinstance(outputs, str) else list(outputs)
         return plot(self._where(where or {}), names, x, quantile, expected, constant, ax)

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from uproc._checks import Ints
-from uproc.montecarlo.replicates import Batch, Outcome
-from uproc.montecarlo.workers import Workers
+from uproc.montecarlo.running.replicates import Batch, Outcome
+from uproc.montecarlo.running.workers import Workers
 
 DEATHS_ALLOWED = 3
 _PIECES = 64  # Into which the batch of a dead worker is split, to find the cause.

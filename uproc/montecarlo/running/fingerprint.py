@@ -11,7 +11,7 @@ from functools import lru_cache
 from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
-from uproc.montecarlo.shipping import inner_function, is_own
+from uproc.montecarlo.running.shipping import inner_function, is_own
 
 
 def source_of(function: Any) -> str | None:

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from uproc._checks import as_number, as_probability
-from uproc.montecarlo.curves import Curve, Interval
-from uproc.montecarlo.verdicts import Band, Verdict, reps_to_decide, verdict_on
+from uproc.montecarlo.analysing.curves import Curve, Interval
+from uproc.montecarlo.analysing.verdicts import Band, Verdict, reps_to_decide, verdict_on
 
 CONSTANT_TOLERANCE = 0.1
 

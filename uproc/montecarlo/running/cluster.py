@@ -7,9 +7,9 @@ import warnings
 from concurrent.futures import CancelledError
 from typing import Any
 
-from uproc.montecarlo.replicates import Batch, Job, Outcome, one_thread
-from uproc.montecarlo.shipping import pack, unpack
-from uproc.montecarlo.workers import POLL_SECONDS
+from uproc.montecarlo.running.replicates import Batch, Job, Outcome, one_thread
+from uproc.montecarlo.running.shipping import pack, unpack
+from uproc.montecarlo.running.workers import POLL_SECONDS
 
 _RECOUNT_SECONDS = 2.0
 _LOST = "the connection to the Dask scheduler was lost; run again to go on from what was saved"

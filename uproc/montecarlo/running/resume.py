@@ -15,12 +15,12 @@ import numpy as np
 from uproc import __version__
 from uproc._checks import is_missing
 from uproc.montecarlo.design import Cell, cell_text
-from uproc.montecarlo.fingerprint import inputs_digest, same_source
 from uproc.montecarlo.plan import Plan
-from uproc.montecarlo.rows import Replicates
-from uproc.montecarlo.schedule import Schedule
-from uproc.montecarlo.store import FORMAT, Manifest
-from uproc.montecarlo.workers import Workers
+from uproc.montecarlo.running.fingerprint import inputs_digest, same_source
+from uproc.montecarlo.running.schedule import Schedule
+from uproc.montecarlo.running.workers import Workers
+from uproc.montecarlo.storing.rows import Replicates
+from uproc.montecarlo.storing.store import FORMAT, Manifest
 
 _RELATIVE_TOLERANCE = 1e-9
 

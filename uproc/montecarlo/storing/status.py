@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from uproc.montecarlo.analysing.results import table_of
 from uproc.montecarlo.design import cell_key
-from uproc.montecarlo.results import table_of
-from uproc.montecarlo.rows import Replicates
-from uproc.montecarlo.store import Manifest
+from uproc.montecarlo.storing.rows import Replicates
+from uproc.montecarlo.storing.store import Manifest
 
 
 @dataclass(frozen=True)

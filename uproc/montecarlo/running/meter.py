@@ -5,7 +5,7 @@ import time
 from datetime import timedelta
 from typing import Self
 
-from uproc.montecarlo.schedule import Schedule
+from uproc.montecarlo.running.schedule import Schedule
 from uproc.report.progress import progress_bar
 
 _REDRAW_SECONDS = 0.25

@@ -8,15 +8,15 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from uproc._checks import as_probability
-from uproc.montecarlo.curves import Curve
+from uproc.montecarlo.analysing.curves import Curve
+from uproc.montecarlo.analysing.estimates import summarise
 from uproc.montecarlo.design import ByCell, Labels, value_at
-from uproc.montecarlo.estimates import summarise
 from uproc.report.figures import drawing_on
 from uproc.report.rate_figure import PowerLaw, Series, draw_rates
 from uproc.report.rounding import shortened
 
 if TYPE_CHECKING:
-    from uproc.montecarlo.results import Results
+    from uproc.montecarlo.analysing.results import Results
 
 
 def plot(

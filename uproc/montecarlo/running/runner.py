@@ -8,17 +8,17 @@ from contextlib import ExitStack
 import numpy as np
 
 from uproc._checks import Ints
-from uproc.montecarlo import resume
-from uproc.montecarlo.cluster import Cluster
+from uproc.montecarlo.analysing.results import Results
 from uproc.montecarlo.design import Cell, Labels, cell_text
-from uproc.montecarlo.meter import Meter
 from uproc.montecarlo.plan import Options, Plan
-from uproc.montecarlo.replicates import Batch, Job, Outcome
-from uproc.montecarlo.results import Results
-from uproc.montecarlo.rows import Replicates, Rows, join, output_types, rows_of
-from uproc.montecarlo.schedule import Schedule
-from uproc.montecarlo.store import Folder, Manifest, Saver
-from uproc.montecarlo.workers import InProcess, Processes, Workers
+from uproc.montecarlo.running import resume
+from uproc.montecarlo.running.cluster import Cluster
+from uproc.montecarlo.running.meter import Meter
+from uproc.montecarlo.running.replicates import Batch, Job, Outcome
+from uproc.montecarlo.running.schedule import Schedule
+from uproc.montecarlo.running.workers import InProcess, Processes, Workers
+from uproc.montecarlo.storing.rows import Replicates, Rows, join, output_types, rows_of
+from uproc.montecarlo.storing.store import Folder, Manifest, Saver
 
 OPENING = 20
 _LOOSE_BATCHES = 500  # A table of its own takes far more memory than a slow batch has data.

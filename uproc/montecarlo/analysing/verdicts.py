@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from uproc._checks import Floats, as_floats, as_number, as_probability
-from uproc.montecarlo.estimates import summarise
+from uproc.montecarlo.analysing.estimates import summarise
 
 Verdict: TypeAlias = Literal["confirmed", "refuted", "inconclusive"]
 Band: TypeAlias = tuple[float, float]

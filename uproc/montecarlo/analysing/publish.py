@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from uproc.montecarlo.analysing.plotting import cell_names, series_of
+from uproc.montecarlo.analysing.readable import Fits, estimates_table, fit_outputs, rates_table
+from uproc.montecarlo.analysing.results import Results, results_of
 from uproc.montecarlo.design import SIZE
-from uproc.montecarlo.plotting import cell_names, series_of
-from uproc.montecarlo.readable import Fits, estimates_table, fit_outputs, rates_table
-from uproc.montecarlo.results import Results, results_of
-from uproc.montecarlo.status import Status, status_of
-from uproc.montecarlo.store import Folder
+from uproc.montecarlo.storing.status import Status, status_of
+from uproc.montecarlo.storing.store import Folder
 from uproc.report.figures import save_figure, style
 from uproc.report.latex import tabular
 from uproc.report.pages import write_page

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from uproc._checks import Bools, Floats, as_number, as_probability
-from uproc.montecarlo.estimates import summarise
-from uproc.montecarlo.verdicts import as_replicates
+from uproc.montecarlo.analysing.estimates import summarise
+from uproc.montecarlo.analysing.verdicts import as_replicates
 
 Interval: TypeAlias = tuple[float, float, float]  # The estimate, then its two ends.
 

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from uproc._checks import Ints
 from uproc.montecarlo.design import OWN_COLUMNS, Label, Labels, as_label, cell_key
-from uproc.montecarlo.replicates import Outcome
+from uproc.montecarlo.running.replicates import Outcome
 
 _ARROW_TYPES = {bool: pa.bool_(), int: pa.int64(), float: pa.float64(), str: pa.string()}
 

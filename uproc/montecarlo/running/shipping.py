@@ -14,7 +14,7 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
-from uproc.montecarlo.replicates import Job, exception_text
+from uproc.montecarlo.running.replicates import Job, exception_text
 
 _CACHED_FUNCTION = type(functools.cache(print))
 _registry_lock = threading.Lock()  # cloudpickle's list of modules to copy is global.

@@ -17,7 +17,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from uproc.montecarlo.design import OWN_COLUMNS, Design
-from uproc.montecarlo.rows import Replicates, Rows, from_part, join, label_type, to_part
+from uproc.montecarlo.storing.rows import Replicates, Rows, from_part, join, label_type, to_part
 
 Manifest: TypeAlias = dict[str, Any]
 

@@ -1,0 +1,1 @@
+"""Analysing a study: estimates, rates and verdicts, and their tables and figures."""

@@ -1,0 +1,1 @@
+"""Storing a study: replicates as Arrow tables, and the folder of a saved run."""
