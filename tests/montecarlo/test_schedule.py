@@ -25,12 +25,12 @@ class Simulated:
         return self.workers
 
     def submit(self, batch):
-        warm, cost = self.idle.pop(), self.costs[batch.cell]
+        warm, cost = self.idle.pop(), self.costs[batch.setting]
         first = cost + (0 if warm else self.compiling)
         count = min(len(batch.reps), 1 + max(int(np.ceil((batch.seconds - first) / cost)), 0))
         seconds = first + (count - 1) * cost
-        outcome = Outcome([None] * count, {}, "", seconds, None if batch.cell in warm else first)
-        warm.add(batch.cell)
+        outcome = Outcome([None] * count, {}, "", seconds, None if batch.setting in warm else first)
+        warm.add(batch.setting)
         end = self.now + seconds + 0.001
         heapq.heappush(self.busy, (end, next(self.order), warm, batch, outcome))
 
@@ -41,7 +41,7 @@ class Simulated:
 
 
 def todo(*counts):
-    return {cell: np.arange(count) for cell, count in enumerate(counts)}
+    return {setting: np.arange(count) for setting, count in enumerate(counts)}
 
 
 @pytest.mark.parametrize("workers", [2, 8])
@@ -59,7 +59,7 @@ def test_every_worker_stays_busy_and_each_replicate_runs_once(costs, counts, ord
     costs, counts = costs[::order], counts[::order]
     cluster, seen = Simulated(costs, workers), [[] for _ in costs]
     for batch, _ in filter(None, Schedule(todo(*counts)).run(cluster)):
-        seen[batch.cell] += batch.reps
+        seen[batch.setting] += batch.reps
     assert [sorted(reps) for reps in seen] == [list(range(count)) for count in counts]
     longest = max(c * np.ceil(k / workers) for c, k in zip(costs, counts, strict=True))
     assert cluster.now < 1.05 * max(np.dot(costs, counts) / workers, longest) + 0.1

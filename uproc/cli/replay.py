@@ -14,7 +14,7 @@ def replay(
     file: StudyFile,
     rep: Annotated[int, typer.Option(metavar="R", help="The replicate's number, from 0.")],
     factors: Annotated[
-        list[str] | None, typer.Argument(metavar="FACTOR=VALUE...", help="Its cell.")
+        list[str] | None, typer.Argument(metavar="FACTOR=VALUE...", help="Its setting.")
     ] = None,
 ) -> None:
     """Run one replicate in this process, and show its outputs or its traceback."""

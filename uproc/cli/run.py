@@ -20,7 +20,7 @@ def run(
     file: StudyFile,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to save in, or go on from.")],
     reps: Annotated[
-        int | None, typer.Option(metavar="N", help="Replicates a cell, in place of the study's.")
+        int | None, typer.Option(metavar="N", help="Replicates a setting, in place of the study's.")
     ] = None,
     jobs: Annotated[
         int, typer.Option(metavar="J", help="Worker processes; -1 is one for each core.")

@@ -11,7 +11,7 @@ def status(folder: SavedRun) -> None:
     saved = Folder(folder)
     manifest = saved.manifest()
     found = status_of(saved.replicates(manifest), manifest)
-    unfinished = found.cells[found.cells["done"] < manifest["reps"]]
+    unfinished = found.settings[found.settings["done"] < manifest["reps"]]
     if not unfinished.empty:
         print_table(unfinished)
     for exception, count in found.exceptions:

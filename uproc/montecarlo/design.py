@@ -1,10 +1,10 @@
-"""The cells of a study: its grid, checked and spelt in one way."""
+"""The settings of a study: its grid, checked and spelt in one way."""
 
 import inspect
 import itertools
 import json
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -13,23 +13,27 @@ import numpy as np
 from uproc._checks import as_number
 
 Label: TypeAlias = bool | int | float | str
-Labels: TypeAlias = dict[str, Label]
+SettingLabels: TypeAlias = dict[str, Label]
 Grid: TypeAlias = Mapping[str, Iterable[Any]]
-ByCell: TypeAlias = float | Callable[..., float | None]
+Trial: TypeAlias = Callable[..., Mapping[str, Any]]
+BySetting: TypeAlias = float | Callable[..., float | None]
 
 SIZE = "n"
 OWN_COLUMNS = ("rep", "exception")
-MAX_CELLS = 10**6
+MAX_SETTINGS = 10**6
 _EXACT_INTEGERS = 2**53
 
 
 @dataclass(frozen=True)
-class Cell:
+class Setting:
     """One combination of factors: what tables show, and what the trial gets."""
 
-    labels: Labels
+    labels: SettingLabels
     arguments: dict[str, Any]
     key: str
+
+
+Cell = Setting  # Its name in a released pickle of a study.
 
 
 def as_label(value: object, factor: str) -> Label:
@@ -53,19 +57,30 @@ def as_label(value: object, factor: str) -> Label:
     return value
 
 
-def cell_key(labels: Mapping[str, object]) -> str:
-    """The identity of a cell. Seeds come from it, so it can never change."""
+def setting_key(labels: Mapping[str, object]) -> str:
+    """The identity of a setting. Seeds come from it, so it can never change."""
     canonical = {name: as_label(value, name) for name, value in labels.items()}
     return json.dumps(canonical, sort_keys=True, separators=(",", ":"))
 
 
-def cell_text(labels: Mapping[str, object]) -> str:
-    """A cell as a person reads it: ``n=100, method='mean'``."""
+def setting_text(labels: Mapping[str, object]) -> str:
+    """A setting as a person reads it: ``n=100, method='mean'``."""
     return ", ".join(f"{name}={as_label(value, name)!r}" for name, value in labels.items())
 
 
+def check_output_names(names: Collection[object], factors: Collection[str]) -> None:
+    """Refuse a name that could not be a column of its own."""
+    for name in names:
+        if not isinstance(name, str):
+            raise TypeError(f"an output's name must be a string, not {name!r}")
+        if name in OWN_COLUMNS or name in factors:
+            raise ValueError(
+                f"an output cannot be named {name!r}: the table has that column already; rename it"
+            )
+
+
 class Design:
-    """The distinct cells of one grid, or of a union of grids."""
+    """The distinct settings of one grid, or of a union of grids."""
 
     def __init__(self, grid: Grid | Sequence[Grid]) -> None:
         grids = [grid] if isinstance(grid, Mapping) else grid
@@ -80,10 +95,13 @@ class Design:
             if factor in (*OWN_COLUMNS, "rng"):
                 raise ValueError(f"a factor cannot be named {factor!r}; rename it")
         self.levels: dict[str, dict[Label, Any]] = {factor: {} for factor in self.factors}
-        self.cells: dict[str, Cell] = {}
+        self.settings: dict[str, Setting] = {}
         self._spellings: dict[tuple[str, Label], Label] = {}  # To Python, True is 1.
         for one in grids:
             self._add(one)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"settings" if name == "cells" else name: state[name] for name in state})
 
     def _add(self, grid: Grid) -> None:
         if set(grid) != set(self.factors):
@@ -92,9 +110,9 @@ class Design:
                 f"{list(grid)}; give each missing factor one value"
             )
         levels = [_levels(factor, grid[factor]) for factor in self.factors]
-        count = len(self.cells) + math.prod(map(len, levels))
-        if count > MAX_CELLS:
-            raise ValueError(f"the grid has {count:,} cells, above the limit of {MAX_CELLS:,}")
+        count = len(self.settings) + math.prod(map(len, levels))
+        if count > MAX_SETTINGS:
+            raise ValueError(f"the grid has {count:,} cells, above the limit of {MAX_SETTINGS:,}")
         for factor, pairs in zip(self.factors, levels, strict=True):
             for label, argument in pairs:
                 twin = self._spellings.setdefault((factor, label), label)
@@ -107,11 +125,11 @@ class Design:
         for combination in itertools.product(*levels):
             labels = {f: label for f, (label, _) in zip(self.factors, combination, strict=True)}
             arguments = {f: value for f, (_, value) in zip(self.factors, combination, strict=True)}
-            key = cell_key(labels)
-            self.cells.setdefault(key, Cell(labels, arguments, key))
+            key = setting_key(labels)
+            self.settings.setdefault(key, Setting(labels, arguments, key))
 
-    def find(self, labels: Mapping[str, object]) -> Cell:
-        """The cell with these labels. A factor that has one value may be left out."""
+    def find(self, labels: Mapping[str, object]) -> Setting:
+        """The setting with these labels. A factor that has one value may be left out."""
         for name in labels:
             if name not in self.levels:
                 raise ValueError(f"the study has no factor {name!r}; it has {self.factors}")
@@ -122,9 +140,9 @@ class Design:
             chosen[factor] = as_label(labels.get(factor, next(iter(levels))), factor)
             if chosen[factor] not in levels:
                 raise ValueError(f"{factor} must be one of {list(levels)}, not {chosen[factor]!r}")
-        if cell_key(chosen) not in self.cells:
-            raise ValueError(f"no grid of the study holds the cell {cell_text(chosen)}")
-        return self.cells[cell_key(chosen)]
+        if setting_key(chosen) not in self.settings:
+            raise ValueError(f"no grid of the study holds the cell {setting_text(chosen)}")
+        return self.settings[setting_key(chosen)]
 
     def objects(self, factor: str) -> dict[Label, Any]:
         """What the trial gets for each label that does not simply stand for itself."""
@@ -132,8 +150,8 @@ class Design:
             label: value for label, value in self.levels[factor].items() if _is_object(label, value)
         }
 
-    def beyond(self, labels: Labels) -> Cell | None:
-        """A cell outside the grid, if its labels alone say what the trial would get."""
+    def beyond(self, labels: SettingLabels) -> Setting | None:
+        """A setting outside the grid, if its labels alone say what the trial would get."""
         arguments = {}
         for factor, levels in self.levels.items():
             label, (known, example) = labels[factor], next(iter(levels.items()))
@@ -143,7 +161,7 @@ class Design:
                 return None
             else:
                 arguments[factor] = float(label) if isinstance(example, float) else label
-        return Cell(labels, arguments, cell_key(labels))
+        return Setting(labels, arguments, setting_key(labels))
 
 
 def _is_object(label: Label, argument: object) -> bool:
@@ -167,7 +185,7 @@ def _levels(factor: str, values: object) -> list[tuple[Label, Any]]:
     return levels
 
 
-def value_at(rule: ByCell | None, factors: Mapping[str, Any], name: str) -> float | None:
+def value_at(rule: BySetting | None, factors: Mapping[str, Any], name: str) -> float | None:
     """A number, or what a function gives for those of the `factors` that it names."""
     if callable(rule):
         parameters = inspect.signature(rule).parameters.values()
@@ -184,7 +202,7 @@ def value_at(rule: ByCell | None, factors: Mapping[str, Any], name: str) -> floa
 
 
 def expected_exponents(
-    expected: Mapping[str, ByCell] | None, design: Design
+    expected: Mapping[str, BySetting] | None, design: Design
 ) -> dict[str, dict[str, float]]:
     """For each output, its exponent under the key of each combination of the other factors."""
     if expected is None:
@@ -194,14 +212,17 @@ def expected_exponents(
     if expected and SIZE not in design.factors:
         raise ValueError(f"expected gives exponents in {SIZE!r}, but the grid has no such factor")
     others = [factor for factor in design.factors if factor != SIZE]
-    curves = {cell_key({f: cell.labels[f] for f in others}): cell for cell in design.cells.values()}
+    curves = {
+        setting_key({f: setting.labels[f] for f in others}): setting
+        for setting in design.settings.values()
+    }
     exponents: dict[str, dict[str, float]] = {output: {} for output in expected}
-    for (output, rule), (key, cell) in itertools.product(expected.items(), curves.items()):
+    for (output, rule), (key, setting) in itertools.product(expected.items(), curves.items()):
         name = f"expected[{output!r}]"
         try:
-            exponent = value_at(rule, {f: cell.labels[f] for f in others}, name)
+            exponent = value_at(rule, {f: setting.labels[f] for f in others}, name)
         except (AttributeError, LookupError, TypeError):  # It was written for the objects.
-            exponent = value_at(rule, {f: cell.arguments[f] for f in others}, name)
+            exponent = value_at(rule, {f: setting.arguments[f] for f in others}, name)
         if exponent is not None:
             exponents[output][key] = exponent
     return exponents

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from uproc._checks import Ints, as_count
-from uproc.montecarlo.design import Design
-from uproc.montecarlo.running.replicates import Trial
-from uproc.montecarlo.seeds import cell_digest
+from uproc.montecarlo.design import Design, Trial
+from uproc.montecarlo.seeds import setting_digest
 
 MAX_REPLICATES = 10**8
 MAX_JOBS = 1024
@@ -27,12 +26,12 @@ class Plan:
     expected: dict[str, dict[str, float]]
 
     def __post_init__(self) -> None:
-        as_count(self.reps * len(self.design.cells), "reps times cells", most=MAX_REPLICATES)
+        as_count(self.reps * len(self.design.settings), "reps times cells", most=MAX_REPLICATES)
 
     def wanted(self, shard: tuple[int, int]) -> dict[str, Ints]:
-        """The replicates of each cell in one shard. They depend on no other cell."""
+        """The replicates of each setting in one shard. They depend on no other setting."""
         index, count = shard
-        offsets = {key: int.from_bytes(cell_digest(0, key)) for key in self.design.cells}
+        offsets = {key: int.from_bytes(setting_digest(0, key)) for key in self.design.settings}
         return {
             key: np.arange((index + at) % count, self.reps, count) for key, at in offsets.items()
         }

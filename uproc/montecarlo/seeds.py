@@ -9,14 +9,14 @@ from numpy.random.bit_generator import ISpawnableSeedSequence
 from numpy.typing import DTypeLike, NDArray
 
 
-def cell_digest(seed: int, key: str) -> bytes:
-    """32 bytes that stand for one cell under one seed."""
+def setting_digest(seed: int, key: str) -> bytes:
+    """32 bytes that stand for one setting under one seed."""
     return sha256(f"{seed}:{key}".encode()).digest()
 
 
-def generator(cell: bytes, rep: int) -> Generator:
-    """The stream of replicate `rep` of the cell with that digest."""
-    return Generator(PCG64(_Identity(cell + rep.to_bytes(8, "little"))))  # type: ignore[arg-type]
+def generator(setting: bytes, rep: int) -> Generator:
+    """The stream of replicate `rep` of the setting with that digest."""
+    return Generator(PCG64(_Identity(setting + rep.to_bytes(8, "little"))))  # type: ignore[arg-type]
 
 
 class _Identity(ISpawnableSeedSequence):

@@ -7,18 +7,26 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from uproc._checks import as_count
-from uproc.montecarlo.design import ByCell, Design, Grid, cell_text, expected_exponents
+from uproc.montecarlo.design import (
+    BySetting,
+    Design,
+    Grid,
+    Trial,
+    check_output_names,
+    expected_exponents,
+    setting_text,
+)
 from uproc.montecarlo.plan import Options, Plan, as_processes, as_shard
 from uproc.montecarlo.running.fingerprint import source_of
-from uproc.montecarlo.running.replicates import Trial, check_output_names, one_thread, plain_outputs
-from uproc.montecarlo.seeds import cell_digest, generator
+from uproc.montecarlo.running.replicates import one_thread, plain_outputs
+from uproc.montecarlo.seeds import generator, setting_digest
 
 if TYPE_CHECKING:
     from uproc.montecarlo.analysing.results import Results
 
 
 class Study:
-    """A Monte Carlo study: `reps` replicates of `trial` in each cell of `grid`.
+    """A Monte Carlo study: `reps` replicates of `trial` in each setting of `grid`.
 
     A replicate's random stream depends on the seed, its factors and its number alone, so the
     numbers are the same however the work is ordered, divided or resumed.
@@ -33,7 +41,7 @@ class Study:
         gets the object, and the table gets the label. A list of grids is their union. A whole
         value of the factor ``n`` reaches the trial as an int, even if it is written ``1e4``.
     reps : int
-        Replicates in each cell.
+        Replicates in each setting.
     seed : int
         At least 0.
     expected : dict, optional
@@ -61,7 +69,7 @@ class Study:
         *,
         reps: int,
         seed: int = 0,
-        expected: Mapping[str, ByCell] | None = None,
+        expected: Mapping[str, BySetting] | None = None,
     ) -> None:
         if not callable(trial):
             raise TypeError(f"trial must be a function, not {type(trial).__name__}")
@@ -78,7 +86,7 @@ class Study:
     def __repr__(self) -> str:
         plan = self._plan
         return (
-            f"Study(factors={plan.design.factors}, cells={len(plan.design.cells)}, "
+            f"Study(factors={plan.design.factors}, cells={len(plan.design.settings)}, "
             f"reps={plan.reps}, seed={plan.seed})"
         )
 
@@ -145,7 +153,7 @@ class Study:
         )
         results = run(self._plan, options)
         if failures := results._failures():
-            call = ", ".join(filter(None, [str(failures.rep), cell_text(failures.labels)]))
+            call = ", ".join(filter(None, [str(failures.rep), setting_text(failures.labels)]))
             warnings.warn(f"{failures}\nTo see it again: study.replay({call})", stacklevel=2)
         return results
 
@@ -157,7 +165,7 @@ class Study:
         rep : int
             Its number, from 0.
         **factors
-            Its cell, by the labels that the table shows.
+            Its setting, by the labels that the table shows.
 
         Returns
         -------
@@ -165,9 +173,11 @@ class Study:
             The trial's outputs. An exception in the trial is not caught.
         """
         plan, rep = self._plan, as_count(rep, "rep", least=0, most=2**63)
-        cell = plan.design.find(factors)
+        setting = plan.design.find(factors)
         with one_thread():
-            result = plan.trial(generator(cell_digest(plan.seed, cell.key), rep), **cell.arguments)
+            result = plan.trial(
+                generator(setting_digest(plan.seed, setting.key), rep), **setting.arguments
+            )
         outputs = plain_outputs(result)
-        check_output_names(outputs, cell.labels)
+        check_output_names(outputs, setting.labels)
         return outputs

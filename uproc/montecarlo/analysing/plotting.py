@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from uproc._checks import as_probability
 from uproc.montecarlo.analysing.curves import Curve
 from uproc.montecarlo.analysing.estimates import summarise
-from uproc.montecarlo.design import ByCell, Labels, value_at
+from uproc.montecarlo.design import BySetting, SettingLabels, value_at
 from uproc.report.figures import drawing_on
 from uproc.report.rate_figure import PowerLaw, Series, draw_rates
 from uproc.report.rounding import shortened
@@ -24,8 +24,8 @@ def plot(
     outputs: list[str],
     x: str,
     quantile: float | None,
-    expected: ByCell | None,
-    constant: ByCell | None,
+    expected: BySetting | None,
+    constant: BySetting | None,
     ax: Axes | None,
 ) -> Axes:
     """The work of `Results.plot`."""
@@ -47,8 +47,8 @@ def series_of(
     output: str,
     x: str,
     quantile: float | None = None,
-    expected: ByCell | None = None,
-    constant: ByCell | None = None,
+    expected: BySetting | None = None,
+    constant: BySetting | None = None,
 ) -> list[Series]:
     """One series for each combination of the other factors."""
     values, sizes, others = results._values(output), results._sizes(x), results._others(x)
@@ -87,7 +87,7 @@ def series_of(
     return series
 
 
-def cell_names(cells: list[Labels]) -> list[str]:
+def cell_names(cells: list[SettingLabels]) -> list[str]:
     """What a figure calls each cell: its labels, for the factors in which the cells differ."""
     columns = {factor: [cell[factor] for cell in cells] for factor in next(iter(cells), {})}
     varying = {f: shortened(labels) for f, labels in columns.items() if len(set(labels)) > 1}

@@ -7,8 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-from uproc.montecarlo.analysing.results import Results, table_of
+from uproc.montecarlo.analysing.results import Results
 from uproc.montecarlo.design import SIZE, as_label
+from uproc.montecarlo.storing.rows import table_of
 from uproc.report.rounding import shortened, with_error, with_interval
 
 

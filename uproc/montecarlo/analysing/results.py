@@ -14,9 +14,17 @@ from uproc._checks import Floats, as_probability
 from uproc.montecarlo.analysing.curves import Curve
 from uproc.montecarlo.analysing.estimates import Summary, summarise
 from uproc.montecarlo.analysing.rates import Rate, Statement
-from uproc.montecarlo.design import SIZE, ByCell, Labels, as_label, cell_key, cell_text, value_at
-from uproc.montecarlo.running.replicates import check_output_names
-from uproc.montecarlo.storing.rows import Replicates
+from uproc.montecarlo.design import (
+    SIZE,
+    BySetting,
+    SettingLabels,
+    as_label,
+    check_output_names,
+    setting_key,
+    setting_text,
+    value_at,
+)
+from uproc.montecarlo.storing.rows import Replicates, table_of
 from uproc.montecarlo.storing.store import Folder, Manifest
 
 if TYPE_CHECKING:
@@ -33,7 +41,7 @@ class Failures:
     count: int
     total: int
     rep: int
-    labels: Labels
+    labels: SettingLabels
     exception: str
 
     def __str__(self) -> str:
@@ -145,8 +153,8 @@ class Results:
         *,
         x: str = SIZE,
         local: bool = False,
-        expected: ByCell | None = None,
-        constant: ByCell | None = None,
+        expected: BySetting | None = None,
+        constant: BySetting | None = None,
         tolerance: float = 0.05,
         quantile: float | None = None,
         log_power: float = 0,
@@ -184,7 +192,7 @@ class Results:
         if strays and expected is None and output not in self._expected:
             cautions.append(f"the study expects a rate of {strays[0]!r}, which is no output")
         for labels, positions in self._groups(others):
-            place = f"{output} at {cell_text(labels)}" if labels else output
+            place = f"{output} at {setting_text(labels)}" if labels else output
             exponent = self._exponent(output, x, labels, expected)
             scale = value_at(constant, labels, "constant")
             statement = Statement.checked(exponent, scale, tolerance, confidence)
@@ -225,8 +233,8 @@ class Results:
         quantile: float | None = None,
         where: Mapping[str, object] | None = None,
         ax: "Axes | None" = None,
-        expected: ByCell | None = None,
-        constant: ByCell | None = None,
+        expected: BySetting | None = None,
+        constant: BySetting | None = None,
     ) -> "Axes":
         """Draw estimates against size on log-log axes, with 95% error bars and fitted lines.
 
@@ -286,13 +294,13 @@ class Results:
         return self.frame[x].to_numpy(dtype=np.float64)
 
     def _exponent(
-        self, output: str, x: str, labels: Labels, expected: ByCell | None = None
+        self, output: str, x: str, labels: SettingLabels, expected: BySetting | None = None
     ) -> float | None:
         if expected is None and x == SIZE:
-            return self._expected.get(output, {}).get(cell_key(labels))
+            return self._expected.get(output, {}).get(setting_key(labels))
         return value_at(expected, labels, "expected")
 
-    def _groups(self, factors: list[str]) -> Iterator[tuple[Labels, Any]]:
+    def _groups(self, factors: list[str]) -> Iterator[tuple[SettingLabels, Any]]:
         """The labels and the row positions of each combination of some factors."""
         if not len(self.frame):
             return
@@ -330,18 +338,6 @@ class Results:
 _NO_RATE = Rate(math.nan, math.nan, math.nan, None, math.nan, math.nan, math.nan, None, None)
 
 
-def table_of(
-    rows: list[list[Any]], factors: list[str], columns: list[str], dtype: type | None = None
-) -> pd.DataFrame:
-    """Factors, then the table's own columns. A name that is taken gains an underscore."""
-    names: list[str] = []
-    for name in reversed([*factors, *columns]):
-        while name in names:
-            name += "_"
-        names.insert(0, name)
-    return pd.DataFrame(rows, columns=names, dtype=dtype)
-
-
 def load_results(out: str | os.PathLike[str]) -> Results:
     """Read every replicate of a saved run, finished or not, without the study's code.
 
@@ -372,7 +368,7 @@ def load_results(out: str | os.PathLike[str]) -> Results:
 def results_of(stored: Replicates, manifest: Manifest) -> Results:
     """Every replicate of a saved run."""
     expected = {
-        output: {cell_key(entry["factors"]): entry["exponent"] for entry in entries}
+        output: {setting_key(entry["factors"]): entry["exponent"] for entry in entries}
         for output, entries in manifest["expected"].items()
     }
     return Results(stored.frame(), stored.factors, expected)

@@ -45,7 +45,7 @@ class Meter:
         share, work = 0.0, schedule.seconds_of_work_left()
         if work is not None:
             left = work / max(min(workers, schedule.total - schedule.done), 1)
-            share = (now - self._start) / (now - self._start + left)  # Of time: cells differ.
+            share = (now - self._start) / (now - self._start + left)  # Of time: settings differ.
             detail += f", about {timedelta(seconds=round(left))} left"
         self._bar.update(self._task, completed=share, detail=detail)
         if self._bar.disable:

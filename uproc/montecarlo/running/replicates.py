@@ -4,21 +4,19 @@ import math
 import sys
 import threading
 import traceback
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
 from numbers import Integral, Real
 from time import perf_counter
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from uproc._threads import limit_threads
-from uproc.montecarlo.design import OWN_COLUMNS, Cell
-from uproc.montecarlo.seeds import cell_digest, generator
-
-Trial: TypeAlias = Callable[..., Mapping[str, Any]]
+from uproc.montecarlo.design import Setting, Trial, check_output_names
+from uproc.montecarlo.seeds import generator, setting_digest
 
 _PLAIN_TYPES = frozenset({float, bool})
 _LONGEST_MESSAGE = 2000
@@ -26,9 +24,9 @@ _LONGEST_MESSAGE = 2000
 
 @dataclass(frozen=True)
 class Batch:
-    """Replicates of the cell at a position in the job, to run for about `seconds` at most."""
+    """Replicates of the setting at a position in the job, to run for about `seconds` at most."""
 
-    cell: int
+    setting: int
     reps: list[int]
     seconds: float = math.inf
 
@@ -41,7 +39,7 @@ class Outcome:
     outputs: dict[str, list[Any]] = field(default_factory=dict)  # None: left out.
     traceback: str = ""  # Of the first that raised.
     seconds: float = 0.0
-    first_seconds: float | None = None  # Of the first, if the cell was new to this process.
+    first_seconds: float | None = None  # Of the first, if the setting was new to this process.
 
 
 @dataclass
@@ -50,16 +48,16 @@ class Job:
 
     trial: Trial
     seed: int
-    cells: list[Cell]
+    settings: list[Setting]
     warm: set[int] = field(default_factory=set)
 
     def run(self, batch: Batch) -> Outcome:
         """Run the replicates in order until time is up. Only a malformed result raises."""
-        trial, cell = self.trial, self.cells[batch.cell]
-        digest, arguments = cell_digest(self.seed, cell.key), cell.arguments
+        trial, setting = self.trial, self.settings[batch.setting]
+        digest, arguments = setting_digest(self.seed, setting.key), setting.arguments
         outcome, rows, start = Outcome(), list[dict[str, Any]](), perf_counter()
         names: Collection[str] = ()
-        cold = batch.cell not in self.warm
+        cold = batch.setting not in self.warm
         for rep in batch.reps:
             try:
                 result = trial(generator(digest, rep), **arguments)
@@ -78,7 +76,7 @@ class Job:
                 outcome.first_seconds, cold = outcome.seconds, False
             if outcome.seconds > batch.seconds:
                 break
-        self.warm.add(batch.cell)
+        self.warm.add(batch.setting)
         every_name = {name: None for row in rows for name in row}
         outcome.outputs = {name: [row.get(name) for row in rows] for name in every_name}
         return outcome
@@ -118,17 +116,6 @@ def _scalar(value: object, name: str) -> float | int | bool | str:
         f"output {name!r} must be one number, boolean or string, not "
         f"{found or type(value).__name__}; return each value under a name of its own"
     )
-
-
-def check_output_names(names: Collection[object], factors: Collection[str]) -> None:
-    """Refuse a name that could not be a column of its own."""
-    for name in names:
-        if not isinstance(name, str):
-            raise TypeError(f"an output's name must be a string, not {name!r}")
-        if name in OWN_COLUMNS or name in factors:
-            raise ValueError(
-                f"an output cannot be named {name!r}: the table has that column already; rename it"
-            )
 
 
 def exception_text(error: BaseException) -> str:

@@ -14,7 +14,7 @@ import numpy as np
 
 from uproc import __version__
 from uproc._checks import is_missing
-from uproc.montecarlo.design import Cell, cell_text
+from uproc.montecarlo.design import Setting, setting_text
 from uproc.montecarlo.plan import Plan
 from uproc.montecarlo.running.fingerprint import inputs_digest, same_source
 from uproc.montecarlo.running.schedule import Schedule
@@ -32,7 +32,7 @@ def describe(plan: Plan) -> Manifest:
         "format": FORMAT,
         "seed": plan.seed,
         "factors": plan.design.factors,
-        "cells": [cell.labels for cell in plan.design.cells.values()],
+        "cells": [setting.labels for setting in plan.design.settings.values()],
         "reps": plan.reps,
         "expected": {
             output: [{"factors": json.loads(key), "exponent": a} for key, a in by_key.items()]
@@ -86,41 +86,43 @@ def may_have_drifted(saved: Manifest, present: Manifest) -> bool:
 
 
 @dataclass(frozen=True)
-class Witness:
+class ReplayCheck:
     """A stored replicate, to be run again and compared."""
 
-    cell: Cell
+    setting: Setting
     rep: int
     outputs: dict[str, Any]
 
 
-def choose_witnesses(plan: Plan, stored: Replicates) -> list[Witness]:
-    """The first replicate that ran in each stored cell of the grid; failing those, in another."""
-    inside, outside = list[Witness](), list[Witness]()
-    for key, labels in stored.cells.items():
+def choose_checks(plan: Plan, stored: Replicates) -> list[ReplayCheck]:
+    """The first replicate that ran in each stored setting of the grid, or else in another."""
+    inside, outside = list[ReplayCheck](), list[ReplayCheck]()
+    for key, labels in stored.settings.items():
         rows = stored.positions(key)
         ran = rows[~stored.failed[rows]]
-        cell = plan.design.cells.get(key) or plan.design.beyond(labels)
-        if cell and len(ran):
-            witness = Witness(cell, int(stored.reps[ran[0]]), stored.outputs_at(ran[0]))
-            (inside if key in plan.design.cells else outside).append(witness)
+        setting = plan.design.settings.get(key) or plan.design.beyond(labels)
+        if setting and len(ran):
+            check = ReplayCheck(setting, int(stored.reps[ran[0]]), stored.outputs_at(ran[0]))
+            (inside if key in plan.design.settings else outside).append(check)
     return inside or outside[:1]
 
 
-def number_change(witnesses: Mapping[int, Witness], workers: Workers) -> str | None:
-    """Replay the witnesses, given by position of their cell, and tell the first difference."""
-    schedule = Schedule({cell: np.array([witness.rep]) for cell, witness in witnesses.items()})
+def number_change(checks: Mapping[int, ReplayCheck], workers: Workers) -> str | None:
+    """Replay the checks, given by position of their setting, and tell the first difference."""
+    schedule = Schedule({setting: np.array([check.rep]) for setting, check in checks.items()})
     differences = {}
     for batch, outcome in filter(None, schedule.run(workers)):
-        witness = witnesses[batch.cell]
-        replicate = f"replicate {witness.rep} of {cell_text(witness.cell.labels)}"
+        check = checks[batch.setting]
+        replicate = f"replicate {check.rep} of {setting_text(check.setting.labels)}"
         if outcome.exceptions[0]:
-            differences[batch.cell] = f"{replicate} ran before, but now {outcome.exceptions[0]}"
+            differences[batch.setting] = f"{replicate} ran before, but now {outcome.exceptions[0]}"
             continue
-        for name in sorted({*witness.outputs, *outcome.outputs}):
-            before, after = witness.outputs.get(name), outcome.outputs.get(name, [None])[0]
+        for name in sorted({*check.outputs, *outcome.outputs}):
+            before, after = check.outputs.get(name), outcome.outputs.get(name, [None])[0]
             if not _agree(before, after):
-                differences[batch.cell] = f"{replicate} gave {name}={before!r}, but now {after!r}"
+                differences[batch.setting] = (
+                    f"{replicate} gave {name}={before!r}, but now {after!r}"
+                )
                 break
     return f"the numbers changed ({differences[min(differences)]})" if differences else None
 
@@ -145,7 +147,7 @@ def updated(saved: Manifest, present: Manifest, changes: list[str], forced: bool
     now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
     history = saved["changes"] + [{"time": now, "change": c, "forced": forced} for c in changes]
     expected = {}
-    for output, entries in present["expected"].items():  # Cells outside the grid keep theirs.
+    for output, entries in present["expected"].items():  # Settings outside the grid keep theirs.
         both = saved["expected"].get(output, []) + entries
         expected[output] = list({str(entry["factors"]): entry for entry in both}.values())
     inputs = present["inputs"] if may_have_drifted(saved, present) else saved["inputs"]

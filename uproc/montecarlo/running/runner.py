@@ -9,7 +9,7 @@ import numpy as np
 
 from uproc._checks import Ints
 from uproc.montecarlo.analysing.results import Results
-from uproc.montecarlo.design import Cell, Labels, cell_text
+from uproc.montecarlo.design import Setting, SettingLabels, setting_text
 from uproc.montecarlo.plan import Options, Plan
 from uproc.montecarlo.running import resume
 from uproc.montecarlo.running.cluster import Cluster
@@ -20,21 +20,21 @@ from uproc.montecarlo.running.workers import InProcess, Processes, Workers
 from uproc.montecarlo.storing.rows import Replicates, Rows, join, output_types, rows_of
 from uproc.montecarlo.storing.store import Folder, Manifest, Saver
 
-OPENING = 20
+EARLY_FAILURES = 20
 _LOOSE_BATCHES = 500  # A table of its own takes far more memory than a slow batch has data.
 
 
 class BrokenTrial(RuntimeError):
     """The first replicates of a study all failed."""
 
-    def __init__(self, traceback: str, rep: int, labels: Labels) -> None:
+    def __init__(self, traceback: str, rep: int, labels: SettingLabels) -> None:
         super().__init__(traceback, rep, labels)
         self.traceback, self.rep, self.labels = traceback, rep, labels
 
     def __str__(self) -> str:
         return (
-            f"the first {OPENING} replicates all failed, so the study stopped. "
-            f"Replicate {self.rep} of {cell_text(self.labels)}:\n{self.traceback}"
+            f"the first {EARLY_FAILURES} replicates all failed, so the study stopped. "
+            f"Replicate {self.rep} of {setting_text(self.labels)}:\n{self.traceback}"
         )
 
 
@@ -48,7 +48,7 @@ class _Run:
     def __init__(self, plan: Plan, options: Options, stack: ExitStack) -> None:
         self.plan, self.options, self.stack = plan, options, stack
         self.folder = None if options.out is None else Folder(options.out)
-        self.cells = list(plan.design.cells.values())
+        self.settings = list(plan.design.settings.values())
         self.wanted = plan.wanted(options.shard)
         self.pieces: list[Rows] = []
         self.stored = Replicates([], plan.design.factors)
@@ -67,7 +67,7 @@ class _Run:
 
     def workers(self) -> Workers:
         if self.started is None:
-            job = Job(self.plan.trial, self.plan.seed, self.cells)
+            job = Job(self.plan.trial, self.plan.seed, self.settings)
             if self.options.client is not None:
                 self.started = Cluster(job, self.options.client)
             elif self.options.processes:
@@ -84,7 +84,7 @@ class _Run:
             resume.check_identity(saved, manifest, folder.name)
             self.pieces = folder.read(saved)
             self.stored = Replicates(self.pieces, self.plan.design.factors)
-            self.todo = {at: self.missing(cell) for at, cell in enumerate(self.cells)}
+            self.todo = {at: self.missing(setting) for at, setting in enumerate(self.settings)}
             changes = self.changes(saved, manifest, folder) if self.pieces else []
             manifest = resume.updated(
                 saved, manifest, changes, self.options.force and bool(changes)
@@ -94,11 +94,11 @@ class _Run:
             folder.write_manifest(manifest)
         return manifest
 
-    def missing(self, cell: Cell) -> Ints:
-        rows = self.stored.positions(cell.key)
+    def missing(self, setting: Setting) -> Ints:
+        rows = self.stored.positions(setting.key)
         if self.options.retry_failed:
             rows = rows[~self.stored.failed[rows]]
-        wanted = self.wanted[cell.key]
+        wanted = self.wanted[setting.key]
         return wanted[~np.isin(wanted, self.stored.reps[rows])]
 
     def changes(self, saved: Manifest, present: Manifest, folder: Folder) -> list[str]:
@@ -112,8 +112,8 @@ class _Run:
                 "replicates with new"
             )
         if adding or code or resume.may_have_drifted(saved, present):
-            witnesses = self.placed(resume.choose_witnesses(self.plan, self.stored))
-            numbers = resume.number_change(witnesses, self.workers()) if witnesses else None
+            checks = self.placed(resume.choose_checks(self.plan, self.stored))
+            numbers = resume.number_change(checks, self.workers()) if checks else None
         if numbers and not force:
             raise ValueError(
                 f"{numbers} since {folder.name} was written. A helper, a constant or a library "
@@ -122,15 +122,17 @@ class _Run:
             )
         return [change for change in (code, numbers) if change]
 
-    def placed(self, witnesses: list[resume.Witness]) -> dict[int, resume.Witness]:
-        """Each witness under the position of its cell, which joins the job if it is not there."""
-        self.cells += [w.cell for w in witnesses if w.cell.key not in self.plan.design.cells]
-        positions = {cell.key: at for at, cell in enumerate(self.cells)}
-        return {positions[witness.cell.key]: witness for witness in witnesses}
+    def placed(self, checks: list[resume.ReplayCheck]) -> dict[int, resume.ReplayCheck]:
+        """Each check under the position of its setting, which is added to the job if need be."""
+        self.settings += [
+            w.setting for w in checks if w.setting.key not in self.plan.design.settings
+        ]
+        positions = {setting.key: at for at, setting in enumerate(self.settings)}
+        return {positions[check.setting.key]: check for check in checks}
 
     def compute(self) -> None:
         schedule, workers = Schedule(self.todo), self.workers()
-        opening = _Opening(self.todo, self.cells, passed=not self.stored.failed.all())
+        early = EarlyFailureCheck(self.todo, self.settings, passed=not self.stored.failed.all())
         types: dict[str, set[type]] = {}
         output_types(self.stored.table, types)
         with ExitStack() as stack:
@@ -143,14 +145,15 @@ class _Run:
             for finished in schedule.run(workers):
                 if finished:
                     batch, outcome = finished
-                    opening.watch(batch, outcome)
-                    rows = rows_of(self.cells[batch.cell].labels, batch.reps, outcome)
+                    early.watch(batch, outcome)
+                    labels = self.settings[batch.setting].labels
+                    rows = rows_of(labels, batch.reps, outcome.outputs, outcome.exceptions)
                     output_types(rows.table, types)
                     fresh.append(rows)
                     unsaved += [rows] if saver else []
                     meter.failed += len(batch.reps) - outcome.exceptions.count(None)
-                # A study that stops at its opening leaves no failures to stand in the mender's way.
-                if saver and (opening.passed or schedule.done == schedule.total):
+                # Do not save the failures of an aborted start.
+                if saver and (early.passed or schedule.done == schedule.total):
                     saver.add(unsaved)
                     unsaved.clear()
                 if len(fresh) == _LOOSE_BATCHES:
@@ -167,24 +170,27 @@ class _Run:
                 folder.write_manifest(manifest | {"inputs": [manifest["inputs"][0], inputs]})
 
 
-class _Opening:
-    """Stops a study whose first replicates, shared evenly among its cells, all fail."""
+class EarlyFailureCheck:
+    """Stops a study whose first replicates, shared evenly among its settings, all fail."""
 
-    def __init__(self, todo: Mapping[int, Ints], cells: list[Cell], *, passed: bool) -> None:
-        self.passed, self._cells = passed, cells
-        share = math.ceil(OPENING / sum(len(reps) > 0 for reps in todo.values()))
-        self._owed = +Counter({cell: min(share, len(reps)) for cell, reps in todo.items()})
+    def __init__(self, todo: Mapping[int, Ints], settings: list[Setting], *, passed: bool) -> None:
+        self.passed, self._settings = passed, settings
+        share = math.ceil(EARLY_FAILURES / sum(len(reps) > 0 for reps in todo.values()))
+        self._owed = +Counter({setting: min(share, len(reps)) for setting, reps in todo.items()})
         self._failed = 0
         self._first: tuple[Batch, Outcome] | None = None
 
     def watch(self, batch: Batch, outcome: Outcome) -> None:
+        """Count a finished batch, and raise `BrokenTrial` if the start has failed."""
         self.passed = self.passed or None in outcome.exceptions
         if self.passed:
             return
         first, failure = self._first = self._first or (batch, outcome)
         self._failed += len(batch.reps)
-        self._owed[batch.cell] -= len(batch.reps)
-        if self._owed[batch.cell] <= 0:
-            del self._owed[batch.cell]
-        if self._failed >= OPENING and not self._owed:
-            raise BrokenTrial(failure.traceback, first.reps[0], self._cells[first.cell].labels)
+        self._owed[batch.setting] -= len(batch.reps)
+        if self._owed[batch.setting] <= 0:
+            del self._owed[batch.setting]
+        if self._failed >= EARLY_FAILURES and not self._owed:
+            raise BrokenTrial(
+                failure.traceback, first.reps[0], self._settings[first.setting].labels
+            )

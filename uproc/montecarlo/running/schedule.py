@@ -17,13 +17,13 @@ _LARGEST_BATCH = 50_000
 
 @dataclass
 class _Queue:
-    """The replicates of one cell, and what they have cost."""
+    """The replicates of one setting, and what they have cost."""
 
     reps: Ints
     sent: int = 0
     done: int = 0
     returned: list[int] = field(default_factory=list)  # Sent, but time ran out before them.
-    # A cell's first replicate in a process may compile or fill a cache, so those are kept apart.
+    # A setting's first replicate in a process may compile or fill a cache, so those are kept apart.
     first_seconds: list[float] = field(default_factory=list)
     warm_seconds: float = 0.0
     warm_count: int = 0
@@ -40,7 +40,7 @@ class _Queue:
 
     @property
     def priority(self) -> tuple[float, int]:
-        """Least first. Cells advance together, slow ones ahead: quick ones can fill the end."""
+        """Least first. Settings advance together, slow ones ahead: quick ones can fill the end."""
         if self.cost is None:
             return 0.0, self.sent
         return (1 - self.waiting / len(self.reps)) / math.log2(2 + 20 * self.cost), self.sent
@@ -53,11 +53,11 @@ class _Queue:
 
 
 class Schedule:
-    """Hands out the replicates in `todo`, by position of their cell, in batches of equal time."""
+    """Hands out `todo`, the replicates by position of their setting, in batches of equal time."""
 
     def __init__(self, todo: Mapping[int, Ints]) -> None:
-        self._queues = {cell: _Queue(reps) for cell, reps in todo.items() if len(reps)}
-        self._heap = sorted((queue.priority, cell) for cell, queue in self._queues.items())
+        self._queues = {setting: _Queue(reps) for setting, reps in todo.items() if len(reps)}
+        self._heap = sorted((queue.priority, setting) for setting, queue in self._queues.items())
         self._suspects: deque[Batch] = deque()
         self._deaths: Counter[tuple[int, int]] = Counter()
         self._one_ran = False
@@ -79,7 +79,7 @@ class Schedule:
         yield finished
 
     def seconds_of_work_left(self) -> float | None:
-        """Summed over all workers; None while a cell that matters has no trustworthy cost."""
+        """Summed over all workers; None while a setting that matters has no trustworthy cost."""
         costs = [queue.cost for queue in self._queues.values() if queue.cost is not None]
         if len(costs) < min(len(self._queues), 3):
             return None
@@ -95,18 +95,18 @@ class Schedule:
         if self._suspects:
             return self._suspects.popleft()
         while self._heap:
-            priority, cell = heapq.heappop(self._heap)
-            queue = self._queues[cell]
+            priority, setting = heapq.heappop(self._heap)
+            queue = self._queues[setting]
             if queue.waiting and priority == queue.priority:  # Else a newer entry stands for it.
                 cost = queue.cost if self._one_ran else None
                 size = 1 if cost is None else seconds / max(cost, seconds / _LARGEST_BATCH)
-                batch = Batch(cell, queue.take(max(int(size), 1)), 2 * seconds)
-                heapq.heappush(self._heap, (queue.priority, cell))
+                batch = Batch(setting, queue.take(max(int(size), 1)), 2 * seconds)
+                heapq.heappush(self._heap, (queue.priority, setting))
                 return batch
         return None
 
     def _record(self, batch: Batch, outcome: Outcome | None) -> tuple[Batch, Outcome] | None:
-        queue = self._queues[batch.cell]
+        queue = self._queues[batch.setting]
         if outcome is None:
             if not self._keeps_killing(batch):
                 return None
@@ -122,14 +122,14 @@ class Schedule:
         queue.done += count
         self.done += count
         self._one_ran = self._one_ran or None in outcome.exceptions
-        heapq.heappush(self._heap, (queue.priority, batch.cell))
+        heapq.heappush(self._heap, (queue.priority, batch.setting))
         return replace(batch, reps=batch.reps[:count]), outcome
 
     def _keeps_killing(self, batch: Batch) -> bool:
         """Queue a dead worker's batch again, unless it is one replicate with no tries left."""
         if len(batch.reps) == 1:
-            self._deaths[batch.cell, batch.reps[0]] += 1
-            if self._deaths[batch.cell, batch.reps[0]] >= DEATHS_ALLOWED:
+            self._deaths[batch.setting, batch.reps[0]] += 1
+            if self._deaths[batch.setting, batch.reps[0]] >= DEATHS_ALLOWED:
                 return True
         size = math.ceil(len(batch.reps) / _PIECES)
         for start in range(0, len(batch.reps), size):

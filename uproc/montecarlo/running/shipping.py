@@ -40,7 +40,7 @@ def is_own(module: object) -> bool:
 def _installed() -> tuple[str, ...]:
     folders = [sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages()]
     folders = [folder for folder in folders if folder != sys.prefix]  # Windows lists that too.
-    return tuple(folder + os.sep for folder in [*folders, str(Path(__file__).parents[1])])
+    return tuple(folder + os.sep for folder in [*folders, str(Path(__file__).parents[2])])
 
 
 def pack(job: Job, *, neighbours: bool) -> bytes:

@@ -11,26 +11,30 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from uproc._checks import Ints
-from uproc.montecarlo.design import OWN_COLUMNS, Label, Labels, as_label, cell_key
-from uproc.montecarlo.running.replicates import Outcome
+from uproc.montecarlo.design import OWN_COLUMNS, Label, SettingLabels, as_label, setting_key
 
 _ARROW_TYPES = {bool: pa.bool_(), int: pa.int64(), float: pa.float64(), str: pa.string()}
 
 
 @dataclass(frozen=True)
 class Rows:
-    """Replicates without their factor columns: ``counts[i]`` rows of ``cells[i]``, in turn."""
+    """Replicates without their factor columns: ``counts[i]`` rows of ``settings[i]``, in turn."""
 
-    cells: list[Labels]
+    settings: list[SettingLabels]
     counts: list[int]
     table: pa.Table
 
 
-def rows_of(labels: Labels, reps: Sequence[int], outcome: Outcome) -> Rows:
+def rows_of(
+    labels: SettingLabels,
+    reps: Sequence[int],
+    outputs: dict[str, list[Any]],
+    exceptions: list[str | None],
+) -> Rows:
     """The rows of one finished batch."""
     columns = {"rep": pa.array(reps, pa.int64())}
-    columns |= {name: _column(name, values) for name, values in outcome.outputs.items()}
-    columns["exception"] = pa.array(outcome.exceptions, pa.string())
+    columns |= {name: _column(name, values) for name, values in outputs.items()}
+    columns["exception"] = pa.array(exceptions, pa.string())
     return Rows([labels], [len(reps)], pa.table(columns))
 
 
@@ -71,7 +75,7 @@ def _has_numbers(column: pa.ChunkedArray) -> bool:
 def join(pieces: Sequence[Rows]) -> Rows:
     """All the rows in one table, each output in the widest type that it has anywhere."""
     if not pieces:
-        return rows_of({}, [], Outcome())
+        return rows_of({}, [], {}, [])
     known: dict[str, set[type]] = {}
     for piece in pieces:
         output_types(piece.table, known)
@@ -80,8 +84,8 @@ def join(pieces: Sequence[Rows]) -> Rows:
     for name in sorted(types, key=lambda name: name == "exception"):
         chunks = [chunk for piece in pieces for chunk in _chunks(piece.table, name, types[name])]
         columns[name] = pa.chunked_array(chunks, types[name]).combine_chunks()
-    cells = [cell for piece in pieces for cell in piece.cells]
-    return Rows(cells, [count for piece in pieces for count in piece.counts], pa.table(columns))
+    settings = [setting for piece in pieces for setting in piece.settings]
+    return Rows(settings, [count for piece in pieces for count in piece.counts], pa.table(columns))
 
 
 def _chunks(table: pa.Table, name: str, arrow: pa.DataType) -> list[pa.Array]:
@@ -101,10 +105,10 @@ def label_type(label: Label) -> type:
 
 def to_part(rows: Rows, fractional: Iterable[str]) -> pa.Table:
     """The stored table. The `fractional` factors are floats even where they are whole."""
-    owners = np.repeat(np.arange(len(rows.cells)), rows.counts)
+    owners = np.repeat(np.arange(len(rows.settings)), rows.counts)
     table = rows.table
-    for position, factor in enumerate(rows.cells[0]):
-        labels = pa.array([cell[factor] for cell in rows.cells])
+    for position, factor in enumerate(rows.settings[0]):
+        labels = pa.array([setting[factor] for setting in rows.settings])
         if factor in fractional and labels.type == pa.int64():
             labels = labels.cast(pa.float64())
         table = table.add_column(position, factor, labels.take(owners))
@@ -113,13 +117,13 @@ def to_part(rows: Rows, fractional: Iterable[str]) -> pa.Table:
 
 def from_part(table: pa.Table, factors: Sequence[str]) -> Rows:
     """The rows of a stored table."""
-    starts_cell = np.arange(len(table)) == 0
+    starts_setting = np.arange(len(table)) == 0
     for factor in factors:
-        starts_cell[1:] |= pc.not_equal(table[factor][1:], table[factor][:-1]).to_numpy()
-    starts = np.flatnonzero(starts_cell)
+        starts_setting[1:] |= pc.not_equal(table[factor][1:], table[factor][:-1]).to_numpy()
+    starts = np.flatnonzero(starts_setting)
     labels = {factor: table[factor].take(starts).to_pylist() for factor in factors}
-    cells = [{f: as_label(labels[f][i], f) for f in factors} for i in range(len(starts))]
-    return Rows(cells, np.diff(starts, append=len(table)).tolist(), table.drop_columns(factors))
+    settings = [{f: as_label(labels[f][i], f) for f in factors} for i in range(len(starts))]
+    return Rows(settings, np.diff(starts, append=len(table)).tolist(), table.drop_columns(factors))
 
 
 class Replicates:
@@ -127,13 +131,13 @@ class Replicates:
 
     def __init__(self, pieces: Sequence[Rows], factors: Sequence[str]) -> None:
         rows = join(pieces)
-        keys = [cell_key(cell) for cell in rows.cells]
-        cells = {
-            key: cell
-            for key, cell, count in zip(keys, rows.cells, rows.counts, strict=True)
+        keys = [setting_key(setting) for setting in rows.settings]
+        settings = {
+            key: setting
+            for key, setting, count in zip(keys, rows.settings, rows.counts, strict=True)
             if count
         }
-        ordered = sorted(cells, key=lambda key: [_rank(cells[key][f]) for f in factors])
+        ordered = sorted(settings, key=lambda key: [_rank(settings[key][f]) for f in factors])
         position = {key: index for index, key in enumerate(ordered)}
         owners = np.repeat([position.get(key, 0) for key in keys], rows.counts)
         reps = rows.table["rep"].to_numpy()
@@ -142,13 +146,13 @@ class Replicates:
         order = order[(np.diff(owners[order], prepend=-1) | np.diff(reps[order], prepend=-1)) != 0]
         ends = np.searchsorted(owners[order], np.arange(len(ordered) + 1))
         self.factors = list(factors)
-        self.cells = {key: cells[key] for key in ordered}
+        self.settings = {key: settings[key] for key in ordered}
         self.table = rows.table.take(order)
         self.reps, self.failed = reps[order], failed[order]
         self._spans = {key: (ends[i], ends[i + 1]) for i, key in enumerate(ordered)}
 
     def positions(self, key: str) -> Ints:
-        """The rows of one cell."""
+        """The rows of one setting."""
         return np.arange(*self._spans.get(key, (0, 0)), dtype=np.intp)
 
     def outputs_at(self, position: int) -> dict[str, Any]:
@@ -157,8 +161,8 @@ class Replicates:
         return {name: value for name, value in row.items() if name not in OWN_COLUMNS}
 
     def frame(self, wanted: dict[str, Ints] | None = None) -> pd.DataFrame:
-        """The table that users see: every row, or the `wanted` replicates of each cell."""
-        chosen = {key: self.positions(key) for key in self.cells}
+        """The table that users see: every row, or the `wanted` replicates of each setting."""
+        chosen = {key: self.positions(key) for key in self.settings}
         if wanted is not None:
             chosen = {
                 key: rows[np.isin(self.reps[rows], wanted[key])]
@@ -171,7 +175,7 @@ class Replicates:
         if sum(counts) < len(table):
             table = table.take(np.concatenate([np.empty(0, np.intp), *chosen.values()]))
         columns = {
-            factor: pd.Series([self.cells[key][factor] for key in chosen]).repeat(counts).array
+            factor: pd.Series([self.settings[key][factor] for key in chosen]).repeat(counts).array
             for factor in self.factors
         }
         for name in ["rep", *_outputs_in_order(table), "exception"]:
@@ -179,6 +183,18 @@ class Replicates:
             with_gaps = table[name].type == pa.bool_() and table[name].null_count
             columns[name] = (series.astype("boolean") if with_gaps else series).array
         return pd.DataFrame(columns)
+
+
+def table_of(
+    rows: list[list[Any]], factors: list[str], columns: list[str], dtype: type | None = None
+) -> pd.DataFrame:
+    """Factors, then the table's own columns. A name that is taken gains an underscore."""
+    names: list[str] = []
+    for name in reversed([*factors, *columns]):
+        while name in names:
+            name += "_"
+        names.insert(0, name)
+    return pd.DataFrame(rows, columns=names, dtype=dtype)
 
 
 def _rank(label: Label) -> tuple[bool, Label]:

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from uproc.montecarlo.analysing.results import table_of
-from uproc.montecarlo.design import cell_key
-from uproc.montecarlo.storing.rows import Replicates
+from uproc.montecarlo.design import setting_key
+from uproc.montecarlo.storing.rows import Replicates, table_of
 from uproc.montecarlo.storing.store import Manifest
 
 
@@ -15,7 +14,7 @@ from uproc.montecarlo.storing.store import Manifest
 class Status:
     """Counts against the design of the latest run. `extra` replicates are stored beyond it."""
 
-    cells: pd.DataFrame
+    settings: pd.DataFrame
     done: int
     failed: int
     missing: int
@@ -28,16 +27,16 @@ class Status:
 
 
 def status_of(stored: Replicates, manifest: Manifest) -> Status:
-    """Count the done, failed and missing replicates of each cell."""
+    """Count the done, failed and missing replicates of each setting."""
     rows, exceptions, reps = [], Counter[str](), manifest["reps"]
     for labels in manifest["cells"]:
-        positions = stored.positions(cell_key(labels))
+        positions = stored.positions(setting_key(labels))
         positions = positions[stored.reps[positions] < reps]
         failed = positions[stored.failed[positions]]
         exceptions.update(stored.table["exception"].take(failed).to_pylist())
         counts = len(positions) - len(failed), len(failed), reps - len(positions)
         rows.append([*(labels[factor] for factor in stored.factors), *counts])
-    cells = table_of(rows, stored.factors, ["done", "failed", "missing"])
-    done, lost, missing = (int(cells[name].sum()) for name in ["done", "failed", "missing"])
+    settings = table_of(rows, stored.factors, ["done", "failed", "missing"])
+    done, lost, missing = (int(settings[name].sum()) for name in ["done", "failed", "missing"])
     extra = len(stored.reps) - done - lost
-    return Status(cells, done, lost, missing, extra, exceptions.most_common(5))
+    return Status(settings, done, lost, missing, extra, exceptions.most_common(5))

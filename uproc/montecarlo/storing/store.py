@@ -197,6 +197,6 @@ class Saver:
         del self._waiting[: len(pieces)]
         by_types = defaultdict(list)
         for piece in pieces:
-            by_types[tuple(map(label_type, piece.cells[0].values()))].append(piece)
+            by_types[tuple(map(label_type, piece.settings[0].values()))].append(piece)
         for alike in by_types.values():
             self._folder.write_part(to_part(join(alike), self._fractional), self._seed)

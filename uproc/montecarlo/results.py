@@ -1,0 +1,3 @@
+"""The path under which released pickles hold `Results`."""
+
+from uproc.montecarlo.analysing.results import Results as Results

@@ -1,0 +1,3 @@
+"""The path under which released pickles hold `Judgement`."""
+
+from uproc.montecarlo.analysing.verdicts import Judgement as Judgement
