@@ -30,7 +30,7 @@ _MOST_ROWS = 60
 def load_plan(file: Path) -> "Plan":
     """Run a file as a module that is not ``__main__``, and give the plan of its `study`."""
     from uproc.montecarlo.running.replicates import exception_text
-    from uproc.montecarlo.study import Study
+    from uproc.montecarlo.study import Study, plan_of
 
     source, path = file.read_bytes(), file.resolve()
     module = sys.modules["uproc_study"] = ModuleType("uproc_study")
@@ -46,7 +46,7 @@ def load_plan(file: Path) -> "Plan":
     study = vars(module).get("study")
     if not isinstance(study, Study):
         raise ValueError(f"{file} must define `study = uproc.Study(...)` at its top level")
-    return study._plan
+    return plan_of(study)
 
 
 def replay_command(file: Path, rep: int, labels: Mapping[str, object]) -> str:

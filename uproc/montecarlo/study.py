@@ -181,3 +181,8 @@ class Study:
         outputs = plain_outputs(result)
         check_output_names(outputs, setting.labels)
         return outputs
+
+
+def plan_of(study: Study) -> Plan:
+    """What a study asks for, for the commands that run it."""
+    return study._plan

@@ -15,6 +15,8 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any, Protocol
 
+from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
+
 from uproc.montecarlo.running.replicates import Batch, Job, Outcome, one_thread
 from uproc.montecarlo.running.shipping import is_own, pack, unpack
 
@@ -104,8 +106,6 @@ class Processes:
             self._send(self._worker(), batch, self._packed)
 
     def collect(self) -> tuple[Batch, Outcome | None] | None:
-        from joblib.externals.loky import BrokenProcessPool
-
         try:
             future = self._finished.get(timeout=POLL_SECONDS)
         except queue.Empty:
@@ -132,8 +132,6 @@ class Processes:
                 _spare.append((self._surroundings, worker))
 
     def _send(self, worker: Any, batch: Batch, packed: bytes | None) -> None:
-        from joblib.externals.loky import BrokenProcessPool
-
         self._taken.add(worker)
         try:
             with _interrupts_held():
@@ -146,8 +144,6 @@ class Processes:
 
     def _worker(self) -> Any:
         """A spare worker if it is as good as new, else a new one."""
-        from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
-
         while _spare:
             surroundings, worker = _spare.pop()
             with suppress(BrokenProcessPool):
