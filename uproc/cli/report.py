@@ -17,7 +17,7 @@ def report(
     from uproc.montecarlo.analysing.publish import publish
     from uproc.montecarlo.storing.store import Folder
 
-    published = publish(Folder(folder), venue)
-    print_fits(published.fits)
-    extra = ", and the report uses them too" * bool(published.status.extra)
-    print(f"Replicates: {published.status}{extra}. The report is {published.page}")
+    page, status, fits = publish(Folder(folder), venue)
+    print_fits(fits)
+    extra = ", and the report uses them too" * bool(status.extra)
+    print(f"Replicates: {status}{extra}. The report is {page}")

@@ -41,6 +41,7 @@ def run(
     """Run the replicates of a study that its folder lacks."""
     from uproc._checks import as_count
     from uproc.montecarlo.analysing.readable import estimates_table, fit_outputs
+    from uproc.montecarlo.analysing.results import failures_of, replicate_table
     from uproc.montecarlo.plan import Options, as_processes, as_shard
     from uproc.montecarlo.running import runner
 
@@ -58,11 +59,11 @@ def run(
         note(f"error: {error}\nTo see it again: {replay_command(file, error.rep, error.labels)}")
         raise typer.Exit(FAILED) from None
     if shard is None:
-        if outputs := results._numeric_outputs()[:_MOST_OUTPUTS]:
+        if outputs := replicate_table(results).numeric_outputs()[:_MOST_OUTPUTS]:
             print_table(estimates_table(results, results.summary(), outputs))
         print_fits(fit_outputs(results, []))
     print(f"{len(results.frame):,} replicates{f' of shard {shard}' if shard else ''} are in {out}")
-    if failures := results._failures():
+    if failures := failures_of(results):
         note(f"{failures}\nTo see it again: {replay_command(file, failures.rep, failures.labels)}")
         raise typer.Exit(FAILED)
 

@@ -137,6 +137,7 @@ class Study:
         RuntimeError
             If the first 20 replicates all fail.
         """
+        from uproc.montecarlo.analysing.results import failures_of
         from uproc.montecarlo.running.runner import run
 
         if client is not None and not hasattr(client, "nthreads"):
@@ -152,7 +153,7 @@ class Study:
             force,
         )
         results = run(self._plan, options)
-        if failures := results._failures():
+        if failures := failures_of(results):
             call = ", ".join(filter(None, [str(failures.rep), setting_text(failures.labels)]))
             warnings.warn(f"{failures}\nTo see it again: study.replay({call})", stacklevel=2)
         return results

@@ -1,8 +1,8 @@
-"""Figures of estimates with their intervals: against size, or cell by cell."""
+"""Figures of estimates with their intervals: against size, or setting by setting."""
 
 import warnings
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from matplotlib.transforms import offset_copy
 from uproc.report.figures import COLORS, MARKERS, figure_text
 
 _MOST_INSIDE = 2  # A longer legend goes outside the axes, where it hides no point.
-_THEORY_STYLE = {"linestyle": (0, (4, 3)), "linewidth": 0.8, "color": "0.15"}
+_THEORY_STYLE: dict[str, Any] = {"linestyle": (0, (4, 3)), "linewidth": 0.8, "color": "0.15"}
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Series:
         return replace(self, name=", ".join(filter(None, [prefix, self.name])))
 
 
-def draw_cells(figure: Figure, labels: list[str], points: pd.DataFrame, output: str) -> None:
+def draw_settings(figure: Figure, labels: list[str], points: pd.DataFrame, output: str) -> None:
     """One estimate a line, for a study that has no size."""
     figure.set_figheight(0.8 + 0.2 * len(labels))
     ax, estimate = figure.subplots(), points["estimate"]
@@ -57,7 +57,7 @@ def draw_rates(
     """Draw the series, after any that the axes have. Without `log`, no power laws are drawn."""
     ax.set(xscale="log", yscale="log" if log else "linear")
     if not log:
-        shifts = 1.05 ** (np.arange(len(series)) - (len(series) - 1) / 2)  # Or bars hide bars.
+        shifts = 1.05 ** (np.arange(len(series)) - (len(series) - 1) / 2)  # Keeps bars apart.
         series = [
             Series(one.output, one.name, one.points.assign(size=one.points["size"] * shift))
             for one, shift in zip(series, shifts, strict=True)
@@ -72,7 +72,7 @@ def draw_rates(
     ax.set_ylabel(figure_text(statistic + joint + outputs[0]) if len(outputs) == 1 else statistic)
     handles, labels = ax.get_legend_handles_labels()
     if any(one.theory for one in series):
-        handles, labels = [*handles, Line2D([], [], **_THEORY_STYLE)], [*labels, "theory"]  # type: ignore[arg-type]
+        handles, labels = [*handles, Line2D([], [], **_THEORY_STYLE)], [*labels, "theory"]
     if len(handles) > _MOST_INSIDE and len(ax.figure.axes) == 1:
         ax.legend(handles, labels, loc="center left", bbox_to_anchor=(1, 0.5), labelspacing=0.8)
     elif len(handles) > _MOST_INSIDE:
@@ -130,7 +130,7 @@ def _draw(ax: Axes, series: Series, color: str, marker: str, log: bool) -> None:
     if fit := series.fit:
         ax.plot(ends, fit.constant * ends**fit.exponent, color=color, alpha=0.7)
     if theory := series.theory:
-        ax.plot(ends, theory.constant * ends**theory.exponent, **_THEORY_STYLE)  # type: ignore[arg-type]
+        ax.plot(ends, theory.constant * ends**theory.exponent, **_THEORY_STYLE)
 
 
 def _label(series: Series) -> str:

@@ -8,14 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from uproc._checks import Bools, Floats, as_number, as_probability
-from uproc.montecarlo.analysing.estimates import summarise
+from uproc._checks import Bools, Floats, as_number
+from uproc.montecarlo.analysing.estimates import as_quantile, summarise
 from uproc.montecarlo.analysing.verdicts import as_replicates
 
 Interval: TypeAlias = tuple[float, float, float]  # The estimate, then its two ends.
 
 _ROUNDING = 1e-12  # A relative error below this is no noise.
-# Leaving out the only replicate that is not zero would lower the log of the mean without end.
+# Caps the jackknife's change in log mean, which is infinite if only one replicate is not zero.
 _LARGEST_DROP = 1.5
 
 
@@ -36,21 +36,19 @@ class Curve:
         cls,
         n: ArrayLike,
         values: ArrayLike,
-        *,
         quantile: float | None,
         log_power: float = 0,
         exact: bool = False,
         least: int = 3,
     ) -> Self:
         """Summarise replicates, and refuse those that cannot have a rate."""
-        quantile = None if quantile is None else as_probability(quantile, "quantile")
-        log_power = as_number(log_power, "log_power")
+        quantile, log_power = as_quantile(quantile), as_number(log_power, "log_power")
         sizes, groups = _by_size(as_replicates(n, "n"), as_replicates(values, "values"), exact)
         if len(sizes) < least:
             raise ValueError(f"a rate needs at least {least} sizes, but there are {len(sizes)}")
         if sizes[0] <= (floor := 1 if log_power else 0):
             raise ValueError(f"every size must be above {floor}, but one is {sizes[0]:g}")
-        columns = np.array([_point(group, quantile) for group in groups]).T
+        columns = np.array([_estimate_at_size(group, quantile) for group in groups]).T
         reps, estimates, errors, log_errors, freedom, unbounded = columns
         if estimates.min() < 0:
             raise ValueError(
@@ -82,7 +80,7 @@ class Curve:
         ]
 
     def line(self, level: float) -> tuple[Interval, Interval]:
-        """The slope and the intercept of log estimate against log size."""
+        """The slope and intercept of log estimate on log size, by weighted least squares."""
         curve = self[self.estimates > 0]
         if len(curve.sizes) < 2:
             return (math.nan,) * 3, (math.nan,) * 3
@@ -96,14 +94,14 @@ class Curve:
         slope = weights * (x - centre) / (weights @ (x - centre) ** 2)
         intercept = weights / weights.sum() - centre * slope
         return (
-            _combination(slope, y, errors, curve.freedom, level),
-            _combination(intercept, y, errors, curve.freedom, level),
+            _weighted_sum(slope, y, errors, curve.freedom, level),
+            _weighted_sum(intercept, y, errors, curve.freedom, level),
         )
 
     def constant_at(self, exponent: float, level: float) -> Interval:
         """The mean of estimate · n^(−exponent)."""
         factors = self.sizes**-exponent / len(self.sizes)
-        return _combination(factors, self.estimates, self.errors, self.freedom, level)
+        return _weighted_sum(factors, self.estimates, self.errors, self.freedom, level)
 
 
 def _by_size(n: Floats, values: Floats, exact: bool) -> tuple[Floats, list[Floats]]:
@@ -125,12 +123,12 @@ def _by_size(n: Floats, values: Floats, exact: bool) -> tuple[Floats, list[Float
     return sizes, [group[:1] for group in groups] if exact else groups
 
 
-def _point(values: Floats, quantile: float | None) -> tuple[float, ...]:
+def _estimate_at_size(values: Floats, quantile: float | None) -> tuple[float, ...]:
     """The fields of `Curve` at one size."""
     count = len(values)
     if count == 1:
         return 1, values[0], 0, 0, 1, False
-    found = summarise(values, boolean=False, quantile=quantile, level=0.95)
+    found = summarise(values, boolean=False, quantile=quantile)
     log_error = found.mcse / found.estimate if found.estimate > 0 else 0.0
     freedom = count - 1.0
     if quantile is None and log_error > _ROUNDING:
@@ -146,7 +144,7 @@ def _point(values: Floats, quantile: float | None) -> tuple[float, ...]:
 
 
 def _weights(x: Floats, errors: Floats, reps: Floats) -> Floats:
-    """One over each variance, moved towards the trend of all sizes by a factor of e at most.
+    """Inverse variances, each moved towards their log-linear trend by a factor of e at most.
 
     An estimated variance is noisy, and rises and falls with its own estimate, so raw weights
     would bias the slope and shrink its interval.
@@ -157,10 +155,10 @@ def _weights(x: Floats, errors: Floats, reps: Floats) -> Floats:
     return weights
 
 
-def _combination(
+def _weighted_sum(
     factors: Floats, estimates: Floats, errors: Floats, freedom: Floats, level: float
 ) -> Interval:
-    """A weighted sum of independent estimates, with Welch's interval."""
+    """A weighted sum of independent estimates, with the Welch–Satterthwaite interval."""
     value, error = float(factors @ estimates), math.hypot(*(factors * errors))
     if error == 0:
         return value, value, value

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from uproc._checks import Floats
+from uproc._checks import Floats, as_probability
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,14 @@ class Summary:
     high: float
 
 
-def summarise(values: Floats, *, boolean: bool, quantile: float | None, level: float) -> Summary:
+def as_quantile(quantile: float | None) -> float | None:
+    """The checked option `quantile`, where None asks for the mean."""
+    return None if quantile is None else as_probability(quantile, "quantile")
+
+
+def summarise(
+    values: Floats, *, boolean: bool, quantile: float | None, level: float = 0.95
+) -> Summary:
     """The mean or the `quantile` of the values, with an interval at the confidence `level`."""
     if not len(values):
         return Summary(math.nan, math.nan, math.nan, math.nan)

@@ -2,56 +2,47 @@
 
 import re
 import warnings
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from uproc.montecarlo.analysing.plotting import cell_names, series_of
+from uproc.montecarlo.analysing.plotting import series_of, setting_names
 from uproc.montecarlo.analysing.readable import Fits, estimates_table, fit_outputs, rates_table
-from uproc.montecarlo.analysing.results import Results, results_of
+from uproc.montecarlo.analysing.results import replicate_table, results_of
+from uproc.montecarlo.analysing.table import ReplicateTable
 from uproc.montecarlo.design import SIZE
 from uproc.montecarlo.storing.status import Status, status_of
 from uproc.montecarlo.storing.store import Folder
 from uproc.report.figures import save_figure, style
 from uproc.report.latex import tabular
 from uproc.report.pages import write_page
-from uproc.report.rate_figure import draw_cells, draw_rates
+from uproc.report.rate_figure import draw_rates, draw_settings
 from uproc.report.tables import write_csv
 
 _COLUMNS_A_TABLE = 4  # Of factors and outputs: what fits the width of a paper.
 _ROWS_A_TABLE = 40  # A tabular cannot break across pages.
-_CURVES_A_FIGURE, _CELLS_A_FIGURE, _FIGURES_AN_OUTPUT = 6, 30, 10
+_CURVES_A_FIGURE, _SETTINGS_A_FIGURE, _FIGURES_AN_OUTPUT = 6, 30, 10
 _ROWS_ON_THE_PAGE = 2000
 
 
-@dataclass(frozen=True)
-class Published:
-    """The page that was written, and what it says."""
-
-    page: Path
-    status: Status
-    fits: Fits
-
-
-def publish(folder: Folder, venue: str) -> Published:
-    """Write the report into the folder's ``report/``."""
+def publish(folder: Folder, venue: str) -> tuple[Path, Status, Fits]:
+    """Write the report into the folder's ``report/``, and give its page and what it says."""
     manifest = folder.manifest()
     stored = folder.replicates(manifest)
     results, status = results_of(stored, manifest), status_of(stored, manifest)
     if results.frame.empty:
         raise ValueError(f"{folder.name} holds no replicates yet; run the study first")
-    out, outputs, summary = folder.path / "report", results._numeric_outputs(), results.summary()
-    measured = [name for name in outputs if not pd.api.types.is_bool_dtype(results.frame[name])]
-    fits = fit_outputs(results, measured)
+    table, out, summary = replicate_table(results), folder.path / "report", results.summary()
+    outputs = table.numeric_outputs()
+    fits = fit_outputs(results, [name for name in outputs if not table.is_boolean(name)])
     with style(venue), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*(replicates have no|log axes cannot)")  # In the notes.
-        figures = _figures(results, summary, fits, out / "figures")
+        warnings.filterwarnings("ignore", ".*log axes cannot")  # The notes name those sizes.
+        figures = _figures(table, summary, fits, out / "figures")
     write_csv(results.frame, out / "replicates.csv")
     write_csv(summary, out / "summary.csv")
-    step = max(_COLUMNS_A_TABLE - len(results._factors), 1)
+    step = max(_COLUMNS_A_TABLE - len(table.factors), 1)
     estimates = [
         estimates_table(results, summary, outputs[start : start + step])
         for start in range(0, len(outputs), step)
@@ -65,7 +56,7 @@ def publish(folder: Folder, venue: str) -> Published:
         _write_latex([rates], "Exponents in n, with 95% intervals.", out / "rates.tex")
     write_page(
         out / "report.html",
-        "montecarlo/report.html",
+        "montecarlo/analysing/report.html",
         title=f"Study: {folder.path.name}",
         manifest=manifest,
         status=status,
@@ -77,7 +68,7 @@ def publish(folder: Folder, venue: str) -> Published:
         most_rows=_ROWS_ON_THE_PAGE,
         number_columns=number_columns,
     )
-    return Published(out / "report.html", status, fits)
+    return out / "report.html", status, fits
 
 
 def number_columns(table: pd.DataFrame) -> list[str]:
@@ -87,27 +78,29 @@ def number_columns(table: pd.DataFrame) -> list[str]:
 
 def _write_latex(tables: list[pd.DataFrame], what: str, path: Path) -> None:
     blocks = "\\par\\bigskip\n".join(
-        tabular(table[start : start + _ROWS_A_TABLE], right)
-        for table, right in zip(tables, map(number_columns, tables), strict=True)
+        tabular(table[start : start + _ROWS_A_TABLE], number_columns(table))
+        for table in tables
         for start in range(0, len(table), _ROWS_A_TABLE)
     )
     path.write_text(f"% {what} Needs \\usepackage{{booktabs}}.\n{blocks}", "utf-8", newline="\n")
 
 
 def _figures(
-    results: Results, summary: pd.DataFrame, fits: Fits, folder: Path
+    table: ReplicateTable, summary: pd.DataFrame, fits: Fits, folder: Path
 ) -> list[tuple[Path, str]]:
     """Save the figures of each output, and give their images and captions."""
     saved, names = [], set[str]()
-    sizes = results.frame.get(SIZE, pd.Series())
+    sizes = table.frame.get(SIZE, pd.Series())
     by_size = pd.api.types.is_numeric_dtype(sizes) and sizes.nunique() > 1 and sizes.min() > 0
-    cells = cell_names([labels for labels, _ in results._groups(results._factors)])
-    per_cell = len(summary) // len(cells)
-    for output in results._numeric_outputs():
+    settings = setting_names([labels for labels, _ in table.groups(table.factors)])
+    per_setting = len(summary) // len(settings)
+    for output in table.numeric_outputs():
         rows = summary[(summary["output"] == output) & np.isfinite(summary["estimate"])]
         has_rate = output in list(fits.rates.get("output", [])) and rows["estimate"].min() >= 0
-        series = series_of(results, output, SIZE) if by_size else []
-        count, step = (len(series), _CURVES_A_FIGURE) if by_size else (len(rows), _CELLS_A_FIGURE)
+        series = series_of(table, output, table.slices(output, SIZE)) if by_size else []
+        count, step = (
+            (len(series), _CURVES_A_FIGURE) if by_size else (len(rows), _SETTINGS_A_FIGURE)
+        )
         shown = min(count, step * _FIGURES_AN_OUTPUT)
         for start in range(0, shown, step):
             figure = Figure()
@@ -115,7 +108,9 @@ def _figures(
                 draw_rates(figure.subplots(), series[start : start + step], SIZE, log=has_rate)
             else:
                 part = rows[start : start + step]
-                draw_cells(figure, [cells[row // per_cell] for row in part.index], part, output)
+                draw_settings(
+                    figure, [settings[row // per_setting] for row in part.index], part, output
+                )
             caption = f"The mean of {output}, with 95% intervals."
             if start + step >= shown < count:
                 caption += f" The tables have {count - shown:,} more than are drawn."

@@ -1,15 +1,20 @@
 """Fitting and judging a rate. The method is in docs/rates.md."""
 
+import math
 import warnings
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from uproc._checks import as_number, as_probability
 from uproc.montecarlo.analysing.curves import Curve, Interval
+from uproc.montecarlo.analysing.table import ReplicateTable
 from uproc.montecarlo.analysing.verdicts import Band, Verdict, reps_to_decide, verdict_on
+from uproc.montecarlo.design import BySetting, as_label, setting_text
+from uproc.montecarlo.storing.rows import table_of
 
 CONSTANT_TOLERANCE = 0.1
 
@@ -42,6 +47,9 @@ class Rate:
     constant_high: float
     constant_verdict: Verdict | None
     reps_needed: int | None
+
+
+_NO_RATE = Rate(math.nan, math.nan, math.nan, None, math.nan, math.nan, math.nan, None, None)
 
 
 def fit_rate(
@@ -96,57 +104,103 @@ def fit_rate(
     >>> round(rate.exponent, 1), rate.verdict, rate.constant_verdict
     (-1.0, 'confirmed', 'confirmed')
     """
-    statement = Statement.checked(expected, constant, tolerance, confidence)
-    curve = Curve.of(n, values, quantile=quantile, log_power=log_power, exact=exact)
+    options = FitOptions(tolerance, quantile, log_power, exact, confidence)
+    _check_expected(expected, constant)
+    curve = options.curve(n, values)
     for caution in curve.cautions():
         warnings.warn(caution, stacklevel=2)
-    return statement.judge(curve)
+    return _judge(curve, expected, constant, options)
 
 
 @dataclass(frozen=True)
-class Statement:
-    """What is expected of a curve."""
+class FitOptions:
+    """The options of `fit_rate` that are the same for every curve of a study."""
 
-    exponent: float | None
-    constant: float | None
-    tolerance: float
-    level: float
+    tolerance: float = 0.05
+    quantile: float | None = None
+    log_power: float = 0
+    exact: bool = False
+    confidence: float = 0.95
 
-    @classmethod
-    def checked(
-        cls, expected: float | None, constant: float | None, tolerance: float, confidence: float
-    ) -> Self:
-        """From the arguments of `fit_rate`."""
-        if as_number(tolerance, "tolerance") <= 0:
-            raise ValueError(f"tolerance must be positive, not {tolerance}")
-        if constant is not None and as_number(constant, "constant") <= 0:
-            raise ValueError(f"constant must be positive, not {constant}")
-        if constant is not None and expected is None:
-            raise ValueError("a constant is judged at the expected exponent; give expected too")
-        exponent = None if expected is None else as_number(expected, "expected")
-        return cls(exponent, constant, tolerance, as_probability(confidence, "confidence"))
+    def __post_init__(self) -> None:
+        if as_number(self.tolerance, "tolerance") <= 0:
+            raise ValueError(f"tolerance must be positive, not {self.tolerance}")
+        as_probability(self.confidence, "confidence")
 
-    def judge(self, curve: Curve) -> Rate:
-        """Fit the curve, and give the verdicts."""
-        slope, intercept = curve.line(self.level)
-        if self.exponent is None:
-            with np.errstate(over="ignore"):
-                constant, low, high = np.exp(intercept).tolist()
-            return Rate(*slope, None, constant, low, high, None, None)
-        larger = curve.larger_half()
-        band = self.exponent - self.tolerance, self.exponent + self.tolerance
-        verdict, needed = _decide(curve, slope, band)
-        bends = verdict_on(*larger.line(self.level)[0][1:], band) == "refuted"
-        if bends and verdict == "confirmed":
-            verdict = "inconclusive"
-        scale = larger.constant_at(self.exponent, self.level)
-        scale_verdict, scale_needed = None, None
-        if self.constant is not None:
-            margin = CONSTANT_TOLERANCE * self.constant
-            band = self.constant - margin, self.constant + margin
-            scale_verdict, scale_needed = _decide(curve, scale, band)
-        most = max(filter(None, [needed, scale_needed]), default=None)
-        return Rate(*slope, verdict, *scale, scale_verdict, most)
+    def curve(self, n: ArrayLike, values: ArrayLike, least: int = 3) -> Curve:
+        """The estimates to be fitted, at `least` sizes or more."""
+        return Curve.of(n, values, self.quantile, self.log_power, self.exact, least)
+
+
+def fit_rates(
+    table: ReplicateTable,
+    output: str,
+    x: str,
+    expected: BySetting | None,
+    constant: BySetting | None,
+    options: FitOptions,
+    local: bool = False,
+) -> tuple[pd.DataFrame, list[str]]:
+    """The table of `Results.rates`, and its warnings."""
+    slices, notes = table.slices(output, x, expected, constant), table.missing(output)
+    strays = [name for name in table.expected if name not in table.frame]
+    if strays and expected is None and output not in table.expected:
+        notes.append(f"the study expects a rate of {strays[0]!r}, which is no output")
+    rows, refusals = list[list[Any]](), list[str]()
+    for one in slices:
+        place = f"{output} at {setting_text(one.labels)}" if one.labels else output
+        _check_expected(one.exponent, one.constant)
+        try:
+            curve = options.curve(one.sizes, one.values, least=2 if local else 3)
+        except ValueError as error:
+            refusals.append(f"{place}: {error}")
+            rows += [] if local else [[*one.labels.values(), *vars(_NO_RATE).values()]]
+            continue
+        notes += [f"{place}: {caution}" for caution in curve.cautions()]
+        for span in [curve[i : i + 2] for i in range(len(curve.sizes) - 1)] if local else [curve]:
+            ends = [as_label(size, x) for size in span.sizes] if local else []
+            rate = _judge(span, one.exponent, one.constant, options)
+            rows.append([*one.labels.values(), *ends, *vars(rate).values()])
+    if refusals and len(refusals) == len(slices):
+        raise ValueError(refusals[0])
+    columns = [f"{x}_from", f"{x}_to"] * local + [field.name for field in fields(Rate)]
+    rates = table_of(rows, [factor for factor in table.factors if factor != x], columns)
+    for name in ["verdict", "constant_verdict", "reps_needed"]:  # Keep None, as in `Rate`.
+        rates[name] = pd.Series([row[list(rates).index(name)] for row in rows], dtype=object)
+    return rates.astype({"reps_needed": "Int64"}), notes + refusals
+
+
+def _check_expected(exponent: float | None, constant: float | None) -> None:
+    if constant is not None and as_number(constant, "constant") <= 0:
+        raise ValueError(f"constant must be positive, not {constant}")
+    if exponent is not None:
+        as_number(exponent, "expected")
+    elif constant is not None:
+        raise ValueError("a constant is judged at the expected exponent; give expected too")
+
+
+def _judge(
+    curve: Curve, exponent: float | None, constant: float | None, options: FitOptions
+) -> Rate:
+    """Fit the curve, and give the verdicts on the expected exponent and constant."""
+    slope, intercept = curve.line(options.confidence)
+    if exponent is None:
+        with np.errstate(over="ignore"):
+            fitted, low, high = np.exp(intercept).tolist()
+        return Rate(*slope, None, fitted, low, high, None, None)
+    larger = curve.larger_half()
+    band = exponent - options.tolerance, exponent + options.tolerance
+    verdict, needed = _decide(curve, slope, band)
+    bends = verdict_on(*larger.line(options.confidence)[0][1:], band) == "refuted"
+    if bends and verdict == "confirmed":
+        verdict = "inconclusive"
+    scale = larger.constant_at(exponent, options.confidence)
+    scale_verdict, scale_needed = None, None
+    if constant is not None:
+        margin = CONSTANT_TOLERANCE * constant
+        scale_verdict, scale_needed = _decide(curve, scale, (constant - margin, constant + margin))
+    most = max(filter(None, [needed, scale_needed]), default=None)
+    return Rate(*slope, verdict, *scale, scale_verdict, most)
 
 
 def _decide(curve: Curve, interval: Interval, band: Band) -> tuple[Verdict, int | None]:

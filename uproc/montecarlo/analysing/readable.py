@@ -1,29 +1,31 @@
 """The tables of a study as people read them: rounded to their Monte Carlo error."""
 
-import warnings
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import pandas as pd
 
-from uproc.montecarlo.analysing.results import Results
+from uproc.montecarlo.analysing.rates import FitOptions, fit_rates
+from uproc.montecarlo.analysing.results import Results, replicate_table
 from uproc.montecarlo.design import SIZE, as_label
 from uproc.montecarlo.storing.rows import table_of
 from uproc.report.rounding import shortened, with_error, with_interval
 
 
 def estimates_table(results: Results, summary: pd.DataFrame, outputs: list[str]) -> pd.DataFrame:
-    """A row for each cell, with ``estimate (mcse)`` for each of the `outputs`.
+    """A row for each setting, with ``estimate (mcse)`` for each of the `outputs`.
 
     Failures that all of them share have a column, and any others stand beside their estimate.
     """
-    count, cells = len(results._factors), defaultdict[tuple[Any, ...], list[Any]](list)
+    factors = replicate_table(results).factors
+    count, settings = len(factors), defaultdict[tuple[Any, ...], list[Any]](list)
     for row in summary[summary["output"].isin(outputs)].itertuples(index=False):
-        cells[row[:count]].append(row)
+        settings[row[:count]].append(row)
     body = []
-    labels = zip(*map(_labels, zip(*cells, strict=True)), strict=True) if count else [()]
-    for cell, rows in zip(labels, cells.values(), strict=True):
+    labels = zip(*map(_labels, zip(*settings, strict=True)), strict=True) if count else [()]
+    for setting, rows in zip(labels, settings.values(), strict=True):
         shared = min(row.failed for row in rows)
         entries = [
             with_error(row.estimate, row.mcse, f", {row.failed} failed" * (row.failed > shared))
@@ -31,8 +33,8 @@ def estimates_table(results: Results, summary: pd.DataFrame, outputs: list[str])
             else "none"
             for row in rows
         ]
-        body.append([*cell, *entries, rows[0].reps + rows[0].failed, shared])
-    table = table_of(body, results._factors, [*outputs, "replicates", "failed"], dtype=object)
+        body.append([*setting, *entries, rows[0].reps + rows[0].failed, shared])
+    table = table_of(body, factors, [*outputs, "replicates", "failed"], dtype=object)
     return table if table["failed"].any() else table.drop(columns="failed")
 
 
@@ -47,23 +49,21 @@ class Fits:
 
 def fit_outputs(results: Results, outputs: list[str]) -> Fits:
     """Fit every output that has a rate. One that is expected to, and has none, gets a note."""
-    rates, local, notes = [], [], []
-    for output in dict.fromkeys([*results._expected, *outputs]):
+    table, rates, local, notes = replicate_table(results), [], [], []
+    for output in dict.fromkeys([*table.expected, *outputs]):
+        fit = partial(fit_rates, table, output, SIZE, None, None, FitOptions())
         try:
-            with warnings.catch_warnings(record=True) as caught:
-                warnings.simplefilter("always")
-                fits = results.rates(output)
-                notes += [str(warning.message) for warning in caught]
-                local.append(_named(results.rates(output, local=True), output))
+            fits, cautions = fit()
         except ValueError as error:
-            notes += [f"no verdict on {output}: {error}"] if output in results._expected else []
+            notes += [f"no verdict on {output}: {error}"] if output in table.expected else []
             continue
-        groups = results._groups(results._others(SIZE))
-        exponents = [results._exponent(output, SIZE, labels) for labels, _ in groups]
+        notes += cautions
+        exponents = [one.exponent for one in table.slices(output, SIZE)]
         rates.append(_named(fits, output, pd.Series(exponents, dtype=float)))
-    notes = list(dict.fromkeys(notes))
+        local.append(_named(fit(local=True)[0], output))
     if not rates:
         return Fits(pd.DataFrame(), pd.DataFrame(), notes)
+    notes = list(dict.fromkeys(notes))
     return Fits(pd.concat(rates, ignore_index=True), pd.concat(local, ignore_index=True), notes)
 
 
@@ -89,12 +89,9 @@ def rates_table(rates: pd.DataFrame) -> pd.DataFrame:
     if "expected" in rates:
         columns["verdict"] = rates["verdict"].tolist()
         columns["reps needed"] = rates["reps_needed"].tolist()
-    return pd.DataFrame(columns, dtype=object).dropna(axis="columns", how="all").map(_or_blank)
+    table = pd.DataFrame(columns, dtype=object).dropna(axis="columns", how="all")
+    return table.map(lambda value: "" if pd.isna(value) else value)
 
 
 def _labels(values: Any) -> list[Any]:
     return shortened(as_label(value, "") for value in values)
-
-
-def _or_blank(value: Any) -> Any:
-    return "" if pd.isna(value) else value

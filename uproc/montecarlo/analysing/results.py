@@ -1,19 +1,17 @@
 """The replicates of a study, and the tables made from them."""
 
-import math
 import os
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from uproc._checks import Floats, as_probability
-from uproc.montecarlo.analysing.curves import Curve
-from uproc.montecarlo.analysing.estimates import Summary, summarise
-from uproc.montecarlo.analysing.rates import Rate, Statement
+from uproc.montecarlo.analysing.estimates import Summary, as_quantile, summarise
+from uproc.montecarlo.analysing.rates import FitOptions, fit_rates
+from uproc.montecarlo.analysing.table import ReplicateTable
 from uproc.montecarlo.design import (
     SIZE,
     BySetting,
@@ -21,8 +19,6 @@ from uproc.montecarlo.design import (
     as_label,
     check_output_names,
     setting_key,
-    setting_text,
-    value_at,
 )
 from uproc.montecarlo.storing.rows import Replicates, table_of
 from uproc.montecarlo.storing.store import Folder, Manifest
@@ -31,7 +27,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _SUMMARY_COLUMNS = ["output", *(field.name for field in fields(Summary)), "reps", "failed"]
-_RATE_COLUMNS = [field.name for field in fields(Rate)]
 
 
 @dataclass(frozen=True)
@@ -81,7 +76,7 @@ class Results:
     def __repr__(self) -> str:
         return (
             f"Results(replicates={len(self.frame)}, failed={self.frame['exception'].count()}, "
-            f"factors={self._factors}, outputs={self._outputs()})"
+            f"factors={self._factors}, outputs={replicate_table(self).outputs()})"
         )
 
     def summary(self, *, quantile: float | None = None) -> pd.DataFrame:
@@ -95,20 +90,19 @@ class Results:
         Returns
         -------
         pandas.DataFrame
-            A row for each cell and each output that is not text: the factors, ``output``,
+            A row for each setting and each output that is not text: the factors, ``output``,
             ``estimate``, its standard error ``mcse``, the 95% interval ``low`` and ``high``, the
             ``reps`` that gave a value, and those that ``failed`` to: they raised, gave NaN or left
             the output out.
         """
-        quantile = None if quantile is None else as_probability(quantile, "quantile")
-        columns = {output: self._values(output) for output in self._numeric_outputs()}
-        boolean = {output: pd.api.types.is_bool_dtype(self.frame[output]) for output in columns}
-        rows = []
-        for labels, positions in self._groups(self._factors):
+        table, quantile, rows = replicate_table(self), as_quantile(quantile), []
+        columns = {output: table.values(output) for output in table.numeric_outputs()}
+        boolean = {output: table.is_boolean(output) for output in columns}
+        for labels, positions in table.groups(self._factors):
             for output, column in columns.items():
                 values = column[positions]
                 values = values[~np.isnan(values)]
-                found = summarise(values, boolean=boolean[output], quantile=quantile, level=0.95)
+                found = summarise(values, boolean=boolean[output], quantile=quantile)
                 counts = len(values), len(positions) - len(values)
                 rows.append([*labels.values(), output, *vars(found).values(), *counts])
         return table_of(rows, self._factors, _SUMMARY_COLUMNS)
@@ -132,10 +126,12 @@ class Results:
         """
         check_output_names(columns, self._factors)
         frame, ran = self.frame.assign(**columns), self.frame["exception"].isna()
+        outputs = replicate_table(self).numeric_outputs()
         for name in columns:
             boolean = pd.api.types.is_bool_dtype(frame[name])
             always_decided = boolean and frame[name][ran].notna().all()
-            if always_decided and (gap := self._output_with_gaps(ran)) is not None:
+            gaps = (output for output in outputs if self.frame[output][ran].isna().any())
+            if always_decided and (gap := next(gaps, None)) is not None:
                 warnings.warn(
                     f"{gap!r} is missing in some replicates, and a comparison counts those as "
                     f"False. If {name!r} compares it, end its formula with "
@@ -184,46 +180,12 @@ class Results:
             between them, as ``n_from`` and ``n_to``. Where only some combinations can be fitted,
             the others are missing values, and a warning says why.
         """
-        values, sizes, others = self._values(output), self._sizes(x), self._others(x)
-        rows, refusals, cautions = list[list[Any]](), list[str](), list[str]()
-        if missing := int(np.isnan(values).sum()):
-            cautions.append(f"{missing:,} of {len(values):,} replicates have no {output!r}")
-        strays = [name for name in self._expected if name not in self.frame]
-        if strays and expected is None and output not in self._expected:
-            cautions.append(f"the study expects a rate of {strays[0]!r}, which is no output")
-        for labels, positions in self._groups(others):
-            place = f"{output} at {setting_text(labels)}" if labels else output
-            exponent = self._exponent(output, x, labels, expected)
-            scale = value_at(constant, labels, "constant")
-            statement = Statement.checked(exponent, scale, tolerance, confidence)
-            positions = positions[~np.isnan(values[positions])]
-            try:
-                curve = Curve.of(
-                    sizes[positions],
-                    values[positions],
-                    quantile=quantile,
-                    log_power=log_power,
-                    exact=exact,
-                    least=2 if local else 3,
-                )
-            except ValueError as error:
-                refusals.append(f"{place}: {error}")
-                rows += [] if local else [[*labels.values(), *asdict(_NO_RATE).values()]]
-                continue
-            cautions += [f"{place}: {caution}" for caution in curve.cautions()]
-            spans = [curve[i : i + 2] for i in range(len(curve.sizes) - 1)] if local else [curve]
-            for span in spans:
-                ends = [as_label(size, x) for size in span.sizes] if local else []
-                rows.append([*labels.values(), *ends, *asdict(statement.judge(span)).values()])
-        if refusals and len(refusals) == len(list(self._groups(others))):
-            raise ValueError(refusals[0])
-        for caution in cautions + refusals:
-            warnings.warn(caution, stacklevel=2)
-        table = table_of(rows, others, [f"{x}_from", f"{x}_to"] * local + _RATE_COLUMNS)
-        for name in ["verdict", "constant_verdict", "reps_needed"]:  # Keep None, as in `Rate`.
-            at = table.columns.get_loc(name)
-            table[name] = pd.Series([row[at] for row in rows], dtype=object)  # type: ignore[index]
-        return table.astype({"reps_needed": "Int64"})
+        options = FitOptions(tolerance, quantile, log_power, exact, confidence)
+        table = replicate_table(self)
+        rates, notes = fit_rates(table, output, x, expected, constant, options, local=local)
+        for note in notes:
+            warnings.warn(note, stacklevel=2)
+        return rates
 
     def plot(
         self,
@@ -263,79 +225,24 @@ class Results:
         from uproc.montecarlo.analysing.plotting import plot
 
         names = [outputs] if isinstance(outputs, str) else list(outputs)
-        return plot(self._where(where or {}), names, x, quantile, expected, constant, ax)
-
-    def _outputs(self) -> list[str]:
-        return [name for name in self.frame if name not in {*self._factors, "rep", "exception"}]  # type: ignore[misc]
-
-    def _numeric_outputs(self) -> list[str]:
-        return [name for name in self._outputs() if pd.api.types.is_numeric_dtype(self.frame[name])]
-
-    def _output_with_gaps(self, ran: pd.Series) -> str | None:
-        gaps = (name for name in self._numeric_outputs() if self.frame[name][ran].isna().any())
-        return next(gaps, None)
-
-    def _values(self, output: str) -> Floats:
-        if output not in self._numeric_outputs():
-            raise ValueError(
-                f"there is no numeric output {output!r}; there are {self._numeric_outputs()}"
-            )
-        return self.frame[output].to_numpy(dtype=np.float64, na_value=np.nan)
-
-    def _others(self, x: str) -> list[str]:
-        if x not in self._factors:
-            raise ValueError(f"x must be one of the factors {self._factors}, not {x!r}")
-        return [factor for factor in self._factors if factor != x]
-
-    def _sizes(self, x: str) -> Floats:
-        self._others(x)
-        if not pd.api.types.is_numeric_dtype(self.frame[x]):
-            raise ValueError(f"x must be a factor whose values are numbers, and {x!r} is not")
-        return self.frame[x].to_numpy(dtype=np.float64)
-
-    def _exponent(
-        self, output: str, x: str, labels: SettingLabels, expected: BySetting | None = None
-    ) -> float | None:
-        if expected is None and x == SIZE:
-            return self._expected.get(output, {}).get(setting_key(labels))
-        return value_at(expected, labels, "expected")
-
-    def _groups(self, factors: list[str]) -> Iterator[tuple[SettingLabels, Any]]:
-        """The labels and the row positions of each combination of some factors."""
-        if not len(self.frame):
-            return
-        codes: Any = np.zeros(len(self.frame), np.intp)
-        if factors:
-            codes = self.frame.groupby(factors, sort=False).ngroup().to_numpy()
-        order = np.argsort(codes, kind="stable")
-        groups = np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
-        firsts = {f: self.frame[f].iloc[[rows[0] for rows in groups]].tolist() for f in factors}
-        for at, rows in enumerate(groups):
-            yield {factor: as_label(firsts[factor][at], factor) for factor in factors}, rows
-
-    def _where(self, where: Mapping[str, object]) -> "Results":
-        frame = self.frame
-        for factor, value in where.items():
-            if factor not in self._factors:
-                raise ValueError(f"where must name factors, {self._factors}, not {factor!r}")
-            levels = frame[factor].unique().tolist()
-            chosen = list(value) if pd.api.types.is_list_like(value) else [value]  # type: ignore[call-overload]
-            for one in chosen:
-                if one not in levels:
-                    raise ValueError(f"where: {factor} must be one of {levels}, not {one!r}")
-            frame = frame[frame[factor].isin(chosen)]
-        return Results(frame, self._factors, self._expected)
-
-    def _failures(self) -> Failures | None:
-        failed = self.frame[self.frame["exception"].notna()]
-        if failed.empty:
-            return None
-        labels = {factor: as_label(failed[factor].iloc[0], factor) for factor in self._factors}
-        rep, exception = int(failed["rep"].iloc[0]), failed["exception"].iloc[0]
-        return Failures(len(failed), len(self.frame), rep, labels, exception)
+        return plot(
+            replicate_table(self).where(where or {}), names, x, quantile, expected, constant, ax
+        )
 
 
-_NO_RATE = Rate(math.nan, math.nan, math.nan, None, math.nan, math.nan, math.nan, None, None)
+def replicate_table(results: Results) -> ReplicateTable:
+    """The replicates with their factors and expected rates, for the rest of the package."""
+    return ReplicateTable(results.frame, results._factors, results._expected)
+
+
+def failures_of(results: Results) -> Failures | None:
+    """The replicates that raised, if any did."""
+    failed = results.frame[results.frame["exception"].notna()]
+    if failed.empty:
+        return None
+    labels = {factor: as_label(failed[factor].iloc[0], factor) for factor in results._factors}
+    rep, exception = int(failed["rep"].iloc[0]), failed["exception"].iloc[0]
+    return Failures(len(failed), len(results.frame), rep, labels, exception)
 
 
 def load_results(out: str | os.PathLike[str]) -> Results:

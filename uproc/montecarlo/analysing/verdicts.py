@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from uproc._checks import Floats, as_floats, as_number, as_probability
-from uproc.montecarlo.analysing.estimates import summarise
+from uproc.montecarlo.analysing.estimates import as_quantile, summarise
 
 Verdict: TypeAlias = Literal["confirmed", "refuted", "inconclusive"]
 Band: TypeAlias = tuple[float, float]
@@ -28,12 +28,12 @@ def verdict_on(low: float, high: float, band: Band) -> Verdict:
 
 def reps_to_decide(reps: float, estimate: float, low: float, high: float, band: Band) -> int | None:
     """Roughly the replicates at which the interval would clear the band's edges."""
-    excess = 1.0
+    too_wide = 1.0  # The factor by which the interval must shrink.
     for edge in band:
         if low <= edge <= high and math.isfinite(edge):
             reach = high - estimate if edge > estimate else estimate - low
-            excess = max(excess, reach / abs(edge - estimate) if edge != estimate else math.inf)
-    needed = _POWER_FACTOR * reps * excess**2
+            too_wide = max(too_wide, reach / abs(edge - estimate) if edge != estimate else math.inf)
+    needed = _POWER_FACTOR * reps * too_wide**2
     if not needed < 1e15:
         return None
     step = 10 ** max(math.floor(math.log10(needed)) - 1, 0)
@@ -128,12 +128,8 @@ def judge(
             "overlooks rare outcomes: to judge a probability, pass booleans",
             stacklevel=2,
         )
-    found = summarise(
-        numbers,
-        boolean=boolean,
-        quantile=None if quantile is None else as_probability(quantile, "quantile"),
-        level=as_probability(confidence, "confidence"),
-    )
+    quantile, level = as_quantile(quantile), as_probability(confidence, "confidence")
+    found = summarise(numbers, boolean=boolean, quantile=quantile, level=level)
     interval = found.estimate, found.low, found.high
     verdict = verdict_on(found.low, found.high, band)
     needed = reps_to_decide(len(numbers), *interval, band) if verdict == "inconclusive" else None
