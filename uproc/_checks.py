@@ -11,6 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.intp]
 Bools: TypeAlias = NDArray[np.bool_]
+#: ±1, with a row for each half-sample pair and a column for each draw.
+Signs: TypeAlias = NDArray[np.int8]
 Seed: TypeAlias = (
     "int | np.integer | Sequence[int] | np.random.SeedSequence | np.random.BitGenerator"
     " | np.random.Generator | None"

@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, fields
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from uproc._checks import Floats, Ints
 
+if TYPE_CHECKING:
+    from uproc.partitions import Partition
+
 MetricLike: TypeAlias = str | Callable[..., Any]
-# A float for one partition and an array for many: no signature can say which.
-Numbers: TypeAlias = Any
+# A float for one rule, and an array for many.
+Numbers: TypeAlias = float | Floats
 # The names of the columns of a data frame, or the number of those of an array.
 Columns: TypeAlias = tuple[Hashable, ...] | int
 
@@ -77,7 +80,7 @@ class Fit(Printable):
         The dissimilarity. It is the default wherever this fit stands for a partition.
     """
 
-    partition: Any
+    partition: "Partition"
     labels: Ints
     scatter: float
     exact: bool

@@ -1,16 +1,16 @@
 """Hoeffding's decomposition of the U-process."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from uproc._checks import Floats
 from uproc._results import MetricLike, Numbers, Printable, one_or_many
-from uproc.kernels import as_kernel_class
 from uproc.partitions.rules import PartitionLike
-from uproc.process import true_risks
+from uproc.process import true_projections, true_risks
+from uproc.rules import read_rules
 
 if TYPE_CHECKING:
     from uproc.distributions import Distribution
@@ -39,9 +39,9 @@ class Decomposition(Printable):
     statistic: Numbers
     stderr: Numbers
     projection: Floats
-    risk: Numbers = None
-    linear: Numbers = None
-    remainder: Numbers = None
+    risk: Numbers | None = None
+    linear: Numbers | None = None
+    remainder: Numbers | None = None
 
 
 def hoeffding_decomposition(
@@ -75,20 +75,21 @@ def hoeffding_decomposition(
     >>> [round(part, 4) for part in (parts.risk, parts.linear, parts.remainder, parts.statistic)]
     [0.0833, 0.0033, 0.0133, 0.1]
     """
-    kernels = as_kernel_class(X, partition, metric)
-    n = kernels.n
-    if n < 3:
-        raise ValueError(f"the jackknife needs at least 3 points, but X has {n}")
-    risk = None if truth is None else true_risks(kernels, truth)
+    rules, kernels, many = read_rules(X, partition, metric)
+    n, degree = kernels.n, kernels.degree
+    if n <= degree:
+        raise ValueError(f"the jackknife needs at least {degree + 1} points, but X has {n}")
+    risk = None if truth is None else true_risks(rules, kernels.sample, truth)
     statistic, projection = kernels.jackknife()
-    squares = np.einsum("mi,mi->m", projection, projection)
-    parts = [statistic, np.sqrt(4 * (n - 1) / (n * (n - 2) ** 2) * squares), projection]
+    parts = [statistic, jackknife_stderr(projection, degree), projection]
     if truth is not None and risk is not None:
-        exact = [
-            np.atleast_2d(truth.projection(rules, sample.points, metric=sample.metric))
-            for sample, rules in kernels.groups
-        ]
-        projection = exact[0] if len(exact) == 1 else np.concatenate(exact)
-        linear = 2 * projection.mean(axis=1)
+        projection = true_projections(rules, kernels.sample, truth, risk)
+        linear = degree * projection.mean(axis=1)
         parts[2:] = [projection, risk, linear, statistic - risk - linear]
-    return Decomposition(*(one_or_many(part, kernels.many) for part in parts))
+    return Decomposition(*(cast(Any, one_or_many(part, many)) for part in parts))
+
+
+def jackknife_stderr(projection: Floats, degree: int) -> Floats:
+    """From rows of ĝ: leaving point i out changes a U-statistic by −k ĝ_i / (n − k)."""
+    n, squares = projection.shape[1], np.einsum("mi,mi->m", projection, projection)
+    return np.asarray(np.sqrt(degree**2 * (n - 1) / (n * (n - degree) ** 2) * squares))

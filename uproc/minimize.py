@@ -6,11 +6,9 @@ from numpy.typing import ArrayLike
 from uproc._checks import Seed
 from uproc._results import Fit, MetricLike
 from uproc.families.base import Family, as_family
+from uproc.kernels.family import searches_at_random
 from uproc.pairs.chosen import PairsLike, as_pairs
-from uproc.pairs.sample import Sample, as_sample
-from uproc.partitions.base import label_sample
-from uproc.partitions.kernel_class import KernelClass
-from uproc.partitions.rules import Rules
+from uproc.rules import as_problem
 
 # Seeding from the system would cost as much as a small search on the line.
 _UNUSED = np.random.default_rng(0)
@@ -53,23 +51,9 @@ def minimize_scatter(
     Fit(partition=Cuts([2.5]), labels=[0, 0, 1, 1], scatter=0.5, exact=True, metric='euclidean')
     """
     family = as_family(family)
-    unused = rng is None and pairs is None and not family._random
+    unused = rng is None and pairs is None and not searches_at_random(family)
     generator = _UNUSED if unused else np.random.default_rng(rng)
-    return fit_sample(as_sample(X, family._metric(metric)), family, generator, pairs)
-
-
-def fit_sample(
-    sample: Sample, family: Family, rng: np.random.Generator, pairs: PairsLike | None = None
-) -> Fit:
-    """`minimize_scatter`, on checked arguments."""
+    problem = as_problem(X, family, metric)
     if pairs is None:
-        rule, exact = family._minimize(sample, rng)
-        labels = label_sample(rule, sample)
-        scatter = KernelClass([(sample, Rules([rule], many=False))], many=False).means()[0]
-    else:
-        first, second = as_pairs(pairs, len(sample), rng)
-        distances = sample.paired(first, second)
-        rule, exact = family._minimize(sample, rng, listed=(first, second, distances))
-        labels = label_sample(rule, sample)
-        scatter = (distances * (labels[first] == labels[second])).mean()
-    return Fit(rule, labels, float(scatter), exact, sample.metric.spec, sample.columns)
+        return problem.fit(generator)
+    return problem.fit(generator, as_pairs(pairs, len(problem.sample), generator, problem.degree))

@@ -1,22 +1,35 @@
 """The within-cell scatter, complete and incomplete, and the U-process."""
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from uproc._checks import Floats, Seed
 from uproc._results import Estimate, MetricLike, Numbers, one_or_many
-from uproc.kernels import as_kernel_class
+from uproc.kernels.listed import Kernels, on_sample
 from uproc.pairs.chosen import PairsLike, as_pairs
-from uproc.partitions.kernel_class import KernelClass
-from uproc.partitions.rules import PartitionLike
+from uproc.pairs.sample import Sample
+from uproc.partitions.rules import PartitionLike, Rules
+from uproc.rules import ManyRules, OneRule, read_rules
 
 if TYPE_CHECKING:
     from uproc.distributions import Distribution
 
 
+@overload
+def within_scatter(
+    X: ArrayLike, partition: OneRule, *, metric: MetricLike | None = None
+) -> float: ...
+@overload
+def within_scatter(
+    X: ArrayLike, partition: ManyRules, *, metric: MetricLike | None = None
+) -> Floats: ...
+@overload
+def within_scatter(
+    X: ArrayLike, partition: object, *, metric: MetricLike | None = None
+) -> Numbers: ...
 def within_scatter(
     X: ArrayLike, partition: PartitionLike, *, metric: MetricLike | None = None
 ) -> Numbers:
@@ -47,8 +60,8 @@ def within_scatter(
     >>> uproc.within_scatter([0, 1, 4, 6], ["a", "a", "b", "b"])
     0.5
     """
-    kernels = as_kernel_class(X, partition, metric)
-    return one_or_many(kernels.means(), kernels.many)
+    _, kernels, many = read_rules(X, partition, metric)
+    return one_or_many(kernels.means(), many)
 
 
 def pair_values(
@@ -82,10 +95,10 @@ def pair_values(
     >>> uproc.pair_values([0, 1, 4, 6], [0, 0, 0, 1])
     array([4., 0.])
     """
-    kernels = as_kernel_class(X, partition, metric)
-    first, second = as_pairs(pairs, kernels.n, rng)
-    values = np.concatenate(list(kernels.on_pairs(first, second)))
-    return values if kernels.many else values[0]
+    _, kernels, many = read_rules(X, partition, metric)
+    tuples = as_pairs(pairs, kernels.n, rng, kernels.degree)
+    values = np.concatenate(list(kernels.values(tuples)))
+    return values if many else values[0]
 
 
 def incomplete_scatter(
@@ -125,14 +138,26 @@ def incomplete_scatter(
     >>> round(estimate.value, 1), round(estimate.stderr, 4)
     (0.5, 0.0024)
     """
-    kernels = as_kernel_class(X, partition, metric)
-    first, second = as_pairs(pairs, kernels.n, rng)
-    moments = [(rows.mean(axis=1), rows.var(axis=1)) for rows in kernels.on_pairs(first, second)]
+    _, kernels, many = read_rules(X, partition, metric)
+    tuples = as_pairs(pairs, kernels.n, rng, kernels.degree)
+    moments = [(rows.mean(axis=1), rows.var(axis=1)) for rows in kernels.values(tuples)]
     mean, variance = np.concatenate(moments, axis=1)
-    stderr = np.sqrt(variance / (len(first) - 1 or math.nan))
-    return Estimate(one_or_many(mean, kernels.many), one_or_many(stderr, kernels.many))
+    stderr = np.sqrt(variance / (len(tuples[0]) - 1 or math.nan))
+    return Estimate(one_or_many(mean, many), one_or_many(stderr, many))
 
 
+@overload
+def u_process(
+    X: ArrayLike, partition: OneRule, truth: "Distribution", *, metric: MetricLike | None = None
+) -> float: ...
+@overload
+def u_process(
+    X: ArrayLike, partition: ManyRules, truth: "Distribution", *, metric: MetricLike | None = None
+) -> Floats: ...
+@overload
+def u_process(
+    X: ArrayLike, partition: object, truth: "Distribution", *, metric: MetricLike | None = None
+) -> Numbers: ...
 def u_process(
     X: ArrayLike,
     partition: PartitionLike,
@@ -162,23 +187,46 @@ def u_process(
     >>> round(uproc.u_process([0.1, 0.4, 0.9], Cuts([0.5]), Uniform()), 6)  # 1/10 − 1/12
     0.016667
     """
-    kernels = as_kernel_class(X, partition, metric)
-    risks = true_risks(kernels, truth)
-    return one_or_many(kernels.means() - risks, kernels.many)
+    rules, kernels, many = read_rules(X, partition, metric)
+    risks = true_risks(rules, kernels.sample, truth)
+    return one_or_many(kernels.means() - risks, many)
 
 
-def true_risks(kernels: KernelClass, truth: "Distribution") -> Floats:
-    """W of each kernel of the class, after checking that `truth` fits the sample."""
+def true_risks(rules: Rules | Kernels, sample: Sample, truth: "Distribution") -> Floats:
+    """W of each rule, after checking that `truth` fits the sample."""
     from uproc.distributions import Distribution
 
     if not isinstance(truth, Distribution):
         raise TypeError(
             f"truth must be a distribution from uproc.distributions, not {type(truth).__name__}"
         )
-    risks = []
-    for sample, rules in kernels.groups:
-        if sample.precomputed:
-            raise ValueError("the truth needs points, but X is a precomputed matrix")
-        truth._check_points(sample.points)
-        risks.append(np.atleast_1d(truth.risk(rules, metric=sample.metric)))
-    return np.concatenate(risks)
+    if sample.precomputed:
+        raise ValueError("the truth needs points, but X is a precomputed matrix")
+    truth._check_points(sample.points)
+    if isinstance(rules, Rules):
+        return np.atleast_1d(truth.risk(rules, metric=sample.metric))
+    joint, masses = _with_atoms(sample, truth)
+    return np.array([kernel.expectation(masses) for kernel in on_sample(rules, joint)])
+
+
+def true_projections(
+    rules: Rules | Kernels, sample: Sample, truth: "Distribution", risks: Floats
+) -> Floats:
+    """Hoeffding's projection of each rule, at each point of the sample."""
+    if isinstance(rules, Rules):
+        return np.atleast_2d(truth.projection(rules, sample.points, metric=sample.metric))
+    (joint, masses), rows = _with_atoms(sample, truth), np.arange(len(sample))
+    given = [kernel.conditional_expectations(rows, masses) for kernel in on_sample(rules, joint)]
+    return np.array(given) - risks[:, None]
+
+
+def _with_atoms(sample: Sample, truth: "Distribution") -> tuple[Sample, Floats]:
+    """The sample's points, with no mass, and then the atoms."""
+    from uproc.distributions import Atoms
+
+    if not isinstance(truth, Atoms):
+        raise NotImplementedError("the truth of Kernels is exact under Atoms alone")
+    atoms = truth.points.reshape(-1, *sample.arguments.shape[1:])
+    joint = np.concatenate([sample.arguments, atoms])
+    masses = np.concatenate([np.zeros(len(sample)), truth.weights])
+    return Sample(joint.reshape(len(joint), -1), sample.metric, joint), masses

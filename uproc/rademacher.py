@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from uproc._checks import Floats, Seed, as_count, as_floats, check_choice
+from uproc._checks import Floats, Seed, Signs, as_count, as_floats, check_choice
 from uproc._results import MetricLike, Printable
-from uproc.families.base import Family, Signs, as_family
-from uproc.kernels import Kernels, as_kernel_class
-from uproc.pairs.sample import Sample, as_sample
+from uproc.families.base import Family, as_family
+from uproc.kernels import Kernels
+from uproc.kernels.family import Problem
+from uproc.rules import as_problem
 
 DEFAULT_DRAWS = 200
 MAX_SIGNS = 2 * 10**9
@@ -86,25 +87,22 @@ def rademacher_complexity(
     Complexity(value=1.75, stderr=0.25, values=[2. , 1.5], exact=True)
     """
     check_choice(over, "over", ["cells", "partitions"])
+    problem = as_problem(X, family if isinstance(family, Kernels) else as_family(family), metric)
     generator = np.random.default_rng(rng)
-
-    def signs_for(n: int) -> Signs:
-        return draw_signs(n // 2, draws, generator) if signs is None else _as_signs(signs, n // 2)
-
-    if isinstance(family, Kernels):
-        kernels = as_kernel_class(X, family, metric)
-        return _averaged(kernels.suprema(signs_for(kernels.n), over) / (kernels.n // 2), True)
-    family = as_family(family)
-    sample = as_sample(X, family._metric(metric))
-    return sample_complexity(sample, family, over, signs_for(len(sample)), generator)
+    drawn = (
+        draw_signs(problem.m, draws, generator) if signs is None else _as_signs(signs, problem.m)
+    )
+    return complexity_of(problem, over, drawn, generator)
 
 
-def sample_complexity(
-    sample: Sample, family: Family, over: str, signs: Signs, rng: np.random.Generator
+def complexity_of(
+    problem: Problem, over: str, signs: Signs, rng: np.random.Generator
 ) -> Complexity:
     """`rademacher_complexity`, on checked arguments."""
-    suprema, exact = family._suprema(sample, signs, over, rng)
-    return _averaged(suprema / len(signs), exact)
+    suprema, exact = problem.suprema(signs, over, rng)
+    values = suprema / problem.m
+    stderr = values.std(ddof=1) / math.sqrt(len(values)) if len(values) > 1 else math.nan
+    return Complexity(float(values.mean()), float(stderr), values, exact)
 
 
 def draw_signs(m: int, draws: int, rng: np.random.Generator) -> Signs:
@@ -135,8 +133,3 @@ def _as_signs(signs: ArrayLike, m: int) -> Signs:
             f"signs must be +1 or -1, but signs[{draw}, {pair}] is {values[draw, pair]}"
         )
     return values.T.astype(np.int8, order="C")
-
-
-def _averaged(values: Floats, exact: bool) -> Complexity:
-    stderr = values.std(ddof=1) / math.sqrt(len(values)) if len(values) > 1 else math.nan
-    return Complexity(float(values.mean()), float(stderr), values, exact)

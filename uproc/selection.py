@@ -12,10 +12,10 @@ from numpy.typing import ArrayLike
 from uproc._checks import Seed, as_number, as_probability, check_choice
 from uproc._results import Fit, MetricLike, Printable
 from uproc.bounds import METHODS, as_draws
-from uproc.bounds.method import as_setting, count_cells, family_name, fit_reasons
+from uproc.bounds.method import count_cells, diameter_range, family_name, fit_reasons
 from uproc.families.base import Family, as_family
-from uproc.minimize import fit_sample
-from uproc.pairs.sample import as_sample
+from uproc.kernels.family import Problem, family_metric
+from uproc.rules import as_problem
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -138,28 +138,29 @@ def select_model(
     if not callable(penalty):
         check_choice(penalty, "penalty, unless it is a function,", METHODS)
     kind = None if callable(penalty) else METHODS[penalty]
-    metrics = [family._metric(metric) for family in listed]
+    metrics = [family_metric(family, metric) for family in listed]
     if any(each != metrics[0] for each in metrics):
         raise ValueError("these families hold fits of different metrics: say which with metric=")
-    sample = as_sample(X, metrics[0])
-    for family in listed if kind else []:
-        METHODS[str(penalty)].check(sample, family)
-    setting = as_setting(sample, diameter, needs_diameter=bool(kind and kind.needs_diameter))
-    cells = [count_cells(family, sample) for family in listed]
+    sample = as_problem(X, listed[0], metrics[0]).sample
+    problems = [Problem(family, sample) for family in listed]
+    for problem in problems if kind else []:
+        METHODS[str(penalty)].check(problem)
+    value_range = diameter_range(sample, diameter, needed=bool(kind and kind.needs_range))
+    cells = list(map(count_cells, problems))
     with_as_many = Counter(cells)
     # Every family gets the same stream, so that none depends on its place in the list.
     seed = np.random.default_rng(rng).integers(2**63)
 
-    fits, rows, reasons = [], [], list(setting.reasons)
-    for family, k in zip(listed, cells, strict=True):
+    fits, rows, reasons = [], [], list(value_range.reasons)
+    for family, problem, k in zip(listed, problems, cells, strict=True):
         stream = np.random.default_rng(seed)
         if callable(penalty):
             cost = as_number(penalty(family), f"the penalty of {family_name(family)}")
-            fit = fit_sample(sample, family, stream)
+            fit = problem.fit(stream)
             reasons += ["the penalty is a function of your own", *fit_reasons(family, fit)]
         else:
             level = delta / (k * (k + 1) * with_as_many[k])
-            method = METHODS[penalty](setting, family, level, draws, stream)
+            method = METHODS[penalty](problem, value_range, level, draws, stream)
             fit, cost = method.fit, method.penalty()
             reasons += method.reasons
             if family.n_cells is None and len(listed) > 1:

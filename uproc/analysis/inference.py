@@ -13,7 +13,7 @@ from uproc._results import Fit, MetricLike
 from uproc._threads import thread_count
 from uproc.analysis.dataset import Dataset
 from uproc.analysis.scores import Score, score
-from uproc.bounds.method import as_setting
+from uproc.bounds.method import diameter_range
 from uproc.minimize import minimize_scatter
 from uproc.pairs.matrix import looks_like_matrix
 from uproc.pairs.metrics import as_metric, is_precomputed
@@ -122,7 +122,7 @@ def run_analysis(
     rows = order[:SELECTION_ROWS]
     if diameter is not None and len(rows) < n and not space.precomputed:
         extremes = np.concatenate([space.X.argmin(axis=0), space.X.argmax(axis=0)])
-        as_setting(as_sample(space.take(extremes), space.metric), diameter, needs_diameter=True)
+        diameter_range(as_sample(space.take(extremes), space.metric), diameter, needed=True)
 
     selections = _select(space, rows, cells, diameter, selecting, progress)
     models = pd.concat([each.table for each in selections], ignore_index=True)

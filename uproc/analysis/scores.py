@@ -54,13 +54,15 @@ def score(X: Floats, labels: Ints, metric: MetricLike, rng: np.random.Generator)
     n, most = len(X), _most_rows(metric, X.shape[1])
     if n <= most:
         parts = hoeffding_decomposition(X, labels, metric=metric)
-        return Score(parts.statistic, n, parts.stderr, _skewness(parts.projection))
+        return Score(float(parts.statistic), n, float(parts.stderr), _skewness(parts.projection))
     estimate = incomplete_scatter(X, labels, pairs=SAMPLED_PAIRS, metric=metric, rng=rng)
     # The variance of W_n falls as 1/n, so the jackknife on some of the rows tells it for all.
     some = rng.choice(n, int(min(most, _JACKKNIFE_ROWS)), replace=False)
     parts = hoeffding_decomposition(X[some], labels[some], metric=metric)
-    rows_stderr = parts.stderr * math.sqrt(len(some) / n)
-    return Score(estimate.value, n, rows_stderr, _skewness(parts.projection), estimate.stderr)
+    rows_stderr = float(parts.stderr) * math.sqrt(len(some) / n)
+    return Score(
+        float(estimate.value), n, rows_stderr, _skewness(parts.projection), float(estimate.stderr)
+    )
 
 
 def _skewness(centred: Floats) -> float:

@@ -9,9 +9,9 @@ from uproc._checks import Seed, as_count, as_probability, check_choice
 from uproc._results import Fit, MetricLike, Printable
 from uproc.bounds.bootstrap import Bootstrap
 from uproc.bounds.closed_form import Bernstein, Paper, Rademacher
-from uproc.bounds.method import Method, as_setting
+from uproc.bounds.method import Method, diameter_range
 from uproc.families.base import Family, as_family
-from uproc.pairs.sample import as_sample
+from uproc.rules import as_problem
 
 METHODS: dict[str, type[Method]] = {
     "paper": Paper,
@@ -106,12 +106,12 @@ def excess_risk_bound(
     check_choice(method, "method", METHODS)
     kind, family, delta = METHODS[method], as_family(family), as_probability(delta, "delta")
     draws = as_draws(draws)
-    sample = as_sample(X, family._metric(metric))
-    kind.check(sample, family)
-    setting = as_setting(sample, diameter, needs_diameter=kind.needs_diameter)
-    bounder = kind(setting, family, delta, draws, np.random.default_rng(rng))
+    problem = as_problem(X, family, metric)
+    kind.check(problem)
+    value_range = diameter_range(problem.sample, diameter, needed=kind.needs_range)
+    bounder = kind(problem, value_range, delta, draws, np.random.default_rng(rng))
     terms, risk = bounder.excess(), bounder.fit.scatter + bounder.margin()
-    reasons = (*setting.reasons, *bounder.reasons)
+    reasons = tuple(bounder.reasons)
     guarantee = "estimate" if reasons else kind.guarantee
     return Bound(bounder.fit, sum(terms.values()), risk, guarantee, reasons, terms)
 

@@ -8,10 +8,10 @@ import numpy as np
 from uproc._checks import Floats
 from uproc._compile import jit
 from uproc.bounds.method import Method, Terms, largest_sum
-from uproc.families import Candidates, Family
-from uproc.families.candidates import first_least
+from uproc.kernels.family import Problem
+from uproc.kernels.kernel_class import first_least
 from uproc.pairs.metrics import as_metric
-from uproc.pairs.sample import Sample, slices
+from uproc.pairs.sample import slices
 
 DEFAULT_DRAWS = 1000
 MAX_DEFAULT_DRAWS = 100_000
@@ -24,25 +24,29 @@ class Bootstrap(Method):
 
     name = "bootstrap"
     guarantee = "asymptotic"
-    needs_diameter = False
-    needs_candidates = True
-    least_points = 3
+    needs_range = False
+    needs_list = True
 
     @classmethod
-    def check(cls, sample: Sample, family: Family) -> None:
+    def least_points(cls, degree: int) -> int:
+        """What the jackknife needs."""
+        return degree + 1
+
+    @classmethod
+    def check(cls, problem: Problem) -> None:
         """Also refuse lists too long to compare pair by pair, or to hold."""
-        super().check(sample, family)
-        assert isinstance(family, Candidates)
-        if len(family) > MAX_CANDIDATES or len(family) * len(sample) > MAX_PROJECTIONS:
+        super().check(problem)
+        count, n = len(problem.kernels or ()), len(problem.sample)
+        if count > MAX_CANDIDATES or count * n > MAX_PROJECTIONS:
             raise ValueError(
                 f"'bootstrap' takes at most {MAX_CANDIDATES:,} candidates, and {MAX_PROJECTIONS:,} "
-                f"candidates times points, not {len(family):,} on {len(sample):,} points: "
+                f"candidates times points, not {count:,} on {n:,} points: "
                 "use a shorter list, or 'bernstein'"
             )
 
     @cached_property
     def _jackknife(self) -> tuple[Floats, Floats]:
-        return self.kernels().jackknife()
+        return self.kernels.jackknife()
 
     @cached_property
     def _process(self) -> Floats:
@@ -58,7 +62,7 @@ class Bootstrap(Method):
             process += projection[:, part] @ self.rng.standard_normal(
                 (part.stop - part.start, draws)
             )
-        return process * (2 / self.n)
+        return process * (self.degree / self.n)
 
     def margin(self) -> float:
         """The 1 − δ quantile of max_P G_P."""
@@ -73,7 +77,7 @@ class Bootstrap(Method):
         spread = np.sqrt(squares, out=squares)
         # Projections that differ by rounding alone are equal.
         spread[spread <= 1e-12 * math.sqrt(self.n) * np.abs(scatters).max()] = 0
-        spread *= 2 / self.n
+        spread *= self.degree / self.n
         quantiles = self._quantile(_largest_ratios(self._process, spread))
         chosen = first_least(scatters)
         gaps = scatters[chosen] - scatters

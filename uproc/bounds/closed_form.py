@@ -8,16 +8,17 @@ import numpy as np
 from uproc._checks import Floats
 from uproc.bounds.method import Method, Terms, count_cells, largest_sum
 from uproc.pairs.chosen import half_sample
-from uproc.partitions.rules import as_rules
-from uproc.rademacher import DEFAULT_DRAWS, Complexity, draw_signs, sample_complexity
+from uproc.rademacher import DEFAULT_DRAWS, complexity_of, draw_signs
 
 
-def _complexity(method: Method, over: str) -> Complexity:
-    signs = draw_signs(method.n // 2, method.draws or DEFAULT_DRAWS, method.rng)
-    complexity = sample_complexity(method.sample, method.family, over, signs, method.rng)
+def _complexity(method: Method, over: str) -> float:
+    """Ā or R̄, of the kernels less the low end of their range."""
+    signs = draw_signs(method.m, method.draws or DEFAULT_DRAWS, method.rng)
+    complexity = complexity_of(method.problem, over, signs, method.rng)
     if not complexity.exact:
         method.reasons.append("the complexity comes from a local search, and may be too small")
-    return complexity
+    # The shift leaves E R as it is, and lets one sign move R by no more than 2B/m.
+    return complexity.value - (method.range.low and method.range.low * float(signs.mean()))
 
 
 class Paper(Method):
@@ -28,13 +29,13 @@ class Paper(Method):
     @cached_property
     def cells(self) -> int:
         """K."""
-        return count_cells(self.family, self.sample)
+        return count_cells(self.problem)
 
     @cached_property
     def complexity(self) -> float:
         """Ā."""
         self.reasons.append("the paper's formula needs E A, for which a mean over signs stands in")
-        return _complexity(self, "cells").value
+        return _complexity(self, "cells")
 
     def margin(self) -> float:
         """Proposition 1, summed over cells."""
@@ -45,13 +46,13 @@ class Paper(Method):
         deviation = math.sqrt(2 * math.log(1 / self.delta) / self.n)
         return {
             "complexity": 4 * self.cells * self.complexity,
-            "deviation": 2 * self.cells * self.diameter * deviation,
+            "deviation": 2 * self.cells * self.range.span * deviation,
         }
 
     def penalty(self) -> float:
         """The paper's penalty, which has no δ."""
         rate = math.log(self.cells) / self.n
-        slack = self.diameter * (27 * self.cells * rate + math.sqrt(2 * rate))
+        slack = self.range.span * (27 * self.cells * rate + math.sqrt(2 * rate))
         return 3 * self.cells * self.complexity + slack
 
 
@@ -61,44 +62,37 @@ class Rademacher(Method):
     name = "rademacher"
 
     @cached_property
-    def complexity(self) -> Complexity:
+    def complexity(self) -> float:
         """R̄."""
         return _complexity(self, "partitions")
 
     def margin(self) -> float:
         """2R̄ + √(V₁ log(1/δ) / 2)."""
-        return 2 * self.complexity.value + self._slack(sides=1)
+        return 2 * self.complexity + self._slack(sides=1)
 
     def excess(self) -> Terms:
         """2R̄ + √(V₂ log(1/δ) / 2)."""
-        return {"complexity": 2 * self.complexity.value, "deviation": self._slack(sides=2)}
+        return {"complexity": 2 * self.complexity, "deviation": self._slack(sides=2)}
 
     def _slack(self, *, sides: int) -> float:
         """McDiarmid's term for the supremum and its Rademacher estimate taken together."""
-        n, m = self.n, self.n // 2
-        per_point = 2 * sides / n
-        variance = m * (2 * per_point + 2 / m) ** 2 + (n - 2 * m) * per_point**2
-        variance += 16 / (m * len(self.complexity.values))  # The signs are random too.
-        return self.diameter * math.sqrt(variance * math.log(1 / self.delta) / 2)
+        n, m, k = self.n, self.m, self.degree
+        per_point = k * sides / n
+        variance = m * (k * per_point + 2 / m) ** 2 + (n - k * m) * per_point**2
+        variance += 16 / (m * (self.draws or DEFAULT_DRAWS))  # The signs are random too.
+        return self.range.span * math.sqrt(variance * math.log(1 / self.delta) / 2)
 
 
 class Bernstein(Method):
     """Bernstein's inequality for U-statistics, with Maurer and Pontil's bound on a deviation."""
 
     name = "bernstein"
-    needs_candidates = True
-    least_points = 4
+    needs_list = True
 
-    @cached_property
-    def _level(self) -> float:
-        """L = log(2M/δ)."""
-        return math.log(2 * len(as_rules(self.family)) / self.delta)
-
-    @cached_property
-    def _chosen_values(self) -> Floats:
-        first, second = half_sample(self.n)
-        together = self.fit.labels[first] == self.fit.labels[second]
-        return np.where(together, self.sample.paired(first, second), 0.0)
+    @classmethod
+    def least_points(cls, degree: int) -> int:
+        """Two half-sample tuples, for their standard deviation."""
+        return 2 * degree
 
     def margin(self) -> float:
         """The bound for h_P̂, whose range is B."""
@@ -106,19 +100,29 @@ class Bernstein(Method):
 
     def excess(self) -> Terms:
         """The bound for h_P̂ − h_P, whose range is 2B, at the P where it is largest."""
-        kernels = self.kernels()
-        scatters, values = kernels.means(), kernels.on_pairs(*half_sample(self.n))
-        deviations = np.concatenate(
-            [(self._chosen_values - rows).std(1, ddof=1) for rows in values]
+        values = self.kernels.values(half_sample(self.n, self.degree))
+        deviations = np.concatenate([(self._chosen_values - h).std(1, ddof=1) for h in values])
+        means = self.kernels.means()
+        terms = largest_sum(
+            {"scatter gap": means.min() - means, "variance": self._scale * deviations}
         )
-        terms = {"scatter gap": scatters.min() - scatters, "variance": self._scale * deviations}
-        return largest_sum(terms) | {"range": 2 * self._range_term}
+        return terms | {"range": 2 * self._range_term}
+
+    @cached_property
+    def _chosen_values(self) -> Floats:
+        chosen = self.problem.kernel_of(self.fit)
+        return np.ravel(next(chosen.values(half_sample(self.n, self.degree))))
+
+    @property
+    def _level(self) -> float:
+        """L = log(2M/δ)."""
+        return math.log(2 * len(self.kernels) / self.delta)
 
     @property
     def _scale(self) -> float:
-        return math.sqrt(2 * self._level / (self.n // 2))
+        return math.sqrt(2 * self._level / self.m)
 
     @property
     def _range_term(self) -> float:
-        m = self.n // 2
-        return self.diameter * self._level * (2 / math.sqrt(m * (m - 1)) + 1 / (3 * m))
+        m = self.m
+        return self.range.span * self._level * (2 / math.sqrt(m * (m - 1)) + 1 / (3 * m))

@@ -9,32 +9,36 @@ import numpy as np
 from uproc._checks import Floats, as_number
 from uproc._results import Fit
 from uproc.families import Candidates, Family
-from uproc.minimize import fit_sample
+from uproc.kernels.family import Problem, RuleFamily
+from uproc.kernels.kernel_class import KernelClass
 from uproc.pairs.diameter import largest_dissimilarity
 from uproc.pairs.sample import Sample
 from uproc.partitions.base import label_sample
-from uproc.partitions.kernel_class import KernelClass
-from uproc.partitions.rules import as_rules
 
 Terms = dict[str, float]
 
 
 @dataclass(frozen=True)
-class Setting:
-    """A sample, the bound B on its dissimilarity, and why these two can give only an estimate."""
+class ValueRange:
+    """Bounds on the values of the kernels, and why a bound that uses them is only an estimate."""
 
-    sample: Sample
-    diameter: float
+    low: float
+    high: float
     reasons: list[str]
 
+    @property
+    def span(self) -> float:
+        """The length of the range: B, for partitions."""
+        return self.high - self.low
 
-def as_setting(sample: Sample, diameter: float | None, *, needs_diameter: bool) -> Setting:
+
+def diameter_range(sample: Sample, diameter: float | None, *, needed: bool) -> ValueRange:
     """Check `diameter` against the sample, or let the largest dissimilarity stand in for it."""
     reasons = []
     if sample.metric.fitted:
         reasons.append(f"the metric {sample.metric.spec!r} was fitted to the same sample")
-    if not needs_diameter and diameter in (None, np.inf):
-        return Setting(sample, np.inf, reasons)
+    if not needed and diameter in (None, np.inf):
+        return ValueRange(0.0, np.inf, reasons)
     if diameter == np.inf:
         raise ValueError("diameter is infinite, but this method needs a bounded D: use 'bootstrap'")
     given = None if diameter is None else as_number(diameter, "diameter")
@@ -46,7 +50,7 @@ def as_setting(sample: Sample, diameter: float | None, *, needs_diameter: bool) 
             f"diameter is {given:.12g}, below a dissimilarity of {largest:.12g} in the sample: "
             "it must bound D over the whole space"
         )
-    return Setting(sample, largest if given is None else given, reasons)
+    return ValueRange(0.0, largest if given is None else given, reasons)
 
 
 class Method(ABC):
@@ -55,35 +59,38 @@ class Method(ABC):
     name: ClassVar[str]
     #: What it gives when `reasons` is empty.
     guarantee: ClassVar[str] = "finite-sample"
-    needs_diameter: ClassVar[bool] = True
-    needs_candidates: ClassVar[bool] = False
-    least_points: ClassVar[int] = 2
+    needs_range: ClassVar[bool] = True
+    needs_list: ClassVar[bool] = False
 
     def __init__(
         self,
-        setting: Setting,
-        family: Family,
+        problem: Problem,
+        value_range: ValueRange,
         delta: float,
         draws: int | None,
         rng: np.random.Generator,
     ) -> None:
-        self.sample, self.diameter, self.n = setting.sample, setting.diameter, len(setting.sample)
-        self.family, self.delta, self.draws, self.rng = family, delta, draws, rng
-        self.fit: Fit = fit_sample(self.sample, family, rng)
-        self.reasons = fit_reasons(family, self.fit)
+        self.problem, self.range = problem, value_range
+        self.n, self.m, self.degree = len(problem.sample), problem.m, problem.degree
+        self.delta, self.draws, self.rng = delta, draws, rng
+        self.fit = problem.fit(rng)
+        self.reasons = [*value_range.reasons, *fit_reasons(problem.family, self.fit)]
 
     @classmethod
-    def check(cls, sample: Sample, family: Family) -> None:
+    def least_points(cls, degree: int) -> int:
+        """The smallest sample for which the formula has a meaning."""
+        return degree
+
+    @classmethod
+    def check(cls, problem: Problem) -> None:
         """Refuse what this method cannot bound, before any work is done."""
-        if cls.needs_candidates and not isinstance(family, Candidates):
+        if cls.needs_list and problem.kernels is None:
             raise TypeError(
-                f"{cls.name!r} needs a finite list of Candidates, not {family_name(family)}: "
-                "try Intervals(K).on_grid(points), or 'rademacher'"
+                f"{cls.name!r} needs a finite list of Candidates, not "
+                f"{family_name(problem.family)}: try Intervals(K).on_grid(points), or 'rademacher'"
             )
-        if len(sample) < cls.least_points:
-            raise ValueError(
-                f"{cls.name!r} needs at least {cls.least_points} points, but X has {len(sample)}"
-            )
+        if (n := len(problem.sample)) < (least := cls.least_points(problem.degree)):
+            raise ValueError(f"{cls.name!r} needs at least {least} points, but X has {n}")
 
     @abstractmethod
     def margin(self) -> float:
@@ -97,9 +104,11 @@ class Method(ABC):
         """What model selection adds to W_n(P̂)."""
         return self.margin()
 
+    @property
     def kernels(self) -> KernelClass:
-        """The kernels of the family, for a method that `needs_candidates`."""
-        return KernelClass([(self.sample, as_rules(self.family))], many=True)
+        """The kernels of the family, for a method that `needs_list`."""
+        assert self.problem.kernels is not None
+        return self.problem.kernels
 
 
 def largest_sum(terms: dict[str, Floats]) -> Terms:
@@ -108,7 +117,7 @@ def largest_sum(terms: dict[str, Floats]) -> Terms:
     return {name: float(values[worst]) for name, values in terms.items()}
 
 
-def fit_reasons(family: Family, fit: Fit) -> list[str]:
+def fit_reasons(family: RuleFamily, fit: Fit) -> list[str]:
     """Why the family or its search gives only an estimate."""
     reasons = []
     if isinstance(family, Candidates) and not family.independent:
@@ -118,14 +127,15 @@ def fit_reasons(family: Family, fit: Fit) -> list[str]:
     return reasons
 
 
-def count_cells(family: Family, sample: Sample) -> int:
+def count_cells(problem: Problem) -> int:
     """K. Candidates that are functions do not say, so their cells are counted on the sample."""
-    if family.n_cells is None and isinstance(family, Candidates):
+    family, sample = problem.family, problem.sample
+    if isinstance(family, Candidates) and family.n_cells is None:
         return max(rule.n_cells or len(np.unique(label_sample(rule, sample))) for rule in family)
-    return family.n_cells
+    return family.n_cells if isinstance(family, Family) else 1
 
 
-def family_name(family: Family) -> str:
+def family_name(family: RuleFamily) -> str:
     """How a family reads in a table: its repr, unless that is only an address."""
     plain = type(family).__repr__ is object.__repr__
     return type(family).__name__ if plain else repr(family)

@@ -13,6 +13,7 @@ from uproc.distributions.exact.solver import Solver, not_exact
 from uproc.distributions.questions import Optimum
 from uproc.distributions.simulation import simulate_risks
 from uproc.families.base import Family, as_family
+from uproc.kernels.family import family_metric
 from uproc.pairs.metrics import Metric, as_metric
 from uproc.partitions import Partition
 from uproc.partitions.rules import PartitionLike
@@ -154,7 +155,7 @@ class Distribution(ABC):
         Optimum(partition=Cuts([0.5]), risk=0.0833333, exact=True)
         """
         family = as_family(family)
-        return questions.optimum(self, family, self._metric(family._metric(metric)), rng)
+        return questions.optimum(self, family, self._metric(family_metric(family, metric)), rng)
 
     def excess_risk(
         self,

@@ -33,4 +33,4 @@ class Memory:
 def metric_key(metric: Metric) -> Hashable | None:
     """Equal for metrics that agree for ever. A plain function may read variables that change."""
     fixed = isinstance(metric.spec, str) or is_jitted(metric.spec)
-    return metric.spec if fixed and not metric.fitted and not metric.signed else None
+    return metric.spec if fixed and not metric.fitted else None

@@ -11,8 +11,9 @@ from uproc.distributions.exact.line_optimum import PROVED
 from uproc.distributions.memory import Memory, metric_key
 from uproc.families import Candidates, Intervals
 from uproc.families.base import Family, as_family
-from uproc.families.candidates import first_least
 from uproc.kernels import Kernels
+from uproc.kernels.family import family_key, family_metric
+from uproc.kernels.kernel_class import first_least
 from uproc.pairs.metrics import Metric
 from uproc.partitions import Cuts, Nearest, Partition
 from uproc.partitions.rules import PartitionLike, Rules, as_rules
@@ -59,7 +60,7 @@ def read(
         return rules, None, truth._metric(rules.metric(metric))
     if isinstance(reference, Family):
         given = rules.metric(metric) if rules.fitted_metrics else metric
-        resolved = truth._metric(as_family(reference, "reference")._metric(given))
+        resolved = truth._metric(family_metric(as_family(reference, "reference"), given))
         best = optimum(truth, reference, resolved, 0)
         if not best.exact:
             raise ValueError(
@@ -110,7 +111,7 @@ def optimum(truth: "Distribution", family: Family, metric: Metric, rng: Seed) ->
     """`Distribution.optimum`, on checked arguments."""
     # Drawn whether or not a search follows, so that the caller's stream never depends on that.
     seed = rng if rng is None or type(rng) is int else np.random.default_rng(rng).integers(2**63)
-    slot = _OPTIMA.slot((truth._key, family._key, metric_key(metric)))
+    slot = _OPTIMA.slot((truth._key, family_key(family), metric_key(metric)))
     for earlier_seed, found in slot[:]:
         if found.exact or earlier_seed == seed:
             return found  # type: ignore[no-any-return]

@@ -41,11 +41,13 @@ class Uniform(Distribution):
 
     def __init__(self, low: ArrayLike = 0.0, high: ArrayLike = 1.0) -> None:
         if isinstance(low, int | float) and isinstance(high, int | float):
-            ends: Numbers = as_number(low, "low"), as_number(high, "high")
-            valid = -MAX_COORDINATE <= ends[0] < ends[1] <= MAX_COORDINATE
+            ends: tuple[Numbers, Numbers] = as_number(low, "low"), as_number(high, "high")
+            valid = -MAX_COORDINATE <= low < high <= MAX_COORDINATE
         else:
             ends = _as_corners(low, high)
-            valid = np.all(ends[0] < ends[1]) and np.abs(ends).max() <= MAX_COORDINATE
+            valid = bool(
+                np.all(ends[0] < ends[1]) and np.abs(np.array(ends)).max() <= MAX_COORDINATE
+            )
         if not valid:
             raise ValueError(
                 f"low must be below high, and both within ±{MAX_COORDINATE:g}, "
@@ -65,8 +67,8 @@ class Uniform(Distribution):
     @property
     def _key(self) -> Hashable:
         if self._dimension == 1:
-            return type(self), self.low, self.high
-        return type(self), self.low.tobytes(), self.high.tobytes()
+            return type(self), float(self.low), float(self.high)
+        return type(self), np.array([self.low, self.high]).tobytes()
 
     @property
     def _dimension(self) -> int:
@@ -86,8 +88,9 @@ class Uniform(Distribution):
     def _excess_of_cut(self, cut: float) -> float | None:
         if self._dimension > 1:
             return None
-        cut = min(max(cut, self.low), self.high)
-        return float((((cut - self.low) - (self.high - cut)) / 2) ** 2 / (self.high - self.low))
+        low, high = float(self.low), float(self.high)
+        cut = min(max(cut, low), high)
+        return (((cut - low) - (high - cut)) / 2) ** 2 / (high - low)
 
     def _corners(self) -> tuple[Floats, Floats]:
         return np.atleast_2d(self.low), np.atleast_2d(self.high)

@@ -1,28 +1,25 @@
-"""The interface of a family, and the ways in which the library asks it."""
+"""Families of partitions: one search serves the minimiser, the complexities and the optimum."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Hashable
-from typing import TypeAlias
+from abc import abstractmethod
 
 import numpy as np
-from numpy.typing import NDArray
 
 from uproc._checks import Bools, Floats, Ints, as_count
-from uproc._results import MetricLike
+from uproc._checks import Signs as Signs
+from uproc._results import Fit, MetricLike
 from uproc._threads import map_threads
 from uproc.families.weighted import WeightedPairs, all_pairs, on_rows, points_of_rows
-from uproc.pairs.chosen import half_sample
+from uproc.kernels.family import RuleFamily
+from uproc.pairs.chosen import Tuples, half_sample
 from uproc.pairs.sample import Sample
 from uproc.partitions import Partition
 from uproc.partitions.base import label_sample
-from uproc.partitions.rules import PartitionLike, as_rule
+from uproc.partitions.kernel_class import PartitionKernels
+from uproc.partitions.rules import PartitionLike, Rules, as_rule
 from uproc.partitions.user_rules import SampleLabels
 
-# ±1, with a row for each half-sample pair and a column for each draw.
-Signs: TypeAlias = NDArray[np.int8]
 
-
-class Family(ABC):
+class Family(RuleFamily):
     """A family of partitions. Subclass it, set `n_cells`, and write `search`.
 
     That one method serves `minimize_scatter`, the complexity over partitions, the ``rademacher``
@@ -39,8 +36,6 @@ class Family(ABC):
     n_cells: int
     # Whether searches for several draws of the signs may run at once, and gain by that.
     _threaded = False
-    # Whether a search may draw random numbers.
-    _random = True
 
     @abstractmethod
     def search(self, pairs: WeightedPairs, rng: np.random.Generator) -> tuple[PartitionLike, bool]:
@@ -83,20 +78,27 @@ class Family(ABC):
             "write it, or use over='partitions' or the 'rademacher' method"
         )
 
-    @property
-    def _key(self) -> Hashable | None:
-        """Equal for families that hold the same partitions for ever; None where not known."""
-        by_value = type(self).__hash__ not in (None, object.__hash__)
-        try:
-            return self if by_value and hash(self) is not None else None
-        except TypeError:  # A frozen dataclass with a list or an array in it.
-            return None
-
     def _metric(self, given: MetricLike | None) -> MetricLike:
         return "euclidean" if given is None else given
 
     def _pairs(self, sample: Sample, mass: Floats | None = None) -> WeightedPairs:
         return all_pairs(sample, mass)
+
+    def _fit_sample(self, sample: Sample, rng: np.random.Generator, tuples: Tuples | None) -> Fit:
+        if tuples is None:
+            rule, exact = self._minimize(sample, rng)
+            labels = label_sample(rule, sample)
+            scatter = PartitionKernels(Rules([rule], many=False), sample).means()[0]
+        else:
+            first, second = tuples
+            distances = sample.paired(first, second)
+            rule, exact = self._minimize(sample, rng, listed=(first, second, distances))
+            labels = label_sample(rule, sample)
+            scatter = (distances * (labels[first] == labels[second])).mean()
+        return Fit(rule, labels, float(scatter), exact, sample.metric.spec, sample.columns)
+
+    def _fitted_kernel(self, fit: Fit, sample: Sample) -> PartitionKernels:
+        return PartitionKernels(Rules([fit.partition], many=False), sample)
 
     def _minimize(
         self,
@@ -139,7 +141,7 @@ class Family(ABC):
             pairs = on_rows(points, first, second, -weight)
             if over == "partitions":
                 rule, exact = self._searched(pairs, stream)
-                return 0.0 - pairs.total(rule), exact
+                return 0.0 - float(pairs.total(rule)), exact
             above = self._best_cell(pairs, stream)
             below = self._best_cell(on_rows(points, first, second, weight), stream)
             return max(above[0], below[0]), above[1] and below[1]
@@ -158,6 +160,13 @@ class Family(ABC):
         assert pairs.listed is not None
         first, second, weight = pairs.listed
         return abs(float((weight * (inside[first] & inside[second])).sum())), exact
+
+
+def search_sample(
+    family: Family, sample: Sample, rng: np.random.Generator, masses: Floats
+) -> tuple[Partition, bool]:
+    """The best partition of points with these masses, and whether that is proved."""
+    return family._minimize(sample, rng, masses)
 
 
 def as_family(family: object, name: str = "family") -> Family:

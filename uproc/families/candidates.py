@@ -5,18 +5,16 @@ from typing import overload
 
 import numpy as np
 
-from uproc._checks import Bools, Floats, as_count
+from uproc._checks import Bools, Floats, Signs, as_count
 from uproc._results import MetricLike
-from uproc.families.base import Family, Signs
+from uproc.families.base import Family
 from uproc.families.weighted import WeightedPairs, all_pairs
+from uproc.kernels.kernel_class import first_least
 from uproc.pairs.sample import Sample
 from uproc.partitions import Partition
 from uproc.partitions.base import label_sample
-from uproc.partitions.kernel_class import KernelClass
+from uproc.partitions.kernel_class import PartitionKernels
 from uproc.partitions.rules import PartitionLike, as_rules
-
-# Totals this close differ by rounding alone, so the first listed wins.
-_TIE = 1e-14
 
 
 class Candidates(Family):
@@ -83,7 +81,7 @@ class Candidates(Family):
 
     def search(self, pairs: WeightedPairs, rng: np.random.Generator) -> tuple[Partition, bool]:
         """Score every candidate. See `Family.search`."""
-        return self[first_least(pairs.total(self._rules))], True
+        return self[first_least(np.asarray(pairs.total(self._rules)))], True
 
     def search_cell(self, pairs: WeightedPairs, rng: np.random.Generator) -> tuple[Bools, bool]:
         """Score every cell of every candidate. See `Family.search_cell`."""
@@ -106,17 +104,14 @@ class Candidates(Family):
         # Labels belong to the rows as given, and a model may need its data frame.
         return all_pairs(sample, mass, merge=False)
 
+    def _kernel_class(self, sample: Sample) -> PartitionKernels:
+        return PartitionKernels(self._rules, sample)
+
     def _suprema(
         self, sample: Sample, signs: Signs, over: str, rng: np.random.Generator
     ) -> tuple[Floats, bool]:
-        return KernelClass([(sample, self._rules)], many=True).suprema(signs, over), True
+        return self._kernel_class(sample).suprema(signs, over), True
 
     def __repr__(self) -> str:
         listed = list(self) if len(self) <= 2 else f"<{len(self):,} partitions>"
         return f"Candidates({listed}{', independent=True' if self.independent else ''})"
-
-
-def first_least(totals: Floats) -> int:
-    """The index of the first total that is least, up to rounding."""
-    least = totals.min()
-    return int(np.argmax(totals <= least + _TIE * abs(least)))

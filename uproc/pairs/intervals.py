@@ -157,7 +157,7 @@ def _prefix_cost(power: int, sums: Floats, start: Any, stop: Any) -> float:
 
 
 @jit
-def _settle(
+def _best_starts(
     power: int,
     table: Floats,
     noise: float,
@@ -183,13 +183,11 @@ def _settle(
 
 
 @jit
-def _furthest_ends(
-    power: int, table: Floats, n: int, cells: int, noise: float, step: np.intp
-) -> Ints:
-    """Ends that no optimum's lie beyond: to the left if `step` is 1, to the right if it is −1.
+def _bound_cuts(power: int, table: Floats, n: int, cells: int, noise: float, step: np.intp) -> Ints:
+    """Lower bounds on the optimal cut positions if `step` is 1, and upper bounds if it is −1.
 
-    Moving an end right gains more the further right its neighbours lie. So, from the leftmost
-    partition, any move that surely gains stays left of every optimum; and so from the right.
+    The cost is submodular in the cuts. So coordinate descent from the leftmost partition, taking
+    only moves that gain more than rounding, stays left of every optimum (Topkis's theorem).
     """
     ends = np.arange(cells + 1) + (0 if step > 0 else n - cells)
     ends[0], ends[cells] = 0, n
@@ -230,10 +228,11 @@ def cheapest_ends(
     """The ends of the `cells` ≤ n intervals of least cost, leftmost among ties, and that cost.
 
     `table` comes from `prefix_sums`, or from `run_tree` with a leaf for each point. The cost is
-    Monge, so the best start of a cell rises with its stop, and halving the stops finds them all.
+    Monge, so the best start of a cell rises with its stop: each row of the dynamic programme is
+    found by divide and conquer, in O(n log n).
     """
-    least = _furthest_ends(power, table, n, cells, noise, np.intp(1))
-    most = _furthest_ends(power, table, n, cells, noise, np.intp(-1))
+    least = _bound_cuts(power, table, n, cells, noise, np.intp(1))
+    most = _bound_cuts(power, table, n, cells, noise, np.intp(-1))
     best, before = np.empty(n + 1), np.empty(n + 1)
     best[0] = 0
     starts = np.empty((cells, n + 2), np.int32)
@@ -245,7 +244,9 @@ def cheapest_ends(
         while 2 * half < high - low:
             half *= 2
         while half:
-            _settle(power, table, noise, before, (low + half, high, 2 * half), best, starts[cell])
+            _best_starts(
+                power, table, noise, before, (low + half, high, 2 * half), best, starts[cell]
+            )
             half //= 2
     ends = np.zeros(cells + 1, np.intp)
     ends[cells] = n

@@ -30,12 +30,10 @@ class Metric:
 
     #: The canonical name, or the user's function.
     spec: MetricLike
-    #: Which of the kernels in `tiles` computes it, if any.
+    #: Its code in `tiles`, if compiled code there computes it.
     code: int | None = None
     #: Whether its parameters were fitted to the sample.
     fitted = False
-    #: Whether negative values are allowed.
-    signed = False
     #: Whether threads may share it, and gain by that.
     threaded = False
 

@@ -20,7 +20,7 @@ _PAIRS_AT_ONCE = 2**16
 
 
 class Sample:
-    """Points of shape (n, d), which kernels may read, and their metric.
+    """Points of shape (n, d), which compiled code may read, and their metric.
 
     `original` is the form in which a user's own rule or model gets the points. Under a precomputed
     matrix, `points` holds row numbers and `original` holds those rows of the matrix.
@@ -51,6 +51,12 @@ class Sample:
         if isinstance(self.metric, Precomputed):
             return self.metric.matrix[self.rows]
         return self.points[:, 0] if self.points.shape[1] == 1 else self.points
+
+    @property
+    def arguments(self) -> Floats:
+        """The points as a kernel takes them: flat if the user's X, or a subsample, is a line."""
+        flat = self.points.shape[1] == 1 and getattr(self._original, "ndim", 1) == 1
+        return self.points[:, 0] if flat else self.points
 
     @property
     def columns(self) -> Columns | None:
@@ -119,20 +125,16 @@ class Sample:
     def _checked(self, values: Floats, pair_at: Callable[..., tuple[Any, Any]]) -> Floats:
         if self.metric.code is not None or self.precomputed or not values.size:
             return values
-        wrong = ~np.isfinite(values)
-        if not self.metric.signed:
-            # A formula such as 1 − cos leaves −2e-16 between equal points.
-            wrong |= values < -1e-14
+        # A formula such as 1 − cos leaves −2e-16 between equal points.
+        wrong = ~np.isfinite(values) | (values < -1e-14)
         if wrong.any():
-            places = np.argwhere(wrong)[:2]
-            place = max(places, key=lambda at: len(set(pair_at(*at))))
+            place = max(np.argwhere(wrong)[:2], key=lambda at: len(set(pair_at(*at))))
             i, j = pair_at(*place)
-            kind, need = ("kernel", "") if self.metric.signed else ("metric", " and not negative")
             raise ValueError(
-                f"{kind} {self.metric!r} gives {values[tuple(place)]} for rows {i} and {j}: "
-                f"it must be finite{need}"
+                f"metric {self.metric!r} gives {values[tuple(place)]} for rows {i} and {j}: "
+                "it must be finite and not negative"
             )
-        return values if self.metric.signed else np.maximum(values, 0.0)
+        return np.maximum(values, 0.0)
 
 
 def slices(length: int, step: int) -> list[slice]:
@@ -146,7 +148,7 @@ def as_sample(X: ArrayLike, metric: MetricLike | None) -> Sample:
         matrix = as_matrix(X)
         return Sample(np.arange(float(len(matrix)))[:, None], Precomputed(matrix), matrix)
     points = as_points(X, least=2)
-    # A user's metric must not change X, and a read-only array would compile every kernel again.
+    # A user's metric must not change X, and a read-only array would compile everything again.
     if callable(metric) or not points.flags.writeable:
         points = points.copy()
     if max(points.max(), -points.min()) > MAX_COORDINATE:

@@ -1,4 +1,4 @@
-"""Compiled kernels for the Euclidean, squared Euclidean and city-block distances.
+"""Compiled code for the Euclidean, squared Euclidean and city-block distances.
 
 Columns come in transposed tiles, cut into strips a few vectors wide. Four rows meet one strip at a
 time, and their sums stay in registers over all coordinates. Differences are taken directly, so

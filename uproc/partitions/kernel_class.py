@@ -1,14 +1,13 @@
-"""A finite class of kernels on one sample: what partitions and `Kernels` both come down to."""
+"""Partitions as a class of kernels, with the fast sums of `uproc.pairs`."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from uproc._checks import Floats, Ints
+from uproc._checks import Floats, Ints, Signs
 from uproc._compile import jit
-from uproc.pairs.chosen import half_sample
+from uproc.kernels.kernel_class import KernelClass
+from uproc.pairs.chosen import Tuples, half_sample
 from uproc.pairs.sample import Sample
 from uproc.pairs.sums import LabelRows
 from uproc.partitions.rules import Rules
@@ -16,66 +15,57 @@ from uproc.partitions.rules import Rules
 _VALUES_AT_ONCE = 2**18
 
 
-@dataclass(frozen=True)
-class KernelClass:
-    """Kernels h = D · 1{same cell}, in groups that share a D.
+class PartitionKernels(KernelClass):
+    """The kernels h_P = D · 1{the pair shares a cell of P}, for each of the `rules`."""
 
-    Partitions make one group. Each function of a `Kernels` makes its own, as a D with one cell.
-    """
+    def __init__(self, rules: Rules, sample: Sample) -> None:
+        self.rules, self.sample = rules, sample
 
-    groups: list[tuple[Sample, Rules]]
-    many: bool
+    def __len__(self) -> int:
+        return len(self.rules)
 
-    @property
-    def n(self) -> int:
-        """The size of the sample."""
-        return len(self.groups[0][0])
+    def subset(self, members: Sequence[int] | Ints) -> KernelClass:
+        chosen = Rules([self.rules.rules[index] for index in members], many=True)
+        return PartitionKernels(chosen, self.sample)
 
-    def means(self) -> Floats:
-        """The U-statistic of each kernel."""
-        totals = np.concatenate([rules.totals(sample) for sample, rules in self.groups])
-        return totals / (self.n * (self.n - 1) / 2)
+    def values(self, tuples: Tuples) -> Iterator[Floats]:
+        first, second = tuples
+        distances = self.sample.paired(first, second)
+        for labels in self.rules.labels(self.sample, _VALUES_AT_ONCE // max(self.n, len(first))):
+            yield distances * (labels.take(first, axis=1) == labels.take(second, axis=1))
 
-    def jackknife(self) -> tuple[Floats, Floats]:
-        """The U-statistic of each kernel, and its estimated projection ĝ at each point."""
-        parts = [rules.row_sums(sample) for sample, rules in self.groups]
-        projection = parts[0] if len(parts) == 1 else np.concatenate(parts)
-        projection /= self.n - 1
-        means = projection.mean(axis=1)
-        projection -= means[:, None]
-        return means, projection
+    def blocks(self, rows: Ints, columns: Ints) -> Iterator[Floats]:
+        distances = self.sample[rows].block(self.sample[columns])
+        for batch in self.rules.labels(self.sample):
+            for labels in batch:
+                yield distances * (labels[rows, None] == labels[columns])
 
-    def on_pairs(self, first: Ints, second: Ints) -> Iterator[Floats]:
-        """The kernels on these pairs, a row for each, in batches of bounded size."""
-        for sample, rules in self.groups:
-            distances = sample.paired(first, second)
-            for labels in rules.labels(sample, _VALUES_AT_ONCE // max(self.n, len(first))):
-                yield distances * (labels.take(first, axis=1) == labels.take(second, axis=1))
+    def totals(self) -> Floats:
+        return self.rules.totals(self.sample)
 
-    def suprema(self, signs: NDArray[np.int8], over: str) -> Floats:
-        """For each column of signs, the largest Σ ε·h over kernels, or |Σ ε·h| over cells."""
+    def row_sums(self) -> Floats:
+        return self.rules.row_sums(self.sample)
+
+    def suprema(self, signs: Signs, over: str) -> Floats:
         largest = np.full(signs.shape[1], -np.inf)
-        for sample, rules in self.groups:
-            distances = sample.paired(*half_sample(self.n))
-            for labels in rules.labels(sample, _VALUES_AT_ONCE // self.n):
-                _raise_suprema(distances, labels, signs, over == "cells", largest)
+        distances = self.sample.paired(*half_sample(self.n))
+        for labels in self.rules.labels(self.sample, _VALUES_AT_ONCE // self.n):
+            _raise_suprema(distances, labels, signs, over == "cells", largest)
         return largest
 
 
 @jit
 def _raise_suprema(
-    distances: Floats, labels: LabelRows, signs: NDArray[np.int8], by_cell: bool, largest: Floats
+    distances: Floats, labels: LabelRows, signs: Signs, by_cell: bool, largest: Floats
 ) -> None:
+    """Raise `largest` to each labelling's Σ ε·h, or to the |Σ ε·h| of each of its cells."""
     m, draws = signs.shape
     for cells in labels:
         sums = np.zeros((np.intp(cells.max()) + 1 if by_cell else 1, draws))
         for pair in range(m):
             if cells[pair] == cells[pair + m]:
-                out, row, distance = (
-                    sums[cells[pair] if by_cell else 0],
-                    signs[pair],
-                    distances[pair],
-                )
+                out = sums[cells[pair] if by_cell else 0]
+                row, distance = signs[pair], distances[pair]
                 for draw in range(draws):
                     out[draw] += row[draw] * distance
         for out in sums:

@@ -15,6 +15,7 @@ from uproc.distributions.exact.solver import (
     not_exact,
     pair_signs,
 )
+from uproc.families.base import search_sample
 from uproc.pairs.metrics import Metric
 from uproc.pairs.sample import Sample
 from uproc.partitions import Partition, Tree
@@ -137,7 +138,7 @@ class BoxSolver(Solver):
         if grid is None or type(family) is not families.Trees:
             raise no_optimum(family, "Candidates and Trees on a grid")
         cells = _GridCells(self._boxes, self._power, grid)
-        return family._minimize(Sample(cells.points, cells), rng, cells.mass)
+        return search_sample(family, Sample(cells.points, cells), rng, cells.mass)
 
 
 def _nodes(low: Floats, high: Floats) -> tuple[Floats, Floats, Floats]:

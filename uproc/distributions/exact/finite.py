@@ -5,7 +5,7 @@ import numpy as np
 from uproc._checks import Bools, Floats, Ints
 from uproc.distributions.exact.pieces import pieces_of_points
 from uproc.distributions.exact.solver import KernelMoments, Solver, pair_signs
-from uproc.families.base import Family
+from uproc.families.base import Family, search_sample
 from uproc.pairs import sums, tiles
 from uproc.pairs.distinct import Distinct
 from uproc.pairs.metrics import Metric, as_metric
@@ -75,7 +75,7 @@ class FiniteSolver(Solver):
 
     def search(self, family: Family, rng: np.random.Generator) -> tuple[Partition, bool]:
         """The family's own search."""
-        return family._minimize(self._atoms, rng, self._mass)
+        return search_sample(family, self._atoms, rng, self._mass)
 
     def _labels(self, rule: Partition, reference: Partition) -> tuple[Ints, Ints, Ints]:
         """The labels under both rules, and under the partition that refines both."""

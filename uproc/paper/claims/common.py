@@ -11,7 +11,7 @@ from uproc.distributions import Atoms, Distribution, Uniform
 from uproc.families import Family, Intervals
 
 Rng: TypeAlias = np.random.Generator
-Outputs: TypeAlias = dict[str, float | bool]
+Outputs: TypeAlias = dict[str, float | bool | np.ndarray]
 
 UNIFORM = Uniform()
 ONE_CUT = Intervals(2)

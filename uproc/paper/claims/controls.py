@@ -1,5 +1,7 @@
 """Negative controls: two plausible rates that are false, and must be refuted."""
 
+import numpy as np
+
 import uproc
 from uproc.paper.claims.common import GRID, SLOW, UNIFORM, Outputs, Rng, fitted_excess, sizes
 from uproc.paper.findings import Findings
@@ -11,7 +13,9 @@ def fast_quantities(rng: Rng, n: int) -> Outputs:
     X = UNIFORM.sample(n, rng=rng)
     return {
         "excess": fitted_excess(UNIFORM, X),
-        "remainder": abs(uproc.hoeffding_decomposition(X, GRID, UNIFORM).remainder).max(),
+        "remainder": np.abs(
+            np.asarray(uproc.hoeffding_decomposition(X, GRID, UNIFORM).remainder)
+        ).max(),
     }
 
 

@@ -60,7 +60,7 @@ def run(lab: Lab) -> Findings:
     found, X = Findings(), standardised_rows(lab.data, lab.seed)
     tree = hierarchy.linkage(X, "ward")
     labels = np.array([hierarchy.fcluster(tree, cells, "maxclust") for cells in CELLS])
-    scatters = uproc.within_scatter(X, labels)
+    scatters = np.asarray(uproc.within_scatter(X, labels))
     best = int(CELLS[np.argmin(scatters + PENALTY)])
     found.equals(f"all pairs pick {PAPER_CHOICE} cells", best, PAPER_CHOICE)
     for series, values in [("ours", scatters), ("paper", np.array(PAPER_SCATTERS))]:

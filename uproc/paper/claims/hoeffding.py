@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 import uproc
 from uproc.paper.claims.common import FAST, GRID, SLOW, UNIFORM, Outputs, Rng, sizes
 from uproc.paper.findings import Findings, select
@@ -14,7 +16,10 @@ MIDDLE = Cuts([0.5])
 def parts(rng: Rng, n: int) -> Outputs:
     """The suprema of the linear part and the remainder over the grid."""
     found = uproc.hoeffding_decomposition(UNIFORM.sample(n, rng=rng), GRID, UNIFORM)
-    return {"linear": abs(found.linear).max(), "remainder": abs(found.remainder).max()}
+    return {
+        "linear": np.abs(np.asarray(found.linear)).max(),
+        "remainder": np.abs(np.asarray(found.remainder)).max(),
+    }
 
 
 def squared_error(rng: Rng, n: int) -> Outputs:

@@ -1,0 +1,102 @@
+"""What the minimiser, the complexities and the bounds ask of any family of rules."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from uproc._checks import Floats, Signs
+from uproc._results import Fit, MetricLike
+from uproc.kernels.kernel_class import KernelClass
+from uproc.pairs.chosen import Tuples
+from uproc.pairs.sample import Sample
+
+
+class RuleFamily(ABC):
+    """A family of partitions or of kernels. Other modules reach its hooks through `Problem`."""
+
+    # Whether a search may draw random numbers.
+    _random = True
+    _kernel_degree = 2
+
+    @abstractmethod
+    def _metric(self, given: MetricLike | None) -> MetricLike | None:
+        """The metric to use, where the caller gave this one; None for kernels."""
+
+    @abstractmethod
+    def _fit_sample(self, sample: Sample, rng: np.random.Generator, tuples: Tuples | None) -> Fit:
+        """The rule whose kernel has the least mean over all tuples, or over these."""
+
+    @abstractmethod
+    def _fitted_kernel(self, fit: Fit, sample: Sample) -> KernelClass:
+        """The kernel of a fit that was made on this sample."""
+
+    @abstractmethod
+    def _suprema(
+        self, sample: Sample, signs: Signs, over: str, rng: np.random.Generator
+    ) -> tuple[Floats, bool]:
+        """For each draw, the supremum of `KernelClass.suprema`; and whether all are exact."""
+
+    def _kernel_class(self, sample: Sample) -> KernelClass | None:
+        """The kernels of a finite list."""
+        return None
+
+    @property
+    def _key(self) -> Hashable | None:
+        by_value = type(self).__hash__ not in (None, object.__hash__)
+        try:
+            return self if by_value and hash(self) is not None else None
+        except TypeError:  # A frozen dataclass with a list or an array in it.
+            return None
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A family on a checked sample."""
+
+    family: RuleFamily
+    sample: Sample
+
+    @property
+    def degree(self) -> int:
+        """The degree k of the family's kernels."""
+        return self.family._kernel_degree
+
+    @property
+    def m(self) -> int:
+        """The number of half-sample tuples, ⌊n/k⌋."""
+        return len(self.sample) // self.degree
+
+    @cached_property
+    def kernels(self) -> KernelClass | None:
+        """The family's kernels if it is a finite list, else None."""
+        return self.family._kernel_class(self.sample)
+
+    def fit(self, rng: np.random.Generator, tuples: Tuples | None = None) -> Fit:
+        """The minimiser over all tuples, or over these."""
+        return self.family._fit_sample(self.sample, rng, tuples)
+
+    def kernel_of(self, fit: Fit) -> KernelClass:
+        """The kernel of the minimiser, as a class of one."""
+        return self.family._fitted_kernel(fit, self.sample)
+
+    def suprema(self, signs: Signs, over: str, rng: np.random.Generator) -> tuple[Floats, bool]:
+        """For each draw, the supremum of `KernelClass.suprema`; and whether all are exact."""
+        return self.family._suprema(self.sample, signs, over, rng)
+
+
+def family_key(family: RuleFamily) -> Hashable | None:
+    """A cache key, equal for families that always hold the same rules; None where not known."""
+    return family._key
+
+
+def family_metric(family: RuleFamily, given: MetricLike | None) -> MetricLike | None:
+    """The metric that was given, else the family's default. Kernels have none."""
+    return family._metric(given)
+
+
+def searches_at_random(family: RuleFamily) -> bool:
+    """Whether the family's search may draw random numbers."""
+    return family._random
