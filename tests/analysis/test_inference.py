@@ -7,11 +7,11 @@ from scipy.spatial.distance import pdist, squareform
 
 import uproc
 from uproc.analysis import inference, scores, summary
-from uproc.analysis.dataset import Dataset
 from uproc.analysis.inference import run_analysis
 from uproc.distributions import Uniform
 from uproc.families import Intervals
 from uproc.pairs.metrics import as_metric
+from uproc.readers.dataset import Dataset
 
 
 def dataset(values, **labels):
@@ -34,15 +34,15 @@ def test_the_selection_is_that_of_one_call_on_the_shuffled_rows():
     X = np.random.default_rng(0).choice([0, 0.45, 0.9], 900) + np.linspace(0, 0.1, 900)
     found = run_analysis(dataset(X), cells=range(1, 6), diameter=1, seed=3)
     expected = uproc.select_model(
-        X[found.selection_rows],
+        X[found.choice.rows],
         [Intervals(k) for k in range(1, 6)],
         diameter=1,
         draws=20,
         rng=np.random.SeedSequence(3).spawn(2)[1],
     )
-    assert found.models.equals(expected.table)
-    assert found.winner == expected.index == 2
-    assert found.guarantee == "finite-sample"
+    assert found.choice.models.equals(expected.table)
+    assert found.choice.winner == expected.index == 2
+    assert summary.as_json(found)["guarantee"] == "finite-sample"
     np.testing.assert_array_equal(found.labels, (X > 0.3).astype(int) + (X > 0.7))
 
 
@@ -51,7 +51,7 @@ def test_the_order_of_the_file_does_not_shrink_the_penalty():
     X = np.tile(np.random.default_rng(0).random(200), 2)
     found = run_analysis(dataset(X), cells=[4], diameter=1)
     unshuffled = uproc.select_model(X, [Intervals(4)], diameter=1, draws=20, rng=0)
-    assert found.models["penalty"][0] > unshuffled.table["penalty"][0] + 0.02
+    assert found.choice.models["penalty"][0] > unshuffled.table["penalty"][0] + 0.02
 
 
 @pytest.mark.parametrize(
@@ -66,7 +66,7 @@ def test_the_order_of_the_file_does_not_shrink_the_penalty():
 def test_what_spoils_the_guarantee_is_said(d, options, reason):
     found = run_analysis(dataset(blobs(30, d)[0]), cells=[2], **options)
     text = " ".join(summary.as_text(found).split())
-    assert found.guarantee == "estimate"
+    assert summary.as_json(found)["guarantee"] == "estimate"
     assert reason in text
     assert "Finite-sample guarantee" not in text
 
@@ -95,11 +95,11 @@ def test_a_large_file_is_selected_on_some_rows_and_labelled_in_full(monkeypatch,
     X, groups = blobs(100, 2)
     values = squareform(pdist(X)) if metric == "precomputed" else X
     found = run_analysis(dataset(values), cells=[2], metric=metric)
-    rows = found.selection_rows
+    rows = found.choice.rows
     others = np.setdiff1d(np.arange(100), rows)
     assert len(rows) == 40
     assert (found.labels == groups).all() or (found.labels != groups).all()
-    assert found.fit.scatter == pytest.approx(scatter(X[rows], groups[rows]))
+    assert found.choice.fit.scatter == pytest.approx(scatter(X[rows], groups[rows]))
     assert found.held_out.score.scatter == pytest.approx(scatter(X[others], groups[others]))
     assert not found.held_out.refitted
     assert "selected on 40 of the 100 rows" in summary.as_text(found)
@@ -119,7 +119,7 @@ def test_worker_processes_change_nothing(monkeypatch, metric):
     monkeypatch.setattr(inference, "_WORTH_PROCESSES", 0)
     monkeypatch.setenv("NUMBA_NUM_THREADS", "2")
     shared = run_analysis(data, cells=[1, 2], metric=metric)
-    assert shared.models.equals(alone.models)
+    assert shared.choice.models.equals(alone.choice.models)
     assert shared.labels.tolist() == alone.labels.tolist()
 
 
@@ -173,7 +173,7 @@ def test_sampled_pairs_are_said_with_both_errors(sampled_pairs):
 def test_a_few_equal_points(n, d):
     with warnings.catch_warnings(action="error"):
         found = run_analysis(dataset(np.ones((n, d))), cells=[1, 2, 9], standardize=True)
-    assert (found.winner, set(found.labels)) == (0, {0})
+    assert (found.choice.winner, set(found.labels)) == (0, {0})
     assert ("Not measured" in summary.as_text(found)) == (n == 3)
 
 

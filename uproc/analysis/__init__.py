@@ -1,6 +1,4 @@
-"""What ``uproc analyze`` does with a user's file.
+"""What ``uproc analyze`` does with the data that `uproc.readers` gives it.
 
-Reading goes from `files` (cells) through `asides` and `layout` (header and body) and `numerals`
-(what the cells say) to `points` or `matrix` (what they mean). Then `inference` computes, and
-`summary` and `output` tell the result.
+`space` adds the dissimilarity, `inference` computes, and `summary` and `output` tell the result.
 """

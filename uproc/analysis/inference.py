@@ -7,17 +7,16 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
-from uproc import families
-from uproc._checks import Floats, Ints
-from uproc._results import Fit, MetricLike
+from uproc._checks import Ints
+from uproc._results import Fit
 from uproc._threads import thread_count
-from uproc.analysis.dataset import Dataset
 from uproc.analysis.scores import Score, score
+from uproc.analysis.space import Space
 from uproc.bounds.method import diameter_range
 from uproc.minimize import minimize_scatter
 from uproc.pairs.matrix import looks_like_matrix
-from uproc.pairs.metrics import as_metric, is_precomputed
 from uproc.pairs.sample import as_sample
+from uproc.readers.dataset import Dataset
 from uproc.selection import Selection, select_model
 
 SELECTION_ROWS = 5_000
@@ -40,65 +39,28 @@ class HeldOut:
 
 
 @dataclass(frozen=True)
+class Choice:
+    """The penalised selection, over all numbers of cells."""
+
+    models: pd.DataFrame
+    winner: int  # A row of `models`.
+    fit: Fit
+    rows: Ints
+    reasons: list[str]  # Why the winning criterion is only an estimate of a bound.
+
+
+@dataclass(frozen=True)
 class Analysis:
     """All that ``uproc analyze`` found."""
 
     data: Dataset
-    space: "Space"
+    space: Space
     seed: int
     scores: dict[str, Score]
-    models: pd.DataFrame
-    winner: int  # A row of `models`.
-    fit: Fit
-    selection_rows: Ints
-    reasons: list[str]  # Why the winning criterion is only an estimate of a bound.
+    choice: Choice
     held_out: HeldOut | None
     labels: Ints
     warnings: list[str]
-
-    @property
-    def guarantee(self) -> str:
-        """As for `Selection`."""
-        return "estimate" if self.reasons else "finite-sample"
-
-
-class Space:
-    """The rows with their dissimilarity, which is the same in every step."""
-
-    def __init__(self, data: Dataset, metric: str, standardize: bool) -> None:
-        self.precomputed, self.standardized = is_precomputed(metric), standardize
-        self.X = _standardized(data.values) if standardize else data.values
-        self.metric: MetricLike = "precomputed"
-        self.name = "precomputed"
-        self.fitted = standardize
-        if not self.precomputed:
-            self.metric = resolved = as_metric(metric, self.X)
-            self.name, self.fitted = str(resolved.spec), standardize or resolved.fitted
-            # The library would name the row by its place in a shuffled sample.
-            every = np.arange(len(self.X))
-            undefined = ~np.isfinite(resolved.paired(self.X, every, every))
-            if undefined.any():
-                raise ValueError(
-                    f"the metric {metric!r} is not defined for {data.unit} "
-                    f"{data.lines[data.kept][undefined.argmax()]}: delete that row, or choose "
-                    "another --metric"
-                )
-
-    def take(self, rows: Ints) -> Floats:
-        """Some of the rows, as `X` for the library."""
-        return self.X[np.ix_(rows, rows)] if self.precomputed else self.X[rows]
-
-    def label(self, fit: Fit, fitted_rows: Ints) -> Ints:
-        """The cell of every row, under a fit to `fitted_rows`."""
-        return np.asarray(fit.partition(self.X[:, fitted_rows] if self.precomputed else self.X))
-
-    def families(self, cells: int) -> list[families.Family]:
-        """The geometries that suit this space."""
-        if self.precomputed:
-            return [families.Voronoi(cells)]
-        if self.X.shape[1] == 1:
-            return [families.Intervals(cells)]
-        return [families.Trees(cells), families.Voronoi(cells)]
 
 
 def run_analysis(
@@ -147,30 +109,8 @@ def run_analysis(
             f"the winner has the most cells on offer, {cells[-1]}: more may win, so widen --cells"
         )
     winner = place * len(best.table) + best.index
-    return Analysis(
-        data,
-        space,
-        seed,
-        scores,
-        models,
-        winner,
-        best.fit,
-        rows,
-        reasons,
-        held_out,
-        labels,
-        warnings,
-    )
-
-
-def _standardized(points: Floats) -> Floats:
-    """Mean 0 and variance 1, with divisor n. A constant column becomes 0."""
-    centred: Floats = points - points.mean(axis=0)
-    # By the range first: no square then overflows, and a constant column loses its rounding error.
-    ranges = np.ptp(points, axis=0)
-    centred /= np.where(ranges > 0, ranges, np.inf)
-    centred /= np.where(ranges > 0, centred.std(axis=0), 1)
-    return centred
+    choice = Choice(models, winner, best.fit, rows, reasons)
+    return Analysis(data, space, seed, scores, choice, held_out, labels, warnings)
 
 
 def _select(

@@ -21,15 +21,13 @@ _LABEL_HEADERS = (b"line,label,dropped", b"line,name,label,dropped")
 
 def prepare_folder(out: Path, source: Path) -> None:
     """Make the folder before the work starts. Only an earlier analysis may be overwritten."""
-    labels = out / _LABELS
+    labels, page = out / _LABELS, out / _PAGE
     if labels.exists():
         with labels.open("rb") as file:
-            ours = file.readline(100).strip() in _LABEL_HEADERS and not labels.samefile(source)
-    else:
-        ours = not (out / _PAGE).exists()
-    if not ours:
-        found = labels if labels.exists() else out / _PAGE
-        raise ValueError(f"--out would overwrite {found}: choose another folder")
+            if file.readline(100).strip() not in _LABEL_HEADERS or labels.samefile(source):
+                raise ValueError(f"--out would overwrite {labels}: choose another folder")
+    elif page.exists():
+        raise ValueError(f"--out would overwrite {page}: choose another folder")
     out.mkdir(parents=True, exist_ok=True)
 
 
@@ -38,7 +36,7 @@ def write_folder(analysis: Analysis, out: Path, source: Path) -> None:
     write_csv(_label_table(analysis), out / _LABELS)
     with style():
         selection, partition = Figure(), Figure(figsize=(5.5, 4))
-        plot_selection(analysis.models, analysis.winner, selection.subplots())
+        plot_selection(analysis.choice.models, analysis.choice.winner, selection.subplots())
         caption = _draw_partition(analysis, partition)
         selection_png = save_figure(selection, out / "figures", "selection")
         partition_png = save_figure(partition, out / "figures", "partition")
@@ -57,21 +55,20 @@ def write_folder(analysis: Analysis, out: Path, source: Path) -> None:
 def _label_table(analysis: Analysis) -> pd.DataFrame:
     """A row for each row of the file, in its order."""
     data = analysis.data
-    labels = np.zeros(len(data.kept), dtype=np.int64)
-    labels[data.kept] = analysis.labels
     names = {} if data.row_names is None else {"name": data.row_names}
-    label = pd.arrays.IntegerArray(labels, ~data.kept)
-    return pd.DataFrame({"line": data.lines, **names, "label": label, "dropped": ~data.kept})
+    table = pd.DataFrame({"line": data.lines, **names})
+    label = pd.Series(analysis.labels, np.flatnonzero(data.kept), dtype="Int64")
+    return table.assign(label=label, dropped=~data.kept)
 
 
 def _draw_partition(analysis: Analysis, figure: Figure) -> str:
     """Draw the selected partition over the rows that it was fitted to, and give the caption."""
-    space, rows = analysis.space, analysis.selection_rows
+    space, rows = analysis.space, analysis.choice.rows
     X: Floats | pd.DataFrame = space.take(rows)
     if not space.precomputed:
         scale = " (standardised)" if space.standardized else ""
         X = pd.DataFrame(X, columns=[name + scale for name in analysis.data.columns])
-    ax = plot_partition(X, analysis.fit, ax=figure.subplots())
+    ax = plot_partition(X, analysis.choice.fit, ax=figure.subplots())
     if ax.get_ylabel() == "cell":
         figure.set_figheight(2.5)
     caption = f"The selected partition, on the {len(rows):,} rows that it was fitted to."

@@ -3,14 +3,15 @@
 import math
 import textwrap
 from dataclasses import dataclass
+from decimal import ROUND_CEILING, Context
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from uproc.analysis.cells import listed
 from uproc.analysis.inference import DELTA, DRAWS, Analysis
 from uproc.analysis.scores import SAMPLED_PAIRS, Score
+from uproc.readers.tables import listed
 from uproc.report.pages import cell_text
 
 _LEVEL = f"{1 - DELTA:.0%}"
@@ -28,7 +29,7 @@ class Section:
 
 
 def sections(analysis: Analysis) -> list[Section]:
-    """The whole story, in order."""
+    """The sections of the report, in order."""
     given = [_given_labels(analysis)] if analysis.scores else []
     return [_data(analysis), *given, _selection(analysis), _risk(analysis)]
 
@@ -47,7 +48,7 @@ def as_text(analysis: Analysis) -> str:
 def as_json(analysis: Analysis) -> dict[str, Any]:
     """The numbers, for programs."""
     data, held_out = analysis.data, analysis.held_out
-    models = analysis.models.to_dict("records")
+    models = analysis.choice.models.to_dict("records")
     risk = None
     if held_out is not None:
         low, high = held_out.score.interval(DELTA)
@@ -58,17 +59,17 @@ def as_json(analysis: Analysis) -> dict[str, Any]:
         "dropped_rows": int((~data.kept).sum()),
         "labels": {name: _score_as_json(score) for name, score in analysis.scores.items()},
         "models": models,
-        "selected": models[analysis.winner],
-        "selection_rows": len(analysis.selection_rows),
-        "guarantee": analysis.guarantee,
-        "reasons": analysis.reasons,
+        "selected": models[analysis.choice.winner],
+        "selection_rows": len(analysis.choice.rows),
+        "guarantee": "estimate" if analysis.choice.reasons else "finite-sample",
+        "reasons": analysis.choice.reasons,
         "held_out": risk,
     }
 
 
 def shortcuts(analysis: Analysis) -> list[str]:
     """What was done on a sample because the file is large."""
-    n, used = len(analysis.labels), len(analysis.selection_rows)
+    n, used = len(analysis.labels), len(analysis.choice.rows)
     notes = []
     if used < n:
         notes.append(
@@ -124,7 +125,7 @@ def _given_labels(analysis: Analysis) -> Section:
 
 
 def _selection(analysis: Analysis) -> Section:
-    winner = analysis.models.iloc[analysis.winner]
+    winner = analysis.choice.models.iloc[analysis.choice.winner]
     method = (
         f"The criterion is the least scatter found in a family plus its Rademacher penalty "
         f"({DRAWS} draws). The penalty is random: among close criteria, a --seed other than "
@@ -137,10 +138,10 @@ def _selection(analysis: Analysis) -> Section:
     )
     bound = _rounded_up(winner["criterion"])
     claim = f"the risk of the selected partition (its scatter on new rows) is at most {bound}"
-    if analysis.reasons:
+    if analysis.choice.reasons:
         guarantee = (
             f"An estimate, not a guarantee: {claim}, at the nominal {_LEVEL} level. It is no "
-            f"guarantee because {'; '.join(analysis.reasons)}."
+            f"guarantee because {'; '.join(analysis.choice.reasons)}."
         )
     else:
         guarantee = (
@@ -151,7 +152,11 @@ def _selection(analysis: Analysis) -> Section:
     if winner["penalty"] > winner["scatter"] and analysis.held_out is not None:
         guarantee += " This bound is mostly penalty: the held-out risk below is far sharper."
     return Section(
-        "Model selection", [method], analysis.models, (choice, guarantee), analysis.winner
+        "Model selection",
+        [method],
+        analysis.choice.models,
+        (choice, guarantee),
+        analysis.choice.winner,
     )
 
 
@@ -159,7 +164,7 @@ def _risk(analysis: Analysis) -> Section:
     title, held_out = "Risk on held-out rows", analysis.held_out
     if held_out is None:
         return Section(title, ["Not measured: that takes at least 6 rows."])
-    score, family = held_out.score, analysis.models["family"][analysis.winner]
+    score, family = held_out.score, analysis.choice.models["family"][analysis.choice.winner]
     fitted, measured = f"{held_out.fitted_rows:,}", f"{score.rows:,}"
     subject = (
         f"{family}, refitted on {fitted} random rows and measured on the other {measured},"
@@ -182,7 +187,7 @@ def _risk(analysis: Analysis) -> Section:
     caveats = []
     if held_out.refitted:
         caveats.append("is for the refitted partition, not the one fitted in the selection")
-        if len(analysis.models) > 1:
+        if len(analysis.choice.models) > 1:
             caveats.append("ignores that the choice of the family saw measured rows too")
     if analysis.space.fitted:
         caveats.append("takes the scales of the columns, which come from all rows, as fixed")
@@ -193,8 +198,7 @@ def _risk(analysis: Analysis) -> Section:
 
 def _rounded_up(bound: float) -> str:
     """Four digits, and never below the bound."""
-    step = 10.0 ** (math.floor(math.log10(bound)) - 3) if bound > 0 else 1.0
-    return cell_text(math.ceil(bound / step) * step)
+    return cell_text(float(Context(4, ROUND_CEILING).create_decimal(str(bound))))
 
 
 def _to_error(value: float, stderr: float) -> str:
@@ -214,6 +218,6 @@ def _aligned(table: pd.DataFrame, marked: int | None) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = []
     for index, (name, *numbers) in enumerate(rows, -1):
-        cells = [name.ljust(widths[0]), *map(str.rjust, numbers, widths[1:])]
-        lines.append("  " + "  ".join(cells) + "  <- selected" * (index == marked))
+        fields = [name.ljust(widths[0]), *map(str.rjust, numbers, widths[1:])]
+        lines.append("  " + "  ".join(fields) + "  <- selected" * (index == marked))
     return lines

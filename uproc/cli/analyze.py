@@ -8,9 +8,8 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -18,13 +17,6 @@ from uproc.cli.console import note
 
 MAX_CELLS = 50
 _QUIET_SECONDS = 5
-
-
-class Decimal(StrEnum):
-    """The decimal marks."""
-
-    point = "point"
-    comma = "comma"
 
 
 def analyze(
@@ -57,7 +49,7 @@ def analyze(
         typer.Option(metavar="B", help="A bound on the dissimilarity in the whole population."),
     ] = None,
     decimal: Annotated[
-        Decimal | None,
+        Literal["point", "comma"] | None,
         typer.Option(help="The decimal mark, where the file does not settle what 1,234 means."),
     ] = None,
     seed: Annotated[int, typer.Option(metavar="S", min=0, help="For every random choice.")] = 0,
@@ -68,6 +60,7 @@ def analyze(
 ) -> None:
     """Score your labels and select a partition, on your own table or dissimilarity matrix."""
     counts = _cell_counts(cells)
+    features, groups = _names(columns) if columns else None, labels or ()
     is_matrix = metric.lower() == "precomputed"
     if is_matrix and (columns or standardize):
         option = "--columns" if columns else "--standardize"
@@ -77,7 +70,10 @@ def analyze(
 
     import pyarrow as pa
 
-    from uproc.analysis import inference, matrix, points, summary
+    from uproc.analysis import inference, summary
+    from uproc.analysis.space import checked_matrix
+    from uproc.readers.matrix import read_matrix
+    from uproc.readers.points import read_points
 
     if out is not None:
         from uproc.analysis import output
@@ -87,12 +83,9 @@ def analyze(
         progress(f"reading {file.name}", 0)
         try:
             if is_matrix:
-                data = matrix.read_matrix(file, labels=labels or (), decimal=decimal)
+                data = checked_matrix(read_matrix(file, labels=groups, decimal=decimal))
             else:
-                chosen = _names(columns) if columns else None
-                data = points.read_points(
-                    file, columns=chosen, labels=labels or (), decimal=decimal
-                )
+                data = read_points(file, columns=features, labels=groups, decimal=decimal)
         except ValueError as error:
             raise ValueError(f"{file}: {error}") from None
         pa.default_memory_pool().release_unused()  # The text of a large file.

@@ -21,7 +21,7 @@ def note(message: str) -> None:
 
 
 def guarded(command: Callable[Arguments, None]) -> Callable[Arguments, None]:
-    """Give a command the manners of the whole program.
+    """Wrap a command, so that it ends with a message and an exit status, never a traceback.
 
     ValueError, TypeError and OSError become one message and status 2, Ctrl-C and SIGTERM become
     status 130, and warnings become plain lines. A command that must report a failure raises

@@ -71,8 +71,8 @@ def reproduce(
 
 
 def _read_covertype(file: Path) -> "Floats":
-    from uproc.analysis.points import read_points
     from uproc.paper.claims.covertype import check
+    from uproc.readers.points import read_points
 
     try:
         data = read_points(file)

@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 from scipy.spatial.distance import pdist, squareform
 
-from uproc.analysis.matrix import read_matrix
+from uproc.analysis.space import checked_matrix
+from uproc.readers.matrix import read_matrix
 
 NAMES = ["Oslo", "Bern", "La Paz", "Riga", "Lyon"]
 D = squareform(pdist(np.random.default_rng(0).normal(size=(5, 2)) * 40).round(2))
@@ -28,7 +29,7 @@ def path(tmp_path):
 def read(path):
     def read(text, **options):
         path.write_text(text, encoding="utf-8", newline="")
-        return read_matrix(path, **options)
+        return checked_matrix(read_matrix(path, **options))
 
     return read
 

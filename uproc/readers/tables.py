@@ -1,9 +1,10 @@
-"""The cells of a file, before and after its header is known."""
+"""The fields of a file: a `Sheet` until its header is known, and then a `Table`."""
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,7 +16,7 @@ from uproc._checks import Bools, Ints
 MAX_VALUES = 120_000_000
 MAX_COLUMNS = 20_000
 COMMENT = re.compile(r"#+( |$)|sep=.?$")  # The second tells Excel the separator.
-_BATCH = 200_000  # Cells that exist as Python strings at one time.
+_BATCH = 200_000  # Fields that exist as Python strings at one time.
 _PADDING = " \t\r\n\0\u00a0\u200b\u202f\u3000\ufeff"
 
 Column: TypeAlias = Any  # A pyarrow array, of text or of numbers.
@@ -42,37 +43,47 @@ def trimmed(text: Column) -> Column:
     return pc.utf8_trim(text, characters=_PADDING)
 
 
-@dataclass(frozen=True)
-class Grid:
-    """The rows of a text file or a worksheet that hold anything. They may differ in length."""
+@dataclass(frozen=True, kw_only=True)
+class _Rows:
+    """Where some rows stand in their file."""
 
-    cells: Column  # Row after row.
-    starts: Ints
-    lengths: Ints
-    extents: Ints  # Each row's length without the empty cells at its end.
-    lines: Ints  # Where each row stands in the file, from 1.
-    empty_lines: Ints
-    separator: str | None  # None for a worksheet.
-    notes: list[str] = field(default_factory=list)
+    lines: Ints  # From 1.
+    separator: str | None = None  # None unless the file is text.
+    notes: list[str] = field(default_factory=list)  # Each step of reading adds its own.
+
+    def __len__(self) -> int:
+        return len(self.lines)
 
     @property
     def unit(self) -> str:
         """What `lines` counts."""
         return "row" if self.separator is None else "line"
 
-    def __len__(self) -> int:
-        return len(self.lines)
+    def place(self, row: int) -> str:
+        """A row as the user's editor or spreadsheet numbers it."""
+        return f"{self.unit} {self.lines[row]}"
+
+
+@dataclass(frozen=True)
+class Sheet(_Rows):
+    """The rows of a text file or a worksheet that hold anything. They may differ in length."""
+
+    fields: Column  # Row after row.
+    starts: Ints
+    lengths: Ints
+    extents: Ints  # Each row's length without the empty fields at its end.
+    empty_lines: Ints
 
     def row(self, index: int) -> list[str]:
-        """The cells of one row."""
-        return list(self.cells.slice(self.starts[index], self.lengths[index]).to_pylist())
+        """The fields of one row."""
+        return list(self.fields.slice(self.starts[index], self.lengths[index]).to_pylist())
 
     def column(self, position: int, first: int) -> Column:
         """One column from row `first` on. It is empty where a row is too short."""
         absent = self.lengths[first:] <= position
-        return self.cells.take(pa.array(self.starts[first:] + position, mask=absent)).fill_null("")
+        return self.fields.take(pa.array(self.starts[first:] + position, mask=absent)).fill_null("")
 
-    def without(self, rows: Ints, kind: str) -> "Grid":
+    def without(self, rows: Ints, kind: str) -> "Sheet":
         """The other rows, with a note that these were skipped as a `kind`."""
         if not len(rows):
             return self
@@ -83,72 +94,55 @@ class Grid:
         return replace(self, **kept, notes=[*self.notes, note])
 
 
-def collect(rows: Iterable[tuple[int, Sequence[str]]], separator: str | None) -> Grid:
+def collect(rows: Iterable[tuple[int, Sequence[str]]], separator: str | None) -> Sheet:
     """Gather numbered rows into arrays, which take a third of the memory of Python's strings."""
-    chunks, lines, lengths, empty = [], [], [], []
-    batch: list[str] = []
-    total = 0
+    lines, lengths = [], []
 
-    def store() -> None:
-        nonlocal total
-        total += len(batch)
-        check_size(total, 0)
-        chunks.append(trimmed(pa.array(batch, pa.large_string())))
-        batch.clear()
-
-    for line, row in rows:
-        if row:
+    def every_field() -> Iterator[str]:
+        for line, row in rows:
             lines.append(line)
-            lengths.append(len(row))
-            batch.extend(row)
-            if len(batch) > _BATCH:
-                store()
-        else:
-            empty.append(line)
-    store()
-    check_size(total, max(lengths, default=0))
-    if not lines:
-        raise ValueError("the file is empty")
-    cells = pa.concat_arrays(chunks)
+            lengths.append(len(row) or 1)
+            yield from row or [""]
+
+    stream, chunks = every_field(), []
+    while batch := list(islice(stream, _BATCH)):
+        chunks.append(trimmed(pa.array(batch, pa.large_string())))
+        check_size(sum(map(len, chunks)), 0)
+    check_size(0, max(lengths, default=0))
+    fields = pa.chunked_array(chunks, pa.large_string()).combine_chunks()
     chunks.clear()
-    sizes = np.array(lengths, dtype=np.intp)
+    filled = flags(pc.not_equal(fields, ""))
+    if not filled.any():
+        raise ValueError("the file is empty")
+    sizes, at = np.array(lengths, dtype=np.intp), np.array(lines)
     starts = np.cumsum(sizes) - sizes
-    filled = flags(pc.not_equal(cells, ""))
-    after_last_filled = np.arange(1, total + 1, dtype=np.int32) * filled
+    after_last_filled = np.arange(1, len(fields) + 1, dtype=np.int32) * filled
     extents = np.maximum.reduceat(after_last_filled, starts) - starts
     kept = extents > 0
-    if not kept.any():
-        raise ValueError("the file is empty")
-    numbers = np.array(lines)
-    blank = np.union1d(np.array(empty, dtype=np.intp), numbers[~kept])
-    return Grid(cells, starts[kept], sizes[kept], extents[kept], numbers[kept], blank, separator)
+    arrays = starts[kept], sizes[kept], extents[kept]
+    return Sheet(fields, *arrays, empty_lines=at[~kept], lines=at[kept], separator=separator)
 
 
 @dataclass(frozen=True)
-class Table:
+class Table(_Rows):
     """Columns of one length, under their header."""
 
     header: list[str] | None  # None if the file has none. An unnamed column has "".
     width: int
     column: Callable[[int], Column]
-    lines: Ints
-    unit: str = "row"
-    separator: str | None = None
-    notes: list[str] = field(default_factory=list)
 
-    def place(self, row: int) -> str:
-        """A row as the user's editor or spreadsheet numbers it."""
-        return f"{self.unit} {self.lines[row]}"
-
-    def cell(self, row: int, position: int) -> str:
-        """One cell, quoted for a message."""
+    def show(self, row: int, position: int) -> str:
+        """One field, quoted for a message."""
         return quoted(str(self.column(position)[row].as_py()))
+
+    def text(self, position: int) -> Column:
+        """A column as text, even if the file stores numbers."""
+        return self.column(position).cast(pa.large_string()).fill_null("")
 
 
 def texts(column: Column) -> list[str]:
-    """A column as strings, with accents as one character: macOS stores them as two."""
-    cells = column.cast(pa.large_string()).fill_null("").to_pylist()
-    return [unicodedata.normalize("NFC", cell) for cell in cells]
+    """Text as strings, with accents as one character: macOS stores them as two."""
+    return [unicodedata.normalize("NFC", text) for text in column.to_pylist()]
 
 
 def quoted(text: str) -> str:

@@ -6,7 +6,8 @@ import re
 import warnings
 import zipfile
 import zlib
-from dataclasses import replace
+from collections.abc import Callable
+from contextlib import suppress
 from json import JSONDecodeError
 from pathlib import Path
 from typing import Any
@@ -15,44 +16,40 @@ from xml.etree.ElementTree import ParseError
 import numpy as np
 import pyarrow as pa
 
-from uproc.analysis.cells import Column, Grid, Table, check_size, collect, trimmed
-from uproc.analysis.numerals import is_number
-from uproc.analysis.text import read_text
+from uproc.readers.numerals import is_number
+from uproc.readers.tables import Column, Sheet, Table, check_size, collect, trimmed
+from uproc.readers.text import read_text
 
 MAX_BYTES = 3 * 10**9
 
 
-def read_file(path: Path, decimal: str | None) -> Grid | Table:
-    """The cells of a file, whose first bytes tell its format. Typed formats know their header."""
+def read_table(path: Path, decimal: str | None, lay_out: Callable[[Sheet], Table]) -> Table:
+    """A file, whose first bytes tell its format. `lay_out` finds a header where none is stored."""
     data = _contents(path)
     if data.startswith(b"\x93NUMPY"):
         return _read_npy(data)
     if data.startswith(b"PAR1\x15"):
         return _read_parquet(data)
-    if data.startswith(b"PK\x03\x04"):
-        return _read_workbook(data, decimal)
-    return read_text(data, decimal)
+    return lay_out((_read_workbook if data.startswith(b"PK\x03\x04") else read_text)(data, decimal))
 
 
 def _contents(path: Path) -> bytes:
-    too_large = ValueError(
-        f"the file holds more than the limit of {MAX_BYTES / 1e9:g} GB: save fewer rows or columns"
-    )
-    if path.stat().st_size > MAX_BYTES:
-        raise too_large
-    data = path.read_bytes()
+    """The bytes of a file, unpacked if it is gzipped."""
+    size, unpacked = path.stat().st_size, io.BytesIO()
+    data = path.read_bytes() if size <= MAX_BYTES else b""
     if data.startswith(b"\x1f\x8b"):
-        unpacked = io.BytesIO()
         try:
-            with gzip.GzipFile(fileobj=io.BytesIO(data)) as packed:
-                while block := packed.read(1 << 24):
-                    if unpacked.tell() + unpacked.write(block) > MAX_BYTES:
-                        raise too_large
+            with gzip.open(io.BytesIO(data)) as packed:
+                while unpacked.tell() <= MAX_BYTES and (block := packed.read(1 << 24)):
+                    unpacked.write(block)
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise ValueError(f"the gzip file is damaged or cut short ({error})") from None
         data = unpacked.getvalue()
-    if not data:
-        raise ValueError("the file is empty")
+    if max(size, len(data)) > MAX_BYTES:
+        raise ValueError(
+            f"the file holds more than the limit of {MAX_BYTES / 1e9:g} GB: "
+            "save fewer rows or columns"
+        )
     return data
 
 
@@ -61,7 +58,7 @@ def _read_npy(data: bytes) -> Table:
         array = np.load(io.BytesIO(data), allow_pickle=False)
     except (ValueError, EOFError) as error:
         raise ValueError(f"cannot read the .npy file ({error}): save an array of numbers") from None
-    names = array.dtype.names
+    names = list(array.dtype.names or ())
     if array.ndim not in ((1,) if names else (1, 2)) or array.size == 0:
         raise ValueError(f"the array has shape {array.shape}: save one of shape (n,) or (n, d)")
     columns = [array[name] for name in names] if names else array.reshape(len(array), -1).T
@@ -75,7 +72,7 @@ def _read_npy(data: bytes) -> Table:
             return pa.array(values.astype(np.float64))
         return _typed(pa.array(values.astype(values.dtype.newbyteorder("="))))
 
-    return Table(list(names) if names else None, len(columns), column, np.arange(1, len(array) + 1))
+    return Table(names or None, len(columns), column, lines=np.arange(len(array)) + 1)
 
 
 def _read_parquet(data: bytes) -> Table:
@@ -98,7 +95,7 @@ def _read_parquet(data: bytes) -> Table:
     def column(position: int) -> Column:
         return _typed(stored.column(order[position]).combine_chunks())
 
-    return Table(header, len(header), column, np.arange(1, stored.num_rows + 1))
+    return Table(header, len(header), column, lines=np.arange(1, stored.num_rows + 1))
 
 
 def _typed(column: Column) -> Column:
@@ -109,16 +106,14 @@ def _typed(column: Column) -> Column:
         return column
     if pa.types.is_floating(column.type) or pa.types.is_decimal(column.type):
         return column.cast(pa.float64())
-    if pa.types.is_duration(column.type):  # As text it would be a bare count of some unit.
-        column = pa.array(["" if cell is None else str(cell) for cell in column.to_pylist()])
-    try:
-        text = column.cast(pa.large_string())
-    except pa.ArrowException:  # Lists, structs and raw bytes.
-        text = pa.array([None if cell is None else repr(cell) for cell in column.to_pylist()])
-    return trimmed(text.cast(pa.large_string()).fill_null(""))
+    if not pa.types.is_duration(column.type):  # Its cast would be a bare count of some unit.
+        with suppress(pa.ArrowException):  # Lists, structs and raw bytes have no cast.
+            return trimmed(column.cast(pa.large_string()).fill_null(""))
+    values = column.to_pylist()
+    return pa.array(["" if value is None else str(value) for value in values], pa.large_string())
 
 
-def _read_workbook(data: bytes, decimal: str | None) -> Grid:
+def _read_workbook(data: bytes, decimal: str | None) -> Sheet:
     """The first visible worksheet that holds numbers."""
     import openpyxl
 
@@ -129,26 +124,26 @@ def _read_workbook(data: bytes, decimal: str | None) -> Grid:
         digits = re.sub(r"(\.\d{3})$", r"\g<1>0", repr(value))
         return digits.replace(".", ",") if decimal == "comma" else digits
 
-    def has_numbers(sheet: Any) -> bool:
-        return any(is_number(text(value).strip()) for row in sheet.values for value in row)
+    def has_numbers(tab: Any) -> bool:
+        return any(is_number(text(value).strip()) for row in tab.values for value in row)
 
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # They are about styles and extensions.
             book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-            sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-            for sheet in sheets:
-                sheet.reset_dimensions()  # Some programs store a wrong size.
-            sheet = next(filter(has_numbers, sheets), None)
-            if sheet is None:
+            tabs = [tab for tab in book.worksheets if tab.sheet_state == "visible"]
+            for tab in tabs:
+                tab.reset_dimensions()  # Some programs store a wrong size.
+            tab = next(filter(has_numbers, tabs), None)
+            if tab is None:
                 raise ValueError("no sheet of the workbook holds numbers")
-            rows = enumerate(sheet.values, 1)
-            grid = collect(((line, [*map(text, row)]) for line, row in rows), None)
+            rows = enumerate(tab.values, 1)
+            sheet = collect(((line, [*map(text, row)]) for line, row in rows), None)
     except (zipfile.BadZipFile, zlib.error, KeyError, OSError, ParseError):
         raise ValueError(
             "the file is a zip archive, but no readable .xlsx workbook: "
             "unpack it, or save it as .xlsx or CSV"
         ) from None
-    if len(sheets) == 1:
-        return grid
-    return replace(grid, notes=[f"Read the sheet {sheet.title!r}, of {len(sheets)} in the file."])
+    if len(tabs) > 1:
+        sheet.notes.append(f"Read the sheet {tab.title!r}, of {len(tabs)} in the file.")
+    return sheet

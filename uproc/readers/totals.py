@@ -3,12 +3,11 @@
 import re
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from uproc._checks import Bools, Floats
-from uproc.analysis.cells import Column, Table, counted, flags, quoted
-from uproc.analysis.numerals import Reading
+from uproc.readers.numerals import Reading
+from uproc.readers.tables import Column, Table, counted, flags, quoted
 
 _SUMS = r"(sub[ -]?)?totals?|sum|(zwischen)?summe|(ins)?gesamt|(teil|gesamt)ergebnis|somme"
 _MEANS = "mean|average|mittelwert|moyenne"
@@ -20,19 +19,17 @@ _END_ROWS = 8
 _ROUNDING = 1e-3
 
 
-def find_totals(table: Table, readings: list[Reading], values: Floats) -> tuple[Bools, list[str]]:
-    """The marked rows that are sums of others, and notes. A row in doubt is never left out."""
+def find_totals(table: Table, readings: list[Reading], values: Floats) -> Bools:
+    """The marked rows that are sums of others. A row in doubt is never left out."""
     text = _text_columns(table, readings)
     complete = np.asarray(~np.isnan(values).any(axis=1))
     marked = _marked(text, rf"\b({_SUMS})\b", len(values))
-    totals, notes = np.zeros(len(values), np.bool_), []
-    if marked.any():
-        totals[marked] = _add_up(values, marked)
-    if 2 * totals.sum() <= (marked & complete).sum():  # A few agree by luck.
-        totals[:] = False
-    if totals.any():
+    totals = np.zeros(len(values), np.bool_)
+    agree = _add_up(values, marked) if marked.any() else marked
+    if 2 * agree.sum() > (marked & complete).sum():  # A few may agree by luck.
+        totals[marked] = agree
         verb = "it sums" if totals.sum() == 1 else "they sum"
-        notes.append(f"Left out {_named(table, text, totals)}: {verb} up the others.")
+        table.notes.append(f"Left out {_named(table, text, totals)}: {verb} up the others.")
     doubtful = marked | _marked(text, rf"\b({_MEANS}|median)\b", len(values))
     sums = np.nansum(values, axis=0)
     for row in sorted({0, *range(max(0, len(values) - _END_ROWS), len(values))}):
@@ -42,28 +39,29 @@ def find_totals(table: Table, readings: list[Reading], values: Floats) -> tuple[
         adds_up = values[row].any() and np.allclose(2 * values[row], sums, rtol=_ROUNDING, atol=0)
         if marks and adds_up:
             totals[row] = True
-            notes.append(f"Left out {table.place(row)}, {marks[0]!r}: it sums up the others.")
+            table.notes.append(f"Left out {table.place(row)}, {marks[0]!r}: it sums up the others.")
         elif marks:
             raise ValueError(
                 f"{table.place(row)} is marked {marks[0]!r}, and so seems to sum up the others: "
                 "delete it, or rename it if it is a point like them"
             )
         elif adds_up and len(values) > 4:
-            notes.append(
+            table.notes.append(
                 f"Used {table.place(row)}, though it is the sum of the others: "
                 "delete it if it is a total."
             )
         doubtful[row] |= bool(_lone_marks(text, _STATISTICS, row))
     if (doubtful := doubtful & complete & ~totals).any():
-        notes.append(f"Used {_named(table, text, doubtful)}: delete any that sums up the others.")
-    return totals, notes
+        named = _named(table, text, doubtful)
+        table.notes.append(f"Used {named}: delete any that sums up the others.")
+    return totals
 
 
 def _text_columns(table: Table, readings: list[Reading]) -> list[Column]:
-    """A mark stands among the names or left of the numbers; the rest are remarks."""
+    """The columns in which a mark such as "Total" can stand: sparse ones to the right are not."""
     leftmost = next((j for j, reading in enumerate(readings) if reading.numeric), 0)
     return [
-        table.column(j).cast(pa.large_string()).fill_null("")
+        table.text(j)
         for j, reading in enumerate(readings)
         if not reading.numeric and (j < leftmost or reading.missing.mean() < 0.5)
     ]
@@ -77,7 +75,7 @@ def _marked(text: list[Column], pattern: str, n: int) -> Bools:
 
 
 def _lone_marks(text: list[Column], pattern: str, row: int) -> list[str]:
-    """The cells of this row that are such a mark, and stand only once in their column."""
+    """The fields of this row that are such a mark, and stand only once in their column."""
     return [
         column[row].as_py()
         for column in text
@@ -98,6 +96,6 @@ def _add_up(values: Floats, marked: Bools) -> Bools:
 
 def _named(table: Table, text: list[Column], rows: Bools) -> str:
     """The lines of these rows, and the mark of the first."""
-    cells = (str(column[int(rows.argmax())].as_py()) for column in text)
-    mark = next(filter(_ANY_MARK.search, cells), "")
+    fields = (str(column[int(rows.argmax())].as_py()) for column in text)
+    mark = next(filter(_ANY_MARK.search, fields), "")
     return f"{counted(table.unit, table.lines[rows].tolist())}, {quoted(mark)}"

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from uproc.analysis import cells, files
-from uproc.analysis.points import read_points
+from uproc.readers import files, tables
+from uproc.readers.points import read_points
 
 FRAME = pd.DataFrame(
     {
@@ -380,7 +380,7 @@ def test_columns_by_name(read):
 
 @pytest.mark.parametrize("form", ["clean", "gzip", "xlsx", "parquet"])
 @pytest.mark.parametrize(
-    ("module", "limit"), [(cells, "MAX_VALUES"), (cells, "MAX_COLUMNS"), (files, "MAX_BYTES")]
+    ("module", "limit"), [(tables, "MAX_VALUES"), (tables, "MAX_COLUMNS"), (files, "MAX_BYTES")]
 )
 def test_limits(read, monkeypatch, form, module, limit):
     monkeypatch.setattr(module, limit, 2)

@@ -2,18 +2,18 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from uproc._checks import Floats
-from uproc.analysis.cells import Grid, Table, counted, listed, texts
-from uproc.analysis.dataset import Dataset, column_names, complete_rows, find_columns, read_labels
-from uproc.analysis.files import read_file
-from uproc.analysis.layout import lay_out_table
-from uproc.analysis.numerals import Reading, is_number, read_column, to_numbers
-from uproc.analysis.totals import find_totals
+from uproc.readers.dataset import Dataset, column_names, complete_rows, find_columns
+from uproc.readers.files import read_table
+from uproc.readers.layout import lay_out_table
+from uproc.readers.numerals import Reading, is_number, read_column, to_numbers
+from uproc.readers.tables import Table, counted, listed, texts
+from uproc.readers.totals import find_totals
 
 _BOOKKEEPING = re.compile(
     r"(?i:(^|[\W_])(id|index|year|month|date|day|timestamp|jahr|monat|datum|année)($|[\W_]))"
@@ -30,55 +30,35 @@ def read_points(
     decimal: str | None = None,
 ) -> Dataset:
     """The chosen `columns` of a table, by default all the numeric ones that are not `labels`."""
-    table = read_file(path, decimal)
-    if isinstance(table, Grid):
-        table = lay_out_table(table)
-    names = column_names(table)
-    on_header = []
+    table = read_table(path, decimal, lay_out_table)
+    names, on_header = column_names(table), []
     if table.header is None and table.separator is not None:
         on_header.append(
             f"Found no header: {table.place(0)} is data, and the columns go by number. "
             "If it holds their names, start each with a letter."
         )
+    table.notes.extend(on_header)
     try:
-        label_positions = find_columns(names, labels, "--labels")
-        positions = find_columns(names, columns or (), "--columns")
+        groups = find_columns(names, labels, "--labels")
+        used = find_columns(names, columns or (), "--columns")
     except ValueError as error:
         raise ValueError(". ".join([str(error), *on_header])) from None
     readings = [read_column(table.column(position)) for position in range(table.width)]
-    notes = table.notes + on_header
-    if not positions:
-        positions, left_out = _default_columns(table, names, readings, label_positions)
-        notes += left_out
-    used = {position: names[position] for position in positions}
+    used = used or _default_columns(table, names, readings, groups)
     try:
-        values, on_numbers = to_numbers(table, readings, used, decimal)
+        values = to_numbers(table, readings, used, decimal)
     except ValueError as error:
         raise ValueError(f"{error}. To do without a column, list the others in --columns") from None
-    notes += on_numbers
-    total, on_totals = find_totals(table, readings, values)
-
+    totals = find_totals(table, readings, values)
     gaps = {name: readings[position].missing for position, name in used.items()}
-    codes = {}
-    for position in label_positions:
-        codes[names[position]], on_labels = read_labels(table, position, names[position])
-        gaps[names[position]] = codes[names[position]] < 0
-        notes += on_labels
-    kept, on_rows = complete_rows(table, gaps)
-    kept &= ~total
-    values = values if kept.all() else values[kept]
-    notes += on_totals + on_rows + _doubts(values, list(used.values()), chosen=bool(columns))
+    kept, codes = complete_rows(table, gaps, groups)
+    kept &= ~totals
+    values, features = values if kept.all() else values[kept], list(used.values())
+    notes = table.notes + _doubts(values, features, chosen=bool(columns))
+    codes = {name: code[kept] for name, code in codes.items()}
     leftmost = next(j for j, reading in enumerate(readings) if not reading.missing.all())
-    return Dataset(
-        values=values,
-        columns=list(used.values()),
-        labels={name: code[kept] for name, code in codes.items()},
-        kept=kept,
-        lines=table.lines,
-        unit=table.unit,
-        row_names=texts(table.column(leftmost)) if _is_index(table, leftmost) else None,
-        notes=notes,
-    )
+    row_names = texts(table.text(leftmost)) if _is_index(table, leftmost) else None
+    return Dataset(values, features, codes, kept, table.lines, table.unit, row_names, notes)
 
 
 def _is_index(table: Table, position: int) -> bool:
@@ -90,10 +70,10 @@ def _is_index(table: Table, position: int) -> bool:
 
 
 def _default_columns(
-    table: Table, names: list[str], readings: list[Reading], labels: list[int]
-) -> tuple[list[int], list[str]]:
-    """The numeric columns, and notes on the others."""
-    features = []
+    table: Table, names: list[str], readings: list[Reading], labels: Container[int]
+) -> dict[int, str]:
+    """The numeric columns, as position: name. The others get a note."""
+    features = {}
     left_out: dict[str, list[str]] = defaultdict(list)
     for position, (name, reading) in enumerate(zip(names, readings, strict=True)):
         if position in labels:
@@ -106,28 +86,29 @@ def _default_columns(
         elif table.header and not table.header[position] and reading.missing.mean() > 0.5:
             left_out["notes beside the table"].append(name)
         elif reading.numeric:
-            features.append(position)
+            features[position] = name
         else:
-            left_out["text"].append(name + _trace_of_numbers(table, position, reading))
+            left_out["text"].append(name + _near_numbers(table, position, reading))
     if not features:
+        first_row = [table.show(0, j) for j in range(table.width)[:8]]
         raise ValueError(
             f"no column of numbers is left to cluster. The columns are {listed(names, 200)}, and "
-            f"{table.place(0)} holds {listed([table.cell(0, j) for j in range(table.width)[:8]])}. "
+            f"{table.place(0)} holds {listed(first_row)}. "
             "Write numbers without units or currency signs, and separate them with commas, "
             "semicolons, tabs or spaces"
         )
-    return features, [
-        f"Left out as {kind}: {counted('column', found)}." for kind, found in left_out.items()
-    ]
+    for kind, found in left_out.items():
+        table.notes.append(f"Left out as {kind}: {counted('column', found)}.")
+    return features
 
 
-def _trace_of_numbers(table: Table, position: int, reading: Reading) -> str:
-    """Words for a column of text that its owner may take for numbers, such as 12% or 3 kg."""
+def _near_numbers(table: Table, position: int, reading: Reading) -> str:
+    """A remark on a column of text that its owner may take for numbers, such as 12% or 3 kg."""
     if reading.numbers.any():
         return f" (though {table.place(int(np.argmax(reading.numbers)))} holds a number)"
     row = int(np.argmin(reading.missing))
     bare = re.sub(r"^[^\w.,-]+|\D{1,4}$", "", str(table.column(position)[row].as_py()))
-    return f" ({table.cell(row, position)} is no plain number)" if is_number(bare) else ""
+    return f" ({table.show(row, position)} is no plain number)" if is_number(bare) else ""
 
 
 def _doubts(values: Floats, names: list[str], *, chosen: bool) -> list[str]:

@@ -1,25 +1,47 @@
-"""The commas and spaces that lie inside values, as in ``12,5`` or ``New York``."""
+"""The separator and the quote of a text file.
+
+CleverCSV (van den Burg, Nazábal and Sutton, 2019) finds both. It knows neither decimal commas nor
+titles, so it sees only the middle lines, without the marks inside ``12,5`` or ``New York``.
+"""
 
 import re
 
-from uproc.analysis.cells import COMMENT, quoted
-from uproc.analysis.numerals import is_number
+from clevercsv import Detector
 
+from uproc.readers.numerals import counts_up, is_number
+from uproc.readers.tables import COMMENT, quoted
+
+_SAMPLE_CHARACTERS = 40_000
 _DECIMAL = r"[-+\u2212]?\d[\d.]*,\d+(?:[eE][-+]?\d+)?"
 _GROUPED = r"[-+\u2212]?\d{1,3}(?:,\d{3})+(?:\.\d+)?"
 _NUMBER_WITH_COMMA = re.compile(rf"(?<![^\s;])(?:{_DECIMAL}|{_GROUPED})(?![^\s;])")
 _IN_QUOTES = re.compile(r'(?<![^\s,;])"(?:\\"|[^"]|"")*+"(?![^\s,;])')
 
 
-def masked(rows: list[str], head: list[str]) -> list[str]:
-    """Some `rows` of the `head` of a file, less the marks that would pass for separators."""
-    rows = [_IN_QUOTES.sub('"a"', row.replace("\0", "")) for row in rows]
+def find_dialect(head: list[str], decimal: str | None) -> tuple[str, str]:
+    """The separator, empty for one column, and the quote, from the first lines of a file."""
+    if _is_one_column(head, decimal):
+        return "", '"'
+    with_digits = [line for line in head if re.search(r"\d", line) and not COMMENT.match(line)]
+    if not with_digits:
+        raise ValueError(f"the file holds no numbers: it starts with {quoted(head[0])}")
+    body = with_digits[(len(with_digits) - 1) // 2 : len(with_digits) - len(with_digits) // 4]
+    body = body[: max(2, _SAMPLE_CHARACTERS // len(body[0]))]
+    rows = [_IN_QUOTES.sub('"a"', row.replace("\0", "")) for row in body]
     loose_commas = any("," in _NUMBER_WITH_COMMA.sub("", row) for row in rows)
     spaced_header = not loose_commas and any(" " in line and "," not in line for line in head)
-    return [_masked(row, spaced_header) for row in rows]
+    sample = "\n".join(_masked(row, spaced_header) for row in rows)
+    dialect = Detector().detect(sample, delimiters=[",", ";", "\t", " "])
+    if dialect is None:
+        raise ValueError(
+            f"cannot tell what separates the columns in {quoted(body[0])}: "
+            "use one of comma, semicolon, tab or spaces throughout, and quote text that holds any"
+        )
+    return dialect.delimiter, dialect.quotechar or '"'
 
 
 def _masked(row: str, spaced_header: bool) -> str:
+    """The row without the commas and spaces that lie inside its values."""
     if re.search(r"[;\t]", row):
         row = re.sub(r", (?=[^\W\d])|[^\S\t]", "", row)
     row = re.sub(r" *, *", ",", row)
@@ -31,13 +53,13 @@ def _masked(row: str, spaced_header: bool) -> str:
     return re.sub(r" +", " ", row)
 
 
-def is_one_column(head: list[str], decimal: str | None) -> bool:
+def _is_one_column(head: list[str], decimal: str | None) -> bool:
     """Whether lines such as ``12,5`` or ``1 234`` are one number each, and not two."""
     start = next((index for index, line in enumerate(head) if is_number(line)), len(head))
     numbers = list(filter(is_number, head[start:]))
     others = [line for line in head[start:] if not (is_number(line) or COMMENT.match(line))]
-    some_row_has_cells = any(re.search(r"\d[,;\t ]|[,;\t]\S", line) for line in others)
-    if some_row_has_cells or len(numbers) <= max(len(others), start / 2):
+    some_row_has_fields = any(re.search(r"\d[,;\t ]|[,;\t]\S", line) for line in others)
+    if some_row_has_fields or len(numbers) <= max(len(others), start / 2):
         return False
     commas, spaces = ({line.count(mark) for line in numbers} for mark in ", ")
     if commas == {0}:
@@ -51,11 +73,11 @@ def is_one_column(head: list[str], decimal: str | None) -> bool:
 
 
 def _comma_is_inside(numbers: list[str], named: bool, decimal: str | None) -> bool:
-    """Every line is a number with one comma, and any header is one name."""
+    """Whether the one comma in each of these lines belongs to the number. `named`: under a name."""
     if any(re.search(r"\.(?!\d{3}[.,])", line) for line in numbers):
         return False  # The file has decimal points.
     left = [line.partition(",")[0] for line in numbers]
-    if len(left) > 4 and any(left == [str(k + i) for i in range(len(left))] for k in (0, 1)):
+    if len(left) > 4 and counts_up(left, (0, 1)):
         return False  # These number the rows.
     if decimal == "point":
         return named and all(re.search(r",\d{3}$", line) for line in numbers)

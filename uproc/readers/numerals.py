@@ -1,7 +1,8 @@
 """Numbers as people write them: with a decimal point or comma, and with grouped thousands."""
 
 import re
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,12 +10,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from uproc._checks import Bools, Floats
-from uproc.analysis.cells import Column, Table, flags, listed
+from uproc.readers.tables import Column, Table, flags, listed
 
 # "None" and "Na" are missing among numbers, but fair names for a group. "#NV" is German Excel's.
 MISSING_LABELS = ["", "NA", "N/A", "n/a", "#N/A", "#NV", "<NA>", "NaN", "nan", "NULL", "null"]
 _MISSING_NUMBERS = {*map(str.lower, MISSING_LABELS), "-nan", "none", "n.a.", "."}
-
+_ASSUMED_POINT = (
+    "Read the point as the decimal mark in {}; if it groups thousands, give --decimal comma."
+)
 _OTHER_GROUPING = " \u00a0\u202f\u2009'\u2019"
 
 
@@ -28,24 +31,29 @@ _PATTERNS = {"point": _pattern(".", ","), "comma": _pattern(",", ".")}
 _EITHER = re.compile("|".join(_PATTERNS.values()))
 
 
-def is_number(cell: str) -> bool:
-    """Whether a cell is a number under either decimal mark."""
-    return _EITHER.match(cell) is not None
+def is_number(field: str) -> bool:
+    """Whether a field is a number under either decimal mark."""
+    return _EITHER.match(field) is not None
 
 
-def is_missing(cell: str) -> bool:
-    """Whether a cell among numbers stands for no value."""
-    return cell.lower() in _MISSING_NUMBERS
+def is_missing(field: str) -> bool:
+    """Whether a field among numbers stands for no value."""
+    return field.lower() in _MISSING_NUMBERS
 
 
-def is_word(cell: str) -> bool:
-    """Whether a cell is neither a number nor missing."""
-    return not (is_missing(cell) or is_number(cell))
+def is_word(field: str) -> bool:
+    """Whether a field is neither a number nor missing."""
+    return not (is_missing(field) or is_number(field))
+
+
+def counts_up(fields: list[str], starts: Sequence[int] = (0,), prefix: str = "") -> bool:
+    """Whether the fields are 0, 1, 2 and so on, as a program numbers rows or columns."""
+    return any(fields == [f"{prefix}{start + i}" for i in range(len(fields))] for start in starts)
 
 
 @dataclass(frozen=True)
 class Reading:
-    """A column under each decimal mark, with NaN where a cell is no number under it."""
+    """A column under each decimal mark, with NaN where a field is no number under it."""
 
     point: Floats
     comma: Floats
@@ -54,17 +62,17 @@ class Reading:
 
     @property
     def numbers(self) -> Bools:
-        """The cells that are numbers under either mark."""
+        """The fields that are numbers under either mark."""
         return ~(np.isnan(self.point) & np.isnan(self.comma))
 
     @property
     def ambiguous(self) -> Bools:
-        """The cells that are one number under one mark, and another under the other."""
+        """The fields that are one number under one mark, and another under the other."""
         return (self.point < self.comma) | (self.point > self.comma)
 
     @property
     def mark(self) -> str | None:
-        """The mark under which more cells are numbers."""
+        """The mark under which more fields are numbers."""
         lead = int(np.isnan(self.comma).sum()) - int(np.isnan(self.point).sum())
         return None if lead == 0 else "point" if lead > 0 else "comma"
 
@@ -77,12 +85,9 @@ def read_column(column: Column) -> Reading:
     missing = flags(pc.is_in(pc.ascii_lower(column), pa.array(_MISSING_NUMBERS, column.type)))
     point, comma = _parse(column, missing, "point"), _parse(column, missing, "comma")
     numbers = ~(np.isnan(point) & np.isnan(comma))
-    words = ~(numbers | missing)
-    numeric = numbers.any() and (
-        numbers.sum() >= words.sum()
-        or len(column.filter(numbers).unique()) >= len(column.filter(words).unique())
-    )
-    return Reading(point, comma, missing, bool(numeric))
+    found, words = column.filter(numbers), column.filter(~(numbers | missing))
+    prevail = len(found) >= len(words) or len(found.unique()) >= len(words.unique())
+    return Reading(point, comma, missing, numeric=len(found) > 0 and prevail)
 
 
 def _parse(column: Column, missing: Bools, mark: str) -> Floats:
@@ -103,39 +108,30 @@ def _parse(column: Column, missing: Bools, mark: str) -> Floats:
 
 def to_numbers(
     table: Table, readings: list[Reading], used: Mapping[int, str], decimal: str | None
-) -> tuple[Floats, list[str]]:
-    """The `used` columns (position: name) with NaN for missing cells, and notes on their reading.
+) -> Floats:
+    """The `used` columns (position: name), with NaN for missing fields.
 
-    A column's own cells settle its decimal mark. Failing that, the file's other columns do.
+    A column's own fields settle its decimal mark. Failing that, the file's other columns do.
     """
     in_file = {reading.mark for reading in readings if reading.numeric} - {None}
     values = np.empty((len(table.lines), len(used)))
-    commas, grouped, assumed = [], [], []
+    remarks = defaultdict(list)
     for index, (position, name) in enumerate(used.items()):
         reading = readings[position]
-        ambiguous = reading.ambiguous
         mark = decimal or reading.mark
-        if mark is None and ambiguous.any():
+        if mark is None and reading.ambiguous.any():
             mark = _settle(table, reading, position, name, in_file)
             if not in_file and table.separator in ("\t", " "):
-                assumed.append(name)
-        mine, other = (
-            (reading.comma, reading.point) if mark == "comma" else (reading.point, reading.comma)
-        )
-        _check_cells(table, reading, mine, position, name, mark)
+                remarks[_ASSUMED_POINT].append(name)
+        mine = reading.comma if mark == "comma" else reading.point
+        _check_fields(table, reading, mine, position, name, mark)
         values[:, index] = mine
         if mark == "comma":
-            commas.append(name)
-        if (ambiguous & (np.abs(mine) > np.abs(other))).any():
-            grouped.append(name)
-    notes = {
-        "Read the comma as the decimal mark in {}.": commas,
-        "Read a mark before three digits as grouping thousands in {}.": grouped,
-        "Read the point as the decimal mark in {}; if it groups thousands, give --decimal comma.": (
-            assumed
-        ),
-    }
-    return values, [note.format(listed(names)) for note, names in notes.items() if names]
+            remarks["Read the comma as the decimal mark in {}."].append(name)
+        if (np.abs(mine) > np.minimum(np.abs(reading.point), np.abs(reading.comma))).any():
+            remarks["Read a mark before three digits as grouping thousands in {}."].append(name)
+    table.notes.extend(note.format(listed(names)) for note, names in remarks.items())
+    return values
 
 
 def _settle(table: Table, reading: Reading, at: int, name: str, in_file: set[str | None]) -> str:
@@ -149,25 +145,22 @@ def _settle(table: Table, reading: Reading, at: int, name: str, in_file: set[str
         return "point"
     row = int(np.argmax(with_comma if with_comma.any() else reading.ambiguous))
     raise ValueError(
-        f"{table.place(row)}, column {name!r}: {table.cell(row, at)} can be read two ways, and "
+        f"{table.place(row)}, column {name!r}: {table.show(row, at)} can be read two ways, and "
         f"nothing in the file settles it: give --decimal point for {reading.point[row]:g}, "
         f"or --decimal comma for {reading.comma[row]:g}"
     )
 
 
-def _check_cells(
+def _check_fields(
     table: Table, reading: Reading, values: Floats, at: int, name: str, mark: str | None
 ) -> None:
     bad = ~(np.isfinite(values) | reading.missing)
     if not bad.any():
         return
     row = int(np.argmax(bad))
-    if np.isinf(values[row]):
-        fault = "is not finite"
-    elif reading.numbers[row]:
-        fault = f"is not a number with a decimal {mark}, which this column uses"
-    else:
-        fault = "is not a number"
+    fault = "is not finite" if np.isinf(values[row]) else "is not a number"
+    if np.isnan(values[row]) and reading.numbers[row]:
+        fault += f" with a decimal {mark}, which this column uses"
     others = f" (the first of {bad.sum():,} such cells)" if bad.sum() > 1 else ""
     advice = "mend it, or write NA if the value is missing"
     if row == 0 and table.header is None:
@@ -175,5 +168,5 @@ def _check_cells(
     elif row == 0:
         advice += "; if the header has a title or a second row, keep only the row of names"
     raise ValueError(
-        f"{table.place(row)}, column {name!r}: {table.cell(row, at)} {fault}{others}: {advice}"
+        f"{table.place(row)}, column {name!r}: {table.show(row, at)} {fault}{others}: {advice}"
     )

@@ -7,12 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from uproc._checks import Bools, Floats, Ints
-from uproc.analysis.cells import Table, counted, listed, quoted, texts
-from uproc.analysis.numerals import MISSING_LABELS, is_missing
+from uproc.readers.numerals import MISSING_LABELS, is_missing
+from uproc.readers.tables import Table, counted, listed, quoted, texts
 
 
 @dataclass(frozen=True)
@@ -28,10 +27,15 @@ class Dataset:
     row_names: list[str] | None
     notes: list[str]
 
+    def place(self, row: int) -> str:
+        """A row of `values`, as the user's editor or spreadsheet numbers it."""
+        return f"{self.unit} {self.lines[self.kept][row]}"
+
 
 def column_names(table: Table) -> list[str]:
     """A distinct name for each column: an unnamed one goes by its number, from 1."""
-    given = [" ".join(_composed(name).split()) for name in table.header or [""] * table.width]
+    header = table.header or [""] * table.width
+    given = [" ".join(unicodedata.normalize("NFC", name).split()) for name in header]
     taken, names = set(given), []
     seen: Counter[str] = Counter()
     for number, name in enumerate(given, 1):
@@ -44,23 +48,23 @@ def column_names(table: Table) -> list[str]:
     return names
 
 
-def find_columns(names: list[str], wanted: Sequence[str], option: str) -> list[int]:
-    """The positions of the `wanted` columns. Case and spacing matter only where they must."""
-    positions = []
-    for name in wanted:
-        matches = [j for j, known in enumerate(names) if known == _composed(name).strip()]
+def find_columns(names: list[str], wanted: Sequence[str], option: str) -> dict[int, str]:
+    """The `wanted` columns, as position: name. Case and spacing matter only where they must."""
+    found = {}
+    for name in (unicodedata.normalize("NFC", name) for name in wanted):
+        matches = [j for j, known in enumerate(names) if known == name.strip()]
         matches = matches or [j for j, known in enumerate(names) if loose(known) == loose(name)]
         if len(matches) != 1:
             raise ValueError(
                 f"{option}: there is no column {quoted(name)}. The columns are {listed(names, 200)}"
             )
-        positions += matches
-    return list(dict.fromkeys(positions))
+        found[matches[0]] = names[matches[0]]
+    return found
 
 
-def read_labels(table: Table, position: int, name: str) -> tuple[Ints, list[str]]:
-    """A code for each row's label, -1 where it is missing, and notes on labels that look alike."""
-    column = pc.dictionary_encode(table.column(position).cast(pa.large_string()).fill_null(""))
+def _read_labels(table: Table, position: int, name: str) -> Ints:
+    """A code for each row's label, -1 where it is missing. Labels that look alike get a note."""
+    column = pc.dictionary_encode(table.text(position))
     codes: dict[str, int] = {}
     recoded = []
     for text in texts(column.dictionary):
@@ -68,24 +72,30 @@ def read_labels(table: Table, position: int, name: str) -> tuple[Ints, list[str]
         recoded.append(-1 if label in MISSING_LABELS else codes.setdefault(label, len(codes)))
     if not codes:
         raise ValueError(f"--labels: the column {name!r} is empty")
-    notes: list[str] = []
     spellings: dict[str, str] = {}
     for label in codes:
         first = spellings.setdefault(loose(label).rstrip("."), label)
-        if first != label and len(label) > 1 and not notes:
-            notes.append(f"In {name!r}, {quoted(first)} and {quoted(label)} count as two groups.")
+        if first != label and len(label) > 1:
+            table.notes.append(
+                f"In {name!r}, {quoted(first)} and {quoted(label)} count as two groups."
+            )
+            break
     if doubtful := [quoted(label) for label in codes if is_missing(label)]:
-        notes.append(f"In {name!r}, {doubtful[0]} counts as a group: write NA if it means missing.")
-    return np.array(recoded, dtype=np.intp)[column.indices.to_numpy()], notes
+        table.notes.append(
+            f"In {name!r}, {doubtful[0]} counts as a group: write NA if it means missing."
+        )
+    return np.array(recoded, dtype=np.intp)[np.asarray(column.indices, dtype=np.intp)]
 
 
-def complete_rows(table: Table, gaps: dict[str, Bools]) -> tuple[Bools, list[str]]:
-    """The rows with no gap in any of the named columns, and a note on the others."""
-    kept = np.ones(len(table.lines), dtype=np.bool_)
-    for missing in gaps.values():
-        kept &= ~missing
+def complete_rows(
+    table: Table, gaps: dict[str, Bools], labels: dict[int, str]
+) -> tuple[Bools, dict[str, Ints]]:
+    """The rows with none of the named `gaps` and all `labels`, and the codes of those labels."""
+    codes = {name: _read_labels(table, position, name) for position, name in labels.items()}
+    gaps = gaps | {name: code < 0 for name, code in codes.items()}
+    kept = ~np.any(list(gaps.values()), axis=0)
     if kept.all():
-        return kept, []
+        return kept, codes
     counts = listed([f"{name}: {gap.sum():,}" for name, gap in gaps.items() if gap.any()], 6)
     if kept.sum() < 2:
         raise ValueError(
@@ -94,14 +104,11 @@ def complete_rows(table: Table, gaps: dict[str, Bools]) -> tuple[Bools, list[str
             "or give --metric precomputed if this is a triangle of dissimilarities"
         )
     dropped = table.lines[~kept]
-    return kept, [
+    table.notes.append(
         f"Left out {len(dropped):,} row{'s' * (len(dropped) > 1)} with missing values: "
         f"{counted(table.unit, dropped.tolist())} (missing in {counts})."
-    ]
-
-
-def _composed(text: str) -> str:
-    return unicodedata.normalize("NFC", text)
+    )
+    return kept, codes
 
 
 def loose(text: str) -> str:

@@ -1,0 +1,82 @@
+"""The rows of a file together with their dissimilarity."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from uproc import families
+from uproc._checks import Floats, Ints
+from uproc._results import Fit, MetricLike
+from uproc.pairs.matrix import as_matrix
+from uproc.pairs.metrics import as_metric, is_precomputed
+from uproc.readers.dataset import Dataset
+
+
+class Space:
+    """The rows with their dissimilarity, which is the same in every step."""
+
+    def __init__(self, data: Dataset, metric: str, standardize: bool) -> None:
+        self.precomputed, self.standardized = is_precomputed(metric), standardize
+        self.X = _standardized(data.values) if standardize else data.values
+        self.metric: MetricLike = "precomputed"
+        self.name = "precomputed"
+        self.fitted = standardize
+        if not self.precomputed:
+            self.metric = resolved = as_metric(metric, self.X)
+            self.name, self.fitted = str(resolved.spec), standardize or resolved.fitted
+            # The library would name the row by its place in a shuffled sample.
+            every = np.arange(len(self.X))
+            if len(undefined := every[~np.isfinite(resolved.paired(self.X, every, every))]):
+                raise ValueError(
+                    f"the metric {metric!r} is not defined for {data.place(undefined[0])}: "
+                    "delete that row, or choose another --metric"
+                )
+
+    def take(self, rows: Ints) -> Floats:
+        """Some of the rows, as `X` for the library."""
+        return self.X[np.ix_(rows, rows)] if self.precomputed else self.X[rows]
+
+    def label(self, fit: Fit, fitted_rows: Ints) -> Ints:
+        """The cell of every row, under a fit to `fitted_rows`."""
+        return np.asarray(fit.partition(self.X[:, fitted_rows] if self.precomputed else self.X))
+
+    def families(self, cells: int) -> list[families.Family]:
+        """The geometries that suit this space."""
+        if self.precomputed:
+            return [families.Voronoi(cells)]
+        if self.X.shape[1] == 1:
+            return [families.Intervals(cells)]
+        return [families.Trees(cells), families.Voronoi(cells)]
+
+
+def checked_matrix(data: Dataset) -> Dataset:
+    """The library's checks of a matrix of dissimilarities, with entries named as in the file."""
+
+    def entry(row: int | str, column: int | str) -> str:
+        return f"{data.place(int(row))}, column {data.columns[int(column)]!r}"
+
+    if (gaps := np.isnan(data.values)).any():
+        raise ValueError(
+            f"{entry(*divmod(int(gaps.argmax()), len(gaps)))} is missing on both sides of the "
+            "diagonal: fill it, or delete the row and the column of one of the points"
+        )
+    try:
+        return replace(data, values=as_matrix(data.values))
+    except ValueError as error:
+        message = re.sub(r"X\[(\d+), (\d+)\]", lambda at: entry(*at.groups()), str(error))
+        message = message.replace("X holds", "the file holds").replace("X needs", "a matrix needs")
+        message = message.replace("must be zero;", "must be zero, in a triangle too;")
+        raise ValueError(
+            re.sub("; pass .*", "; make the two triangles equal, or leave one empty", message)
+        ) from None
+
+
+def _standardized(points: Floats) -> Floats:
+    """Mean 0 and variance 1, with divisor n. A constant column becomes 0."""
+    centred: Floats = points - points.mean(axis=0)
+    # By the range first: no square then overflows, and a constant column loses its rounding error.
+    ranges = np.ptp(points, axis=0)
+    centred /= np.where(ranges > 0, ranges, np.inf)
+    centred /= np.where(ranges > 0, centred.std(axis=0), 1)
+    return centred

@@ -1,0 +1,203 @@
+"""Where the title, the header and the body of a table lie."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from uproc._checks import Floats
+from uproc.readers.asides import body_of, header_row, without_comments, without_footer
+from uproc.readers.numerals import counts_up, is_number, is_word
+from uproc.readers.tables import Sheet, Table, quoted
+
+_SAMPLE_ROWS = 60
+_YEARS = range(1800, 2200)
+
+
+@dataclass(frozen=True)
+class _Body:
+    """What the rows look like, judged from the lower half of the file, which holds no title."""
+
+    sample: list[list[str]]
+    length: int  # Fields in a row, empty ones at its end included.
+    width: int  # And without those.
+    margin: int  # Empty columns to the left of the table.
+    filled: int  # Columns that hold something in most rows.
+    numeric: list[int]
+
+    def over_numbers(self, row: list[str]) -> list[str]:
+        """The fields of `row` that lie in columns of numbers."""
+        return [row[position] for position in self.numeric if position < len(row)]
+
+
+def lay_out_table(sheet: Sheet) -> Table:
+    """Tell the header from any title above it and from the rows below it."""
+    sheet = without_comments(sheet)
+    has_columns = bool(sheet.separator and np.median(sheet.lengths) > 1)
+    sheet = without_footer(sheet, lone_fields=has_columns)
+    body = _sample_body(sheet)
+    candidates = range(len(sheet) if body.numeric else 0)
+    first = next((i for i in candidates if _is_data(sheet, i, body)), min(len(sheet), _SAMPLE_ROWS))
+    ranks = {index: rank for index in range(first) if (rank := _header_rank(sheet, index, body))}
+    heading = max(ranks, key=ranks.__getitem__, default=None)
+    if heading is not None:
+        return _under_header(sheet, heading, body)
+    while first and _has_values(sheet, first - 1, body):
+        first -= 1
+    if first == len(sheet):
+        raise ValueError(f"found no column of numbers below {quoted(' '.join(sheet.row(0)))}")
+    if first < len(sheet) - 1 and _names_are_numbers(sheet.row(first), body):
+        table = _under_header(sheet, first, body)
+        table.notes.append(f"Read the numbers in {sheet.place(first)} as column names.")
+        return table
+    _check_lengths(sheet, first, body.width, body.length)
+    return body_of(sheet, None, first, int(sheet.extents[first:].max()))
+
+
+def _sample_body(sheet: Sheet) -> _Body:
+    chosen = np.unique(np.linspace(len(sheet) // 2, len(sheet) - 1, _SAMPLE_ROWS).astype(int))
+    sample = [sheet.row(index) for index in chosen]
+    width = length = int(sheet.extents[chosen].max())
+    if sheet.separator is not None:  # A worksheet's rows end at their last value.
+        length = Counter(map(len, reversed(sample))).most_common(1)[0][0]
+        width = min(width, length)
+    columns = [[row[j] for row in sample if j < len(row)] for j in range(width)]
+    filled = sum(sum(map(bool, fields)) > len(sample) / 2 for fields in columns)
+    counts = [(sum(map(is_number, fields)), sum(map(is_word, fields))) for fields in columns]
+    numeric = [j for j, (numbers, words) in enumerate(counts) if numbers >= max(1, words)]
+    margin = min(next(j for j, field in enumerate(row) if field) for row in sample)
+    return _Body(sample, length, width, min(margin, width - 1), filled, numeric)
+
+
+def _under_header(sheet: Sheet, heading: int, body: _Body) -> Table:
+    if heading == len(sheet) - 1:
+        raise ValueError("the file has a header and no rows")
+    header = header_row(sheet, heading)
+    if len(header) == body.width - 1 and sheet.separator is not None:
+        _check_row_names(sheet, heading)
+        header.insert(0, "")
+    named = max(j for j, name in enumerate(header, 1) if name)
+    _check_lengths(sheet, heading + 1, max(named, body.width), body.length)
+    width = max(named, int(sheet.extents[heading + 1 :].max()))
+    return body_of(sheet, (header + [""] * width)[:width], heading + 1, width)
+
+
+def _is_as_wide(sheet: Sheet, index: int, body: _Body) -> bool:
+    fits = sheet.lengths[index] >= body.width and sheet.extents[index] <= body.length
+    return sheet.separator is None or bool(fits)
+
+
+def _is_data(sheet: Sheet, index: int, body: _Body) -> bool:
+    row = sheet.row(index)
+    numbers = sum(map(is_number, body.over_numbers(row)))
+    # A row with fields to spare is no title if its words are few: it is data with a fault.
+    overlong = len(row) > body.length and sum(map(is_word, row)) <= body.width - len(body.numeric)
+    return numbers > len(body.numeric) / 2 and (_is_as_wide(sheet, index, body) or overlong)
+
+
+def _has_values(sheet: Sheet, index: int, body: _Body) -> bool:
+    """Whether a row above the first clear row of data is data too, with gaps or faults."""
+    fields = body.over_numbers(sheet.row(index))
+    return any(field and not is_word(field) for field in fields) and _is_as_wide(sheet, index, body)
+
+
+def _header_rank(sheet: Sheet, index: int, body: _Body) -> tuple[int, ...]:
+    """A sort key, greatest for the row most like a header, and empty if it cannot be one."""
+    row, width = header_row(sheet, index), body.width
+    is_comment = row != sheet.row(index)
+    stands_apart = sheet.lines[index] + 1 in sheet.empty_lines
+    if sheet.separator is not None:
+        may_be_short = not (is_comment or stands_apart)
+        if any(row[body.length :]) or len(row) < width - may_be_short:
+            return ()
+        below = sheet.fields.take(sheet.starts[index + 1 :][:_SAMPLE_ROWS]).to_pylist()
+        numbered = all(map(str.isdecimal, below)) and _rises(_floats(below))
+        if len(row) == width - 1 and (width > 2 or numbered):
+            if counts_up(row):
+                return (width + 1,)
+            row = ["", *row]  # R gives the row names no field in the header.
+    names = [field for field in row if field]
+    size = min(len(names) + (not any(row[: body.margin + 1])), width)
+    fields = body.over_numbers(row) or row
+    words = sum(map(is_word, fields))
+    if words <= sum(map(is_number, fields)) or size <= body.filled / 2:
+        return ()
+    is_sentence = any(len(name.split()) > 2 for name in names) and width == 1
+    named = sum(map(is_word, fields[1:])) + (not fields[0] or is_word(fields[0]))
+    # On a tie the upper row wins, so that a faulty first row is refused and never skipped.
+    return size, named, not is_comment, not stands_apart, not is_sentence, -index
+
+
+def _names_are_numbers(row: list[str], body: _Body) -> bool:
+    """Whether a row of numbers names the columns, as 0, 1, 2, years or wavelengths do."""
+    below = [(other + [""] * body.width)[: body.width] for other in body.sample if other != row]
+    row = row[: body.width]
+    positions = [j for j in body.numeric if j < len(row) and is_number(row[j])]
+    words = [j for j, field in enumerate(row) if is_word(field)]
+    if not (positions and below) or any(row[j] == other[j] for j in words for other in below):
+        return False
+    fields = [row[j] for j in positions]
+    names = _floats(fields)
+    values = np.array([_floats([other[j] for j in positions]) for other in below])
+    corner = [other[body.margin] for other in below]
+    over_row_names = not row[body.margin] and len(set(corner)) == len(corner)
+    if over_row_names and all(map(is_word, corner)):
+        return len(set(fields)) == len(fields) == len(row) - body.margin - 1
+    if not _rises(names):
+        return False
+    if len(names) > 2 and not any(map(_rises, values)):
+        low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+        far = np.abs(names - (low + high) / 2) > high - low
+        if len(names) >= 8 or (len(below) >= 5 and far.all()):
+            return True
+    if not all(map(str.isdecimal, fields)) or len(set(np.diff(names))) > 1:
+        return False
+    whole = [other[j] for other in below for j in positions if other[j].isdecimal()]
+    if names[0] in _YEARS:
+        return len(names) > 1 and sum(int(field) in _YEARS for field in whole) < len(below) / 2
+    fractions = any(re.search("[.,]", other[j]) for other in below for j in positions)
+    row = [field for field in row[body.margin :] if not is_word(field)]
+    if not row[0]:
+        return counts_up(row[1:])
+    if counts_up(row):
+        misplaced = len(names) < len(row) or (len(row) > 1 and bool(set(words) & set(body.numeric)))
+        return misplaced or len(row) > 3 or (fractions and (len(row) > 1 or not whole))
+    return fields[:3] == ["1", "2", "3"] and fractions and not whole
+
+
+def _floats(fields: list[str]) -> Floats:
+    """Plain numbers under either decimal mark, and NaN for the rest."""
+    plain = (re.fullmatch(r"-?[0-9]+([.,][0-9]+)?([eE][-+]?[0-9]+)?", field) for field in fields)
+    return np.array([float(match[0].replace(",", ".")) if match else np.nan for match in plain])
+
+
+def _rises(numbers: Floats) -> bool:
+    return bool((numbers[1:] > numbers[:-1]).all())
+
+
+def _check_row_names(sheet: Sheet, heading: int) -> None:
+    """A header that is one name short stands over row names, which are distinct and whole."""
+    names = sheet.column(0, heading + 1)
+    fractions = any(is_number(name) and not name.isdigit() for name in names[:1000].to_pylist())
+    if fractions or len(names.unique()) < len(names):
+        raise ValueError(
+            f"line {sheet.lines[heading]} looks like the header, but has one name fewer than the "
+            "rows have cells: name every column, or delete the line if it is a title"
+        )
+
+
+def _check_lengths(sheet: Sheet, first: int, least: int, most: int) -> None:
+    """A separator too many or too few shifts the rest of its row into the wrong columns."""
+    if sheet.separator is None:
+        return
+    wrong = (sheet.lengths[first:] < least) | (sheet.extents[first:] > most)
+    if wrong.any():
+        index = first + int(np.argmax(wrong))
+        shown = quoted(sheet.separator.join(sheet.row(index)))
+        raise ValueError(
+            f"line {sheet.lines[index]} does not have the table's {most} cells, but "
+            f"{sheet.lengths[index]}: {shown}. Give it a cell for each column (NA if missing), "
+            "quote text that holds the separator, or delete the line"
+            + ("; if it is the header, delete the title above it" if index == first else "")
+        )

@@ -1,0 +1,121 @@
+"""Where the title, the names and the entries of a dissimilarity matrix lie."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from uproc.readers.asides import body_of, header_row, without_comments, without_footer
+from uproc.readers.numerals import is_missing, is_number, is_word
+from uproc.readers.tables import Sheet, Table
+
+_DASHES = ["-", "--", "\u2013", "\u2014"]  # Printed tables have them on the diagonal.
+
+
+def lay_out_matrix(sheet: Sheet, extra_columns: int) -> Table:
+    """Tell the header from the body. `extra_columns` of labels stand beside the matrix."""
+    sheet = without_footer(without_comments(sheet), lone_fields=False)
+    dashes = pc.is_in(sheet.fields, pa.array(_DASHES, sheet.fields.type))
+    if dashes.true_count:
+        sheet = replace(sheet, fields=pc.if_else(dashes, "", sheet.fields))
+    first = _below_title(sheet)
+    rows = len(sheet) - first
+    top = header_row(sheet, first)
+    top = top[: max(j for j, field in enumerate(["#", *top]) if field)]
+    width = int(sheet.extents[first + 1 :].max(initial=len(top)))
+    names_rows = sum(map(is_word, sheet.column(0, first).to_pylist())) > rows / 2
+    if _repeats_row_names(sheet, first):
+        has_header = True
+    elif names_rows and len(top) == width and is_word(top[0]) and width == rows + 1 + extra_columns:
+        has_header = False
+    elif len(top) == 1 or rows == 1:
+        has_header = rows > 1 and is_word(top[0]) and not names_rows
+    else:
+        has_header = sum(map(is_word, top[1:])) > len(top[1:]) / 2 or _numbers_name_columns(
+            sheet, first, top, width - extra_columns, names_rows
+        )
+    if not has_header:
+        # A lower triangle without its diagonal has an empty first row and last column.
+        hollow = sheet.lines[first] == 2 and not first and not _is_zero(sheet.row(first)[0])
+        hollow = hollow and width == rows and (sheet.lengths[first:] == rows + 1).all()
+        return body_of(sheet, None, first, width + hollow)
+    if rows == 1:
+        raise ValueError("the file has a header and no rows")
+    # R gives the row names no field in the header, nor does a table lined up with spaces.
+    names_last = sum(map(is_word, sheet.column(width - 1, first).to_pylist())) > rows / 2
+    has_row_names = names_rows or width - (names_last and not extra_columns) > len(top)
+    if has_row_names and top[0] and len(top) == rows - 1 + extra_columns:
+        top = ["", *top]
+    width = max(width, len(top))
+    return body_of(sheet, (top + [""] * width)[:width], first + 1, width)
+
+
+def _below_title(sheet: Sheet) -> int:
+    """The first row that belongs to the matrix."""
+    for index in range(len(sheet) - 1):
+        row = [field for field in header_row(sheet, index) if field]
+        below = len(sheet) - index - 1
+        words = sum(map(is_word, row))
+        if _repeats_row_names(sheet, index) or (len(row) > 1 and all(map(is_missing, row))):
+            return index
+        if row == [str(below)] and sheet.extents[index + 1 :].max() > 1:
+            return index + 1  # PHYLIP starts with the number of points.
+        # A word and one number, as in "Exported,2024", start a triangle only if that is zero.
+        fields = sheet.row(index)
+        is_detail = is_word(fields[0]) and sheet.extents[index] == 2 and not _is_zero(fields[1])
+        if words <= 1 and any(map(is_number, row)) and not (is_detail and below > 1):
+            return index
+        if words and (len(row) >= below or sheet.extents[index:].max() == 1):
+            following = sheet.row(index + 1)
+            if sum(map(is_word, following[1:])) <= len(following[1:]) / 2:
+                return index
+        second = sheet.row(index + 1)[: sheet.extents[index + 1]]
+        triangle = len(second) == 2 and sheet.extents[-1] == below + 1
+        if len(row) == 1 and triangle and not _is_zero(second[1]):
+            return index  # The first name of a lower triangle without its diagonal.
+        if words > 1 and sum(map(is_number, row)) > words:
+            return index
+    return 0
+
+
+def _repeats_row_names(sheet: Sheet, index: int) -> bool:
+    """Whether a row lists the names that stand below it in the first column."""
+    row_names = sheet.column(0, index + 1).to_pylist()
+    shared = set(header_row(sheet, index)) & set(row_names) - {""}
+    return len(shared) > max(1, len(row_names) / 2) and any(map(is_word, shared))
+
+
+def _is_zero(field: str) -> bool:
+    return not field.lower().partition("e")[0].strip("0.,")
+
+
+def _numbers_name_columns(
+    sheet: Sheet, first: int, top: list[str], width: int, names_rows: bool
+) -> bool:
+    """Whether a first row of numbers is the header, as pandas' 0, 1, 2 or a list of ids is."""
+    rows = len(sheet) - first
+    names = top[1:] if len(top) >= rows else top
+    names = names[: rows - 1]
+    row_names, inner = sheet.column(0, first + 1).to_pylist(), [*sheet.row(first + 1), ""]
+    all_numbers = all(map(is_number, names + row_names)) and len(names) == rows - 1 > 1
+    if all_numbers and not top[0] and inner[1] and _is_zero(inner[1]):
+        return True  # An empty corner, and the diagonal starts in the next row.
+    if len(set(names)) < rows - 1 or not all(name.isdigit() for name in names):
+        return False
+    if len(top) == rows - 1:
+        # An upper triangle without its diagonal starts like this too, but then narrows.
+        return width == rows - 1 or sorted(names) == sorted(row_names)
+    if is_number(top[0]) or (names_rows and is_word(top[0])):
+        return False
+    if top[0] or sorted(names) != sorted(row_names):
+        return bool(top[0]) and sorted(names) == sorted(row_names)
+    # A matrix with no names and an empty diagonal also has a first row equal to its first column.
+    if names != row_names or inner[1] or not any(inner[2:]):
+        return True
+    if (np.diff([int(name) for name in names]) == 1).all():
+        return True
+    raise ValueError(
+        f"cannot tell whether {sheet.place(first)} holds names or dissimilarities: "
+        "write zeros on the diagonal, or a word in the corner if they are names"
+    )
