@@ -194,7 +194,7 @@ def u_process(
 
 def true_risks(rules: Rules | Kernels, sample: Sample, truth: "Distribution") -> Floats:
     """W of each rule, after checking that `truth` fits the sample."""
-    from uproc.distributions import Distribution
+    from uproc.distributions.base import Distribution, check_dimension
 
     if not isinstance(truth, Distribution):
         raise TypeError(
@@ -202,7 +202,7 @@ def true_risks(rules: Rules | Kernels, sample: Sample, truth: "Distribution") ->
         )
     if sample.precomputed:
         raise ValueError("the truth needs points, but X is a precomputed matrix")
-    truth._check_points(sample.points)
+    check_dimension(truth, sample.points)
     if isinstance(rules, Rules):
         return np.atleast_1d(truth.risk(rules, metric=sample.metric))
     joint, masses = _with_atoms(sample, truth)

@@ -1,11 +1,12 @@
 """Distributions that draw samples and know their own risks, projections and optima."""
 
 from uproc.distributions.atoms import Atoms
-from uproc.distributions.base import Distribution, Optimum
+from uproc.distributions.base import Distribution
 from uproc.distributions.continuous import Continuous
 from uproc.distributions.gaussian import Gaussian
 from uproc.distributions.mixture import Mixture
 from uproc.distributions.power import Power
+from uproc.distributions.queries import Optimum
 from uproc.distributions.uniform import Uniform
 
 __all__ = [

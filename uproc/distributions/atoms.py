@@ -11,16 +11,16 @@ from numpy.typing import ArrayLike
 from uproc._checks import Floats, Seed, as_count, as_floats, as_points, frozen
 from uproc._results import MetricLike
 from uproc.distributions.base import Distribution
+from uproc.distributions.cache import Cache
 from uproc.distributions.exact.finite import FiniteSolver
 from uproc.distributions.exact.panels import FRACTIONS
 from uproc.distributions.exact.solver import Solver
-from uproc.distributions.memory import Memory
 from uproc.pairs.diameter import largest_dissimilarity
 from uproc.pairs.distinct import Distinct
 from uproc.pairs.metrics import Metric, as_metric
 from uproc.pairs.sample import MAX_COORDINATE, Sample
 
-_SUPPORTS = Memory(16)
+_SUPPORTS = Cache(16)
 
 
 @dataclass(frozen=True, eq=False, repr=False, init=False)
@@ -65,11 +65,7 @@ class Atoms(Distribution):
 
     @property
     def _dimension(self) -> int:
-        return int(self._rows.shape[1])
-
-    @property
-    def _rows(self) -> Floats:
-        return self.points.reshape(len(self.points), -1)
+        return self.points.size // len(self.points)
 
     @property
     def _support(self) -> tuple[Floats, Floats]:
@@ -77,7 +73,8 @@ class Atoms(Distribution):
 
         def merge() -> tuple[Floats, Floats]:
             held = self.weights > 0
-            distinct = Distinct(Sample(self._rows[held], as_metric(None)), self.weights[held])
+            rows = self.points[held].reshape(-1, self._dimension)
+            distinct = Distinct(Sample(rows, as_metric(None)), self.weights[held])
             return np.ascontiguousarray(distinct.sample.points), distinct.mass
 
         return _SUPPORTS.recall((self._key,), merge)
@@ -85,7 +82,7 @@ class Atoms(Distribution):
     def _metric(self, metric: MetricLike | None) -> Metric:
         # A metric with parameters fits them to a data set, which unequal weights are not.
         equal = self.weights.min() == self.weights.max()
-        return as_metric(metric, self._rows if equal else None)
+        return as_metric(metric, self.points.reshape(-1, self._dimension) if equal else None)
 
     def _solver(self, metric: Metric) -> Solver:
         points, mass = self._support

@@ -1,24 +1,33 @@
-"""The public methods of every distribution."""
+"""`Distribution`: the public methods, and the hooks through which a subclass answers them."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from uproc._checks import Floats, Seed, as_count, as_points
-from uproc._results import Estimate, MetricLike, Numbers, one_or_many
-from uproc.distributions import questions
+from uproc._results import Estimate, Fit, MetricLike, Numbers, one_or_many
+from uproc.distributions.cache import Cache, metric_key
+from uproc.distributions.exact.boxes import diameter_of_boxes
+from uproc.distributions.exact.line import LineSolver
+from uproc.distributions.exact.line_optimum import PROVED
 from uproc.distributions.exact.solver import Solver, not_exact
-from uproc.distributions.questions import Optimum
+from uproc.distributions.queries import Optimum, read_query, read_rules
 from uproc.distributions.simulation import simulate_risks
+from uproc.families import Candidates, Intervals
 from uproc.families.base import Family, as_family
-from uproc.kernels.family import family_metric
+from uproc.kernels.family import family_key, family_metric
+from uproc.kernels.kernel_class import first_least
 from uproc.pairs.metrics import Metric, as_metric
-from uproc.partitions import Partition
-from uproc.partitions.rules import PartitionLike
+from uproc.partitions import Cuts, Partition
+from uproc.partitions.rules import PartitionLike, Rules
 
-__all__ = ["Distribution", "Optimum"]
+_OPTIMA, _RISKS = Cache(512), Cache(256)
+_MOST_RISKS_KEPT = 10**4
+# Risks that are relatively closer than this leave their difference too few digits.
+_CLOSE = 1e-4
 
 
 class Distribution(ABC):
@@ -67,8 +76,8 @@ class Distribution(ABC):
         >>> Uniform().risk([Cuts([]), Cuts([0.5])])
         array([0.33333333, 0.08333333])
         """
-        rules, _, resolved = questions.read(self, partition, None, metric)
-        return one_or_many(questions.risks(self, rules, resolved).copy(), rules.many)
+        rules, _, resolved = self._read(partition, None, metric)
+        return one_or_many(self._risks(rules, resolved).copy(), rules.many)
 
     def projection(
         self, partition: PartitionLike, X: ArrayLike, *, metric: MetricLike | None = None
@@ -87,11 +96,11 @@ class Distribution(ABC):
         ndarray of shape (n,) or (M, n)
             g at each point.
         """
-        rules, _, resolved = questions.read(self, partition, None, metric)
+        rules, _, resolved = self._read(partition, None, metric)
         points = as_points(X, least=1)
-        self._check_points(points)
+        check_dimension(self, points)
         values = self._solver(resolved).conditional_risks(rules, points)
-        values -= questions.risks(self, rules, resolved)[:, None]
+        values -= self._risks(rules, resolved)[:, None]
         return values if rules.many else values[0]
 
     def variances(
@@ -122,7 +131,7 @@ class Distribution(ABC):
         >>> [round(1 / zeta, 6) for zeta in Uniform().variances(Cuts([]))]
         [180.0, 22.5]
         """
-        rules, other, resolved = questions.read(self, partition, reference, metric)
+        rules, other, resolved = self._read(partition, reference, metric)
         solver = self._solver(resolved)
         mean, zeta1, square = np.array([solver.moments(rule, other) for rule in rules]).T
         zetas = np.maximum([zeta1, square - mean**2 - 2 * zeta1], 0.0)
@@ -131,7 +140,7 @@ class Distribution(ABC):
     def optimum(
         self, family: Family, *, metric: MetricLike | None = None, rng: Seed = None
     ) -> Optimum:
-        """The partition of a family with the least risk. Equal questions are answered once.
+        """The partition of a family with the least risk. It is cached by value.
 
         Parameters
         ----------
@@ -155,7 +164,7 @@ class Distribution(ABC):
         Optimum(partition=Cuts([0.5]), risk=0.0833333, exact=True)
         """
         family = as_family(family)
-        return questions.optimum(self, family, self._metric(family_metric(family, metric)), rng)
+        return self._optimum(family, self._metric(family_metric(family, metric)), rng)
 
     def excess_risk(
         self,
@@ -186,7 +195,25 @@ class Distribution(ABC):
         >>> Uniform().excess_risk(Cuts([0.75]), Intervals(2))
         0.0625
         """
-        return questions.excess(self, partition, reference, metric)
+        if type(reference) is Intervals and reference.n_cells == 2:  # What most trials ask.
+            rule, name = partition, "euclidean"
+            if type(partition) is Fit:
+                rule, name = partition.partition, partition.metric  # type: ignore[assignment]
+            absolute = (name if metric is None else metric) in ("euclidean", "cityblock")
+            one_cut = absolute and type(rule) is Cuts and len(rule.points) == 1
+            if one_cut and (known := self._excess_of_cut(rule.points.item())) is not None:
+                return known
+        rules, other, resolved = self._read(partition, reference, metric)
+        if other is None:
+            raise TypeError("reference must be a partition or a family, not None")
+        least = self._risks(Rules([other], many=False), resolved)[0]
+        values = self._risks(rules, resolved) - least
+        for index in np.flatnonzero(abs(values) < _CLOSE * abs(least)):
+            rule = rules.rules[index]
+            values[index] = 0.0 if rule == other else self._solver(resolved).difference(rule, other)
+            if isinstance(reference, Family) and -PROVED * least < values[index] < 0:
+                values[index] = 0.0  # Another optimum, up to rounding.
+        return one_or_many(values, rules.many)
 
     def diameter(self, *, metric: MetricLike | None = None) -> float:
         """The largest dissimilarity B between two points of the support.
@@ -238,16 +265,59 @@ class Distribution(ABC):
         >>> round(estimate.value, 3), round(estimate.stderr, 4)
         (0.083, 0.0001)
         """
-        rules, other, resolved = questions.read(self, partition, reference, metric)
+        rules, other, resolved = self._read(partition, reference, metric)
         pairs, stream = as_count(pairs, "pairs", least=2), np.random.default_rng(rng)
         if power := resolved.axis_power(1):
             self._check_moment(power)
-        results = simulate_risks(lambda n: self._draw(n, stream), rules, other, resolved, pairs)
+        results = simulate_risks(lambda n: draw(self, n, stream), rules, other, resolved, pairs)
         return Estimate(*(one_or_many(result, rules.many) for result in results))
+
+    def _read(
+        self, partition: PartitionLike, reference: PartitionLike, metric: MetricLike | None
+    ) -> tuple[Rules, Partition | None, Metric]:
+        """The rules, the one rule that the reference stands for, and the metric."""
+        rules, other, name = read_query(partition, reference, metric)
+        resolved = self._metric(name)
+        if isinstance(other, Family):
+            best = self._optimum(other, resolved, 0)
+            if not best.exact:
+                raise ValueError(
+                    f"the optimum over {other!r} is not exact here, so the family cannot be the "
+                    "reference: pass optimum(family).partition to compare with the best one found"
+                )
+            (other,) = read_rules(best)
+        return rules, other, resolved
+
+    def _risks(self, rules: Rules, metric: Metric) -> Floats:
+        """W of each rule, in an array that is shared with later callers."""
+        key = self._key, rules.key if len(rules) <= _MOST_RISKS_KEPT else None, metric_key(metric)
+        return _RISKS.recall(key, lambda: self._solver(metric).risks(rules))
+
+    def _optimum(self, family: Family, metric: Metric, rng: Seed) -> Optimum:
+        # Drawn whether or not a search follows, so that the caller's stream never depends on that.
+        if rng is not None and type(rng) is not int:
+            rng = np.random.default_rng(rng).integers(2**63)
+        slot: list[tuple[Seed, Optimum]] = _OPTIMA.slot(
+            (self._key, family_key(family), metric_key(metric))
+        )
+        for seed, found in slot[:]:
+            if found.exact or seed == rng:
+                return found
+        if type(family) is Candidates:
+            values = self._risks(read_rules(family), metric)
+            index = first_least(values)
+            best = Optimum(family[index], float(values[index]), True)
+        else:
+            solver, rule, exact = self._solver(metric), self._known_optimum(family, metric), True
+            if rule is None:
+                rule, exact = solver.search(family, np.random.default_rng(rng))
+            best = Optimum(rule, float(solver.risks(Rules([rule], many=False))[0]), exact)
+        slot[:] = [(rng, best)]
+        return best
 
     @property
     def _key(self) -> Hashable | None:
-        """Equal for equal distributions; None where that is not known."""
+        """A cache key, equal for equal distributions; None where that is not known."""
         return None
 
     @property
@@ -258,7 +328,13 @@ class Distribution(ABC):
         return as_metric(metric)
 
     def _solver(self, metric: Metric) -> Solver:
-        raise not_exact(f"{type(self).__name__} has no exact formulas")
+        return self._mixture_solver([(1.0, self)], metric)
+
+    def _mixture_solver(self, parts: list[tuple[float, Any]], metric: Metric) -> Solver:
+        """The solver for a mixture of distributions of this kind, or of any on the line."""
+        if self._dimension != 1:
+            raise not_exact(f"{type(self).__name__} has no exact formulas")
+        return LineSolver(parts, metric)
 
     def _known_optimum(self, family: Family, metric: Metric) -> Partition | None:
         """The optimum, where it has a closed form."""
@@ -280,22 +356,7 @@ class Distribution(ABC):
         )
 
     def _diameter(self, metric: Metric) -> float:
-        return questions.diameter_of_boxes(*self._corners(), metric)
-
-    def _check_points(self, points: Floats) -> None:
-        if self._dimension not in (None, points.shape[1]):
-            raise ValueError(
-                f"X has dimension {points.shape[1]}, "
-                f"but the distribution has dimension {self._dimension}"
-            )
-
-    def _draw(self, n: int, rng: np.random.Generator) -> Floats:
-        """A checked sample of shape (n, d)."""
-        name = f"{type(self).__name__}.sample({n})"
-        points = as_points(self.sample(n, rng=rng), name)
-        if len(points) != n:
-            raise ValueError(f"{name} must give {n} points, not {len(points)}")
-        return np.require(points, requirements="W")
+        return diameter_of_boxes(*self._corners(), metric)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Distribution):
@@ -304,3 +365,21 @@ class Distribution(ABC):
 
     def __hash__(self) -> int:
         return hash(self._key or id(self))
+
+
+def check_dimension(truth: Distribution, points: Floats) -> None:
+    """Refuse points that cannot come from the distribution."""
+    if truth._dimension not in (None, points.shape[1]):
+        raise ValueError(
+            f"X has dimension {points.shape[1]}, "
+            f"but the distribution has dimension {truth._dimension}"
+        )
+
+
+def draw(truth: Distribution, n: int, rng: np.random.Generator) -> Floats:
+    """A sample of shape (n, d), checked because `sample` may be a user's own."""
+    name = f"{type(truth).__name__}.sample({n})"
+    points = as_points(truth.sample(n, rng=rng), name)
+    if len(points) != n:
+        raise ValueError(f"{name} must give {n} points, not {len(points)}")
+    return np.require(points, requirements="W")

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,17 +11,14 @@ import numpy as np
 from uproc._checks import Floats, Seed, as_count, as_number
 from uproc.distributions import mesh
 from uproc.distributions.base import Distribution
-from uproc.distributions.exact.line import LineSolver
-from uproc.distributions.exact.solver import Solver
-from uproc.distributions.memory import Memory
-from uproc.pairs.metrics import Metric
+from uproc.distributions.cache import Cache
 
-_STANDARD_FORMS = Memory(64)
+_STANDARD_FORMS = Cache(64)
 _MOMENTS = {1: "mean", 2: "variance", 4: "fourth moment"}
 
 
 class _Standard:
-    """A distribution at loc = 0 and scale = 1, where its argument keeps every digit."""
+    """A distribution at loc = 0 and scale = 1, so that no digits are lost to a shift."""
 
     def __init__(self, law: Any, shapes: list[Any], name: str) -> None:
         self._law, self._shapes, self._name = law, shapes, name
@@ -50,27 +47,21 @@ class _Standard:
                 "use a lighter tail, or truncate it"
             )
 
-    def knots(self, order: int) -> Floats:
-        if order not in self._knots:
-            self.check_moment(order)
-            with np.errstate(all="ignore"):
-                self._knots[order] = self._find_knots(order)
-        return self._knots[order]
-
     def masses(self, left: Floats, right: Floats) -> Floats:
-        cdf, sf = (partial(self._ask, function) for function in (self._law.cdf, self._law.sf))
-        return mesh.masses_from_tails(cdf, sf, self._median, left, right)
-
-    def _ask(self, function: Any, x: Floats) -> Floats:
         with np.errstate(all="ignore"):
-            values = np.asarray(function(x, *self._shapes))
+            cdf, sf = (lambda x, f=f: f(x, *self._shapes) for f in (self._law.cdf, self._law.sf))
+            values = mesh.masses_from_tails(cdf, sf, self._median, left, right)
         if np.isnan(values).any():
             raise ValueError(
                 f"the cdf of {self._name} is NaN in places, so it cannot be integrated"
             )
         return values
 
-    def _find_knots(self, order: int) -> Floats:
+    @np.errstate(all="ignore")
+    def knots(self, order: int) -> Floats:
+        if order in self._knots:
+            return self._knots[order]
+        self.check_moment(order)
         sizes = {
             k: max(k * (self._log_step - 2), *(tail.log_size(k) for tail in self._tails))
             for k in (1, order)
@@ -87,7 +78,7 @@ class _Standard:
             raise ValueError(
                 f"the cdf of {self._name} is too rough to integrate to 1e-9: use estimate_risk"
             )
-        return knots
+        return self._knots.setdefault(order, knots)
 
 
 @dataclass(frozen=True, eq=False, repr=False, init=False)
@@ -118,6 +109,7 @@ class Continuous(Distribution):
     _standard: _Standard
     _loc: float
     _scale: float
+    _dimension = 1
 
     def __init__(self, dist: Any) -> None:
         from scipy import stats
@@ -154,13 +146,6 @@ class Continuous(Distribution):
     @cached_property
     def _key(self) -> Hashable:
         return type(self), self.__dict__["_form"] or self._standard, self._loc, self._scale
-
-    @property
-    def _dimension(self) -> int:
-        return 1
-
-    def _solver(self, metric: Metric) -> Solver:
-        return LineSolver([(1.0, self)], metric)
 
     def _check_moment(self, order: int) -> None:
         self._standard.check_moment(order)

@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 from uproc._checks import Floats, Seed, as_count, as_floats, frozen
 from uproc.distributions.base import Distribution
 from uproc.distributions.exact.half_spaces import GaussianSolver
-from uproc.distributions.exact.line import LineSolver
 from uproc.distributions.exact.solver import Solver
 from uproc.distributions.mesh import masses_from_tails
 from uproc.families import Family, HalfSpaces, Intervals
@@ -89,17 +88,18 @@ class Gaussian(Distribution):
     def _dimension(self) -> int:
         return len(self.mean)
 
-    def _solver(self, metric: Metric) -> Solver:
+    def _mixture_solver(self, parts: "list[tuple[float, Gaussian]]", metric: Metric) -> Solver:
         if self._dimension == 1:
-            return LineSolver([(1.0, self)], metric)
-        return GaussianSolver(np.ones(1), self.mean[None], self.cov[None], metric)
+            return super()._mixture_solver(parts, metric)
+        columns = zip(*((weight, part.mean, part.cov) for weight, part in parts), strict=True)
+        return GaussianSolver(*map(np.array, columns), metric=metric)
 
     def _known_optimum(self, family: Family, metric: Metric) -> Partition | None:
-        if self._dimension > 1:
-            return None
-        if type(family) is HalfSpaces:
-            return HalfSpace([1.0], self.mean.item())
-        return Cuts(self.mean) if family == Intervals(2) else None
+        if type(family) is HalfSpaces:  # Through the mean, across the first principal axis.
+            normal = np.linalg.eigh(self.cov).eigenvectors[:, -1]
+            normal = normal * np.sign(normal[abs(normal).argmax()])
+            return HalfSpace(normal, normal @ self.mean)
+        return Cuts(self.mean) if self._dimension == 1 and family == Intervals(2) else None
 
     def _corners(self) -> tuple[Floats, Floats]:
         everywhere = np.full((1, self._dimension), np.inf)

@@ -1,4 +1,4 @@
-"""Knots for a distribution that is known only through its functions: kinks, poles and tails."""
+"""Adaptive panels for a law known only by its cdf: follow the tails, then split rough panels."""
 
 import math
 from collections.abc import Callable
@@ -42,10 +42,6 @@ class Tail:
     def log_terms(self, order: int) -> Floats:
         """log₂ of distance^order · mass beyond. The largest has the size of the moment."""
         return np.asarray(order * np.log2(self.distances) + np.log2(self.masses))
-
-    def decay(self, order: int) -> float:
-        """By how much the tail's exponent exceeds `order`, at the last distances."""
-        return math.inf if self.end is not None else _fall(self.log_terms(order))
 
     def is_infinite(self, order: int) -> bool:
         """Whether the moment of that order diverges."""
@@ -98,7 +94,7 @@ def span_of_tail(tail: Tail, order: int, log_size: float) -> Floats | None:
         return tail.distances[:needed]
     if tail.end is not None:
         return np.append(tail.distances, tail.end)
-    left_out = 2 ** terms[-1] * order / max(tail.decay(order), 1e-3)
+    left_out = 2 ** terms[-1] * order / max(_fall(tail.log_terms(order)), 1e-3)
     return tail.distances if left_out < _TOTAL_ERROR else None
 
 

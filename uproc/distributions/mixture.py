@@ -10,9 +10,7 @@ from numpy.typing import ArrayLike
 
 from uproc._checks import Floats, Seed
 from uproc.distributions.atoms import Atoms, as_weights, draw_indices
-from uproc.distributions.base import Distribution
-from uproc.distributions.exact.boxes import BoxSolver
-from uproc.distributions.exact.half_spaces import GaussianSolver
+from uproc.distributions.base import Distribution, draw
 from uproc.distributions.exact.line import LineSolver
 from uproc.distributions.exact.solver import Solver, not_exact
 from uproc.distributions.gaussian import Gaussian
@@ -66,7 +64,7 @@ class Mixture(Distribution):
         stream = np.random.default_rng(rng)
         chosen = draw_indices(self.weights, n, stream)
         counts = np.bincount(chosen, minlength=len(self.parts)).tolist()
-        drawn = [part._draw(k, stream) for part, k in zip(self.parts, counts, strict=True) if k]
+        drawn = [draw(part, k, stream) for part, k in zip(self.parts, counts, strict=True) if k]
         dimension = _common_dimension([self._dimension, *(rows.shape[1] for rows in drawn)]) or 1
         points = np.empty((len(chosen), dimension))
         if drawn:
@@ -105,17 +103,14 @@ class Mixture(Distribution):
         return _common_dimension(part._dimension for part in self.parts)
 
     def _solver(self, metric: Metric) -> Solver:
-        weights, leaves = zip(*self._leaves, strict=True)
+        leaves: list[Distribution] = [leaf for _, leaf in self._leaves]
         if self._as_atoms:
             return self._as_atoms._solver(metric)
         if all(leaf._dimension == 1 for leaf in leaves):
             atoms = any(isinstance(leaf, Atoms) for leaf in leaves)
             return LineSolver(self._leaves, metric, atoms=atoms)
-        if self._all(Uniform):
-            return BoxSolver(np.array(weights), *self._corners(), metric)
-        if self._all(Gaussian):
-            means, covs = [leaf.mean for leaf in leaves], [leaf.cov for leaf in leaves]
-            return GaussianSolver(np.array(weights), np.array(means), np.array(covs), metric)
+        if self._all(Uniform) or self._all(Gaussian):
+            return leaves[0]._mixture_solver(self._leaves, metric)
         raise not_exact(
             "a mixture is exact for built-in parts on the line, and elsewhere if they are all "
             "boxes, all Gaussians or all Atoms"

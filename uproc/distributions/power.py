@@ -1,4 +1,4 @@
-"""The distribution that gives every fast rate."""
+"""A density on the line that meets the variance condition with any chosen exponent."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -7,9 +7,7 @@ import numpy as np
 
 from uproc._checks import Floats, Seed, as_count, as_number
 from uproc.distributions.base import Distribution
-from uproc.distributions.exact.line import LineSolver
 from uproc.distributions.exact.panels import FRACTIONS
-from uproc.distributions.exact.solver import Solver
 from uproc.families import Family, Intervals
 from uproc.pairs.metrics import Metric
 from uproc.partitions import Cuts, Partition
@@ -39,6 +37,7 @@ class Power(Distribution):
     """
 
     alpha: float
+    _dimension = 1
 
     def __post_init__(self) -> None:
         alpha = as_number(self.alpha, "alpha")
@@ -60,13 +59,6 @@ class Power(Distribution):
     @property
     def _key(self) -> Hashable:
         return type(self), self.alpha
-
-    @property
-    def _dimension(self) -> int:
-        return 1
-
-    def _solver(self, metric: Metric) -> Solver:
-        return LineSolver([(1.0, self)], metric)
 
     def _known_optimum(self, family: Family, metric: Metric) -> Partition | None:
         return Cuts([0.0]) if family == Intervals(2) else None

@@ -10,7 +10,6 @@ from uproc._checks import Floats, Seed, as_count, as_floats, as_number, frozen
 from uproc._results import Numbers
 from uproc.distributions.base import Distribution
 from uproc.distributions.exact.boxes import BoxSolver
-from uproc.distributions.exact.line import LineSolver
 from uproc.distributions.exact.panels import FRACTIONS
 from uproc.distributions.exact.solver import Solver
 from uproc.families import Family, Intervals
@@ -66,18 +65,17 @@ class Uniform(Distribution):
 
     @property
     def _key(self) -> Hashable:
-        if self._dimension == 1:
-            return type(self), float(self.low), float(self.high)
         return type(self), np.array([self.low, self.high]).tobytes()
 
     @property
     def _dimension(self) -> int:
         return 1 if isinstance(self.low, float) else len(self.low)
 
-    def _solver(self, metric: Metric) -> Solver:
+    def _mixture_solver(self, parts: "list[tuple[float, Uniform]]", metric: Metric) -> Solver:
         if self._dimension == 1:
-            return LineSolver([(1.0, self)], metric)
-        return BoxSolver(np.ones(1), *self._corners(), metric)
+            return super()._mixture_solver(parts, metric)
+        columns = zip(*((weight, part.low, part.high) for weight, part in parts), strict=True)
+        return BoxSolver(*map(np.array, columns), metric=metric)
 
     def _known_optimum(self, family: Family, metric: Metric) -> Partition | None:
         if self._dimension > 1 or type(family) is not Intervals:

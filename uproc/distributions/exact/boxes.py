@@ -3,18 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.polynomial.legendre import leggauss
 
 from uproc import families
 from uproc._checks import Bools, Floats, Ints
+from uproc.distributions.exact.panels import gauss_legendre
 from uproc.distributions.exact.shapes import as_boxes
-from uproc.distributions.exact.solver import (
-    KernelMoments,
-    Solver,
-    no_optimum,
-    not_exact,
-    pair_signs,
-)
+from uproc.distributions.exact.solver import KernelMoments, Solver, not_exact, pair_signs
 from uproc.families.base import search_sample
 from uproc.pairs.metrics import Metric
 from uproc.pairs.sample import Sample
@@ -24,7 +18,7 @@ from uproc.partitions.rules import Rules
 
 MAX_GRID_CELLS = 10**6
 # Exact to degree 5, and no integrand here has a higher one between two edges.
-_ROOTS, _WEIGHTS = leggauss(3)
+_NODES, _WEIGHTS = gauss_legendre(3)
 
 
 def _to_interval(power: int, past_low: Floats, past_high: Floats, width: Floats) -> Floats:
@@ -68,16 +62,29 @@ class _Boxes:
         share = ((high - low) / (self.high - self.low)[box]).prod(axis=1)
         return _Boxes(self.mass[box] * share, low, high, (*(k[box] for k in self.labels), cell))
 
-    def signs(self) -> Floats:
-        return pair_signs(self.labels[0], self.labels[1] if len(self.labels) > 1 else None)
-
     def mean(self, power: int) -> float:
         distances = _between_intervals(power, self.low, self.high).sum(axis=2)
-        return float(self.mass @ ((self.signs() * distances) @ self.mass))
+        return float(self.mass @ ((pair_signs(*self.labels) * distances) @ self.mass))
+
+
+def diameter_of_boxes(low: Floats, high: Floats, metric: Metric) -> float:
+    """The largest D between points of any two boxes, for a D that grows with every |x_k − x'_k|."""
+    if metric.code is None and metric.spec != "chebyshev":
+        raise NotImplementedError(
+            "the diameter is known for euclidean, sqeuclidean, cityblock and chebyshev, and for "
+            f"{metric!r} only under Atoms"
+        )
+    if np.isinf(high - low).any():
+        return np.inf
+    origin = np.zeros((1, low.shape[1]))
+    spans = (np.maximum(high - bottom, top - low) for bottom, top in zip(low, high, strict=True))
+    return max(float(metric.block(origin, span).max()) for span in spans)
 
 
 class BoxSolver(Solver):
     """Boxes with these masses, and lower and upper corners. They may overlap."""
+
+    searchable = "Candidates and Trees on a grid"
 
     def __init__(self, mass: Floats, low: Floats, high: Floats, metric: Metric) -> None:
         power = metric.axis_power(low.shape[1])
@@ -109,7 +116,7 @@ class BoxSolver(Solver):
     def moments(self, rule: Partition, reference: Partition | None) -> KernelMoments:
         """Within a box the coordinates are independent, so variances add over the axes."""
         boxes = self._boxes.cut(rule).cut(reference) if reference else self._boxes.cut(rule)
-        signs, mass = boxes.signs(), boxes.mass
+        signs, mass = pair_signs(*boxes.labels), boxes.mass
         by_axis = _between_intervals(self._power, boxes.low, boxes.high)
         distances = by_axis.sum(axis=2)
         level = (signs * distances) @ mass
@@ -136,7 +143,7 @@ class BoxSolver(Solver):
         """The family's own search, with the cells of its grid for points."""
         grid = getattr(family, "grid", None)
         if grid is None or type(family) is not families.Trees:
-            raise no_optimum(family, "Candidates and Trees on a grid")
+            return super().search(family, rng)
         cells = _GridCells(self._boxes, self._power, grid)
         return search_sample(family, Sample(cells.points, cells), rng, cells.mass)
 
@@ -145,9 +152,9 @@ def _nodes(low: Floats, high: Floats) -> tuple[Floats, Floats, Floats]:
     """For each interval and each node: its weight there, and how far it lies past both ends."""
     edges = np.unique([low, high])
     left, width = np.repeat(edges[:-1], 3), np.repeat(np.diff(edges), 3)
-    offset = width * np.tile((_ROOTS + 1) / 2, len(edges) - 1)
+    offset = width * np.tile(_NODES, len(edges) - 1)
     inside = (low[:, None] <= left) & (left < high[:, None])
-    weights = inside * width * np.tile(_WEIGHTS / 2, len(edges) - 1) / (high - low)[:, None]
+    weights = inside * width * np.tile(_WEIGHTS, len(edges) - 1) / (high - low)[:, None]
     return weights, (left - low[:, None]) + offset, (left - high[:, None]) + offset
 
 

@@ -3,35 +3,30 @@
 import math
 from collections.abc import Iterator
 from fractions import Fraction
-from functools import cache
 
 import numpy as np
-from numpy.polynomial.legendre import leggauss
 
-from uproc import families
 from uproc._checks import Floats, Ints
+from uproc.distributions.exact.panels import gauss_legendre
 from uproc.distributions.exact.pieces import Pieces
 from uproc.distributions.exact.shapes import as_half_space
-from uproc.distributions.exact.solver import (
-    KernelMoments,
-    Solver,
-    no_optimum,
-    not_exact,
-    pair_signs,
-)
+from uproc.distributions.exact.solver import KernelMoments, Solver, not_exact, pair_signs
 from uproc.pairs.metrics import Metric
 from uproc.partitions import HalfSpace, Partition
 from uproc.partitions.base import label_points
 from uproc.partitions.rules import Rules
 
-# In standard deviations: where the density underflows, where it stops to matter, and a thin strip.
-_NEVER, _FAR, _THIN = 40.0, 12.0, 0.1
+# In standard deviations: where the density underflows, where it is negligible, and a thin strip.
+_UNDERFLOW, _FAR, _THIN = 40.0, 12.0, 0.1
 # For each entry of the tensor E ζ⊗ζ⊗ζ⊗ζ, with ζ = (1, u, v): the power of u, and that of v.
 _POWERS = tuple((np.indices((3, 3, 3, 3)) == k).sum(axis=0) for k in (1, 2))
+_NODES, _WEIGHTS = gauss_legendre(24)
 
 
 class GaussianSolver(Solver):
     """Gaussians with these weights, means and covariance matrices."""
+
+    searchable = "Candidates, and HalfSpaces for one Gaussian"
 
     def __init__(self, weights: Floats, means: Floats, covs: Floats, metric: Metric) -> None:
         if metric.axis_power(means.shape[1]) != 2:
@@ -64,28 +59,20 @@ class GaussianSolver(Solver):
         pieces, signs = self._pieces(rule, reference)
         return pieces.mean(signs)
 
-    def search(self, family: families.Family, rng: np.random.Generator) -> tuple[Partition, bool]:
-        """One Gaussian is best cut through its mean, across its longest axis."""
-        if len(self._weights) > 1 or type(family) is not families.HalfSpaces:
-            raise no_optimum(family, "Candidates, and HalfSpaces for one Gaussian")
-        normal = np.linalg.eigh(self._covs[0]).eigenvectors[:, -1]
-        normal = normal * np.sign(normal[abs(normal).argmax()])
-        return HalfSpace(normal, normal @ self._means[0]), True
-
     def _plane(self, rule: Partition) -> HalfSpace | None:
         return as_half_space(rule, self._means.shape[1])
 
     def _standardised(self, plane: HalfSpace | None) -> tuple[Floats, Floats, Floats]:
         """For each Gaussian, a, Cov(X, Z) and t such that cell 1 is Z = a · (X − mean) > t."""
         if plane is None:
-            return 0 * self._means, 0 * self._means, np.full(len(self._means), _NEVER)
+            return 0 * self._means, 0 * self._means, np.full(len(self._means), _UNDERFLOW)
         size = abs(plane.normal).max()
         normal, gap = plane.normal / size, _gaps(plane, self._means) / size
         deviation = np.sqrt(np.maximum(self._covs @ normal @ normal, 0))
-        crosses = abs(gap) < _NEVER * deviation
+        crosses = abs(gap) < _UNDERFLOW * deviation
         inverse = crosses / np.where(crosses, deviation, 1)
         scaled = inverse[:, None] * normal
-        threshold = np.where(crosses, gap * inverse, np.where(gap < 0, -_NEVER, _NEVER))
+        threshold = np.where(crosses, gap * inverse, np.where(gap < 0, -_UNDERFLOW, _UNDERFLOW))
         return scaled, np.einsum("kab,kb->ka", self._covs, scaled), threshold
 
     def _cells(self, plane: HalfSpace | None) -> tuple[Floats, Floats, Floats, Floats]:
@@ -145,12 +132,6 @@ def _upper_moments(t: Floats) -> Floats:
     return np.array(moments)
 
 
-@cache
-def _gauss_rule() -> tuple[Floats, Floats]:
-    roots, weights = leggauss(24)
-    return (roots + 1) / 2, weights / 2
-
-
 def _moments_between(low: Floats, high: Floats) -> Floats:
     """E Z^k 1{low < Z ≤ high} for k = 0..4, along a new first axis."""
     mirrored = low + high < 0  # Take differences in the nearer tail.
@@ -159,11 +140,11 @@ def _moments_between(low: Floats, high: Floats) -> Floats:
     moments[1::2, mirrored] *= -1
     # A tiny excess risk lies in a thin wedge, where those differences keep no digits.
     thin = (low < high) & (high < low + _THIN)
-    (nodes, weights), width = _gauss_rule(), (high - low)[thin, None]
-    z = low[thin, None] + width * nodes
+    width = (high - low)[thin, None]
+    z = low[thin, None] + width * _NODES
     terms = width * _density(z)
     for row in moments:
-        row[thin], terms = terms @ weights, terms * z
+        row[thin], terms = terms @ _WEIGHTS, terms * z
     return moments
 
 
@@ -190,14 +171,13 @@ def _wedges(
     edges = np.linspace(-_FAR, _FAR, 9)
     if abs(level[1] - level[0]) < _FAR * abs(slope[0] - slope[1]):
         edges = np.sort(np.append(edges, (level[1] - level[0]) / (slope[0] - slope[1])))
-    nodes, weights = _gauss_rule()
-    u = (edges[:-1, None] + np.outer(np.diff(edges), nodes)).ravel()
-    weight = np.outer(np.diff(edges), weights).ravel() * _density(u)
+    u = (edges[:-1, None] + np.outer(np.diff(edges), _NODES)).ravel()
+    weight = np.outer(np.diff(edges), _WEIGHTS).ravel() * _density(u)
     across, lines = weight * u ** np.arange(5)[:, None], level[:, None] + slope[:, None] * u
     for above in np.ndindex(2, 2):
         is_floor = np.array(above, bool)
-        low = lines[is_floor].max(axis=0, initial=-_NEVER)
-        high = np.maximum(low, lines[~is_floor].min(axis=0, initial=_NEVER))
+        low = lines[is_floor].max(axis=0, initial=-_UNDERFLOW)
+        high = np.maximum(low, lines[~is_floor].min(axis=0, initial=_UNDERFLOW))
         table = across @ _moments_between(low, high).T
         if table[0, 0] > 1e-200:
             yield (is_floor ^ (flips < 0)).astype(np.intp), table[_POWERS], axes

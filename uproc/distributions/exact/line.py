@@ -1,6 +1,6 @@
 """The truth on the line, for |x − x'| and its square."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -8,16 +8,10 @@ from uproc import families
 from uproc._checks import Floats, Ints
 from uproc.distributions.exact import sweeps
 from uproc.distributions.exact.line_optimum import best_cuts
-from uproc.distributions.exact.panels import NODES, LineLaw, Panels
+from uproc.distributions.exact.panels import NODES, Panels, Parts
 from uproc.distributions.exact.pieces import Pieces, pieces_of_points
 from uproc.distributions.exact.shapes import as_cuts
-from uproc.distributions.exact.solver import (
-    KernelMoments,
-    Solver,
-    no_optimum,
-    not_exact,
-    pair_signs,
-)
+from uproc.distributions.exact.solver import KernelMoments, Solver, not_exact, pair_signs
 from uproc.pairs.metrics import Metric
 from uproc.pairs.sample import slices
 from uproc.partitions import Cuts, Partition
@@ -30,9 +24,9 @@ _CUTS_AT_ONCE = 1024
 class LineSolver(Solver):
     """A mixture of laws on the line, of which some may have `atoms`."""
 
-    def __init__(
-        self, parts: Sequence[tuple[float, LineLaw]], metric: Metric, *, atoms: bool = False
-    ) -> None:
+    searchable = "Intervals and Candidates"
+
+    def __init__(self, parts: Parts, metric: Metric, *, atoms: bool = False) -> None:
         power = metric.axis_power(1)
         if power is None:
             raise not_exact(
@@ -56,7 +50,7 @@ class LineSolver(Solver):
         return out
 
     def moments(self, rule: Partition, reference: Partition | None) -> KernelMoments:
-        """From the moments of pieces, but for ζ₁ of |x − x'| within cells."""
+        """From the moments of the intervals between cuts; by quadrature for h of |x − x'|."""
         if self._power == 1 and reference is None:
             return self._absolute_moments(as_cuts(rule, atoms=self._atoms))
         pieces, signs = self._pieces(rule, reference, 2 * self._power)
@@ -79,7 +73,7 @@ class LineSolver(Solver):
     def search(self, family: families.Family, rng: np.random.Generator) -> tuple[Partition, bool]:
         """Branch and bound over the cuts."""
         if type(family) is not families.Intervals:
-            raise no_optimum(family, "Intervals and Candidates")
+            return super().search(family, rng)
         cuts, exact = best_cuts(self._parts, self._power, family.n_cells)
         return Cuts(cuts), exact
 

@@ -1,4 +1,4 @@
-"""The best cuts on the line, with a proof that no others do better.
+"""The optimal cuts on the line, by branch and bound.
 
 Each cut keeps a list of bins in which it may still lie. Moving the cuts of an optimum to the left
 ends of their bins raises W by at most the bins' slacks, which are of second order. So a dynamic
@@ -6,19 +6,16 @@ programme over those ends gives an upper bound, and a lower bound for each bin. 
 hold an optimum are dropped and the others are split, until the bounds meet.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from uproc._checks import Floats, Ints, as_count
 from uproc.distributions.exact import sweeps
-from uproc.distributions.exact.panels import LineLaw, Panels, all_knots
+from uproc.distributions.exact.panels import Panels, Parts
 
 MAX_CELLS = 64
 #: The relative gap between the bounds at which an optimum counts as proved.
 PROVED = 1e-12
 _FIRST_BINS, _MAX_BINS, _MAX_ROUNDS = 256, 4096, 100
-Parts = Sequence[tuple[float, LineLaw]]
 
 
 def best_cuts(parts: Parts, power: int, cells: int) -> tuple[Floats, bool]:
@@ -35,7 +32,7 @@ def best_cuts(parts: Parts, power: int, cells: int) -> tuple[Floats, bool]:
 
 
 def _branch_and_bound(parts: Parts, power: int, cells: int) -> tuple[Floats, bool]:
-    knots = all_knots(parts, power)
+    knots = Panels(parts, power, np.empty(0)).edges[1:-1]
     # Bins are measured in knots, which are dense where the distribution needs it.
     marks = np.linspace(0, len(knots) - 1, _FIRST_BINS + 1)
     layers = [np.column_stack([marks[:-1], marks[1:]])] * (cells - 1)
@@ -68,7 +65,10 @@ def _split(bins: Floats, coarse: np.ndarray) -> Floats:
 
 
 def _slacks(panels: Panels, power: int, ends: list[Ints]) -> list[Floats]:
-    """For each bin: 2 · its mass · its width · how fast the pulls of two cells can drift apart."""
+    """How much W can rise when an optimal cut moves to the left end of its bin.
+
+    It is 2 · mass · width · a bound on the slope of the difference of the two cells' potentials.
+    """
     slacks, count = [], len(panels.mass)
     for k, (low, high) in enumerate(end.T for end in ends):
         first = min(low[0], ends[k - 1][0, 0]) if k else 0
@@ -94,7 +94,7 @@ def _slacks(panels: Panels, power: int, ends: list[Ints]) -> list[Floats]:
 def _programme(
     panels: Panels, power: int, starts: list[Ints], slacks: list[Floats]
 ) -> tuple[list[int], float, list[Floats]]:
-    """The best choice of one start for each cut, its W, and a lower bound for each start."""
+    """Bellman's recursion, both ways: the best bin for each cut, its W, and each bin's bound."""
     stages = [np.array([0]), *starts, np.array([len(panels.mass)])]
     upper, lower, before, forward = np.zeros(1), np.zeros(1), [], []
     for k, slack in enumerate([*slacks, np.zeros(1)]):
@@ -113,7 +113,7 @@ def _programme(
 
 
 def _steps(parts: Parts, power: int, cuts: Floats) -> Floats:
-    """Newton's step for each cut, towards where its two cells pull on it equally."""
+    """Newton's step for each cut, towards where a point costs the same in both of its cells."""
     panels = Panels(parts, power, cuts)
     ends = panels.ends(cuts[None])[0]
     steps = np.zeros(len(cuts))
@@ -126,7 +126,7 @@ def _steps(parts: Parts, power: int, cuts: Floats) -> Floats:
 
 
 def _polished(parts: Parts, power: int, cuts: Floats) -> Floats:
-    """W is flat at its minimum, so its value fixes only half the digits of the cuts."""
+    """Solve the first-order conditions: comparing values of W fixes only half of the digits."""
     from scipy.optimize import root
 
     def risk(points: Floats) -> float:

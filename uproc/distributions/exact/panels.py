@@ -14,9 +14,16 @@ from numpy.polynomial import legendre
 from uproc._checks import Floats, Ints
 from uproc.pairs.sample import slices
 
+
+def gauss_legendre(count: int) -> tuple[Floats, Floats]:
+    """The nodes and weights of the Gauss–Legendre rule on [0, 1]."""
+    roots, weights = legendre.leggauss(count)
+    return (roots + 1) / 2, weights / 2
+
+
 _DEGREE = 15
-_ROOTS, _DOUBLED = legendre.leggauss(_DEGREE + 1)
-NODES, _WEIGHTS = (_ROOTS + 1) / 2, _DOUBLED / 2
+_ROOTS = legendre.leggauss(_DEGREE + 1)[0]
+NODES, _WEIGHTS = gauss_legendre(_DEGREE + 1)
 #: Where a law is asked for its cdf, as fractions of a panel.
 FRACTIONS = np.append(NODES, 1.0)
 #: From values at the nodes to Legendre coefficients.
@@ -27,7 +34,7 @@ _INTEGRAL = legendre.legint(TO_SERIES, lbnd=-1, scl=0.5)
 
 
 class LineLaw(Protocol):
-    """What a distribution on the line tells about itself."""
+    """The two methods by which a distribution on the line describes its cdf."""
 
     def _knots(self, order: int) -> Floats:
         """Rising points between which the cdf is smooth. They span the moment of that order."""
@@ -36,9 +43,8 @@ class LineLaw(Protocol):
         """For each panel, the mass above its left edge and up to each of its `FRACTIONS`."""
 
 
-def all_knots(parts: Sequence[tuple[float, LineLaw]], order: int) -> Floats:
-    """The knots of a mixture."""
-    return np.unique(np.concatenate([law._knots(order) for _, law in parts]))
+#: A mixture on the line: the weight and the law of each part.
+Parts = Sequence[tuple[float, LineLaw]]
 
 
 class Panels:
@@ -48,7 +54,7 @@ class Panels:
     mass, and over it E(X − left), E(X − left)², E(right − X), E(right − X)² and E|X − X'|.
     """
 
-    def __init__(self, parts: Sequence[tuple[float, LineLaw]], order: int, cuts: Floats) -> None:
+    def __init__(self, parts: Parts, order: int, cuts: Floats) -> None:
         knots = [law._knots(order) for _, law in parts]
         self.edges = np.unique(np.concatenate([*knots, cuts.ravel(), [-np.inf, np.inf]]))
         ends = np.clip(self.edges, min(k[0] for k in knots), max(k[-1] for k in knots))
@@ -62,7 +68,7 @@ class Panels:
 
     @cached_property
     def table(self) -> Floats:
-        """What the sweeps read."""
+        """The width, mass and moments of each panel, in the columns listed above."""
         width, below, above = self.width, self._below, self._above
         table = np.empty((len(width), 7))
         table[:, 0], table[:, 1] = width, self.mass

@@ -1,4 +1,4 @@
-"""Under the squared Euclidean distance, four moments of each piece of the space settle all."""
+"""Risks and variances under |x − x'|², from the first four moments of each piece of the space."""
 
 from dataclasses import dataclass
 

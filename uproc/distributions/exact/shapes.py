@@ -10,7 +10,8 @@ from uproc.partitions import Cuts, HalfSpace, Nearest, Partition, Tree
 from uproc.partitions.base import SingleCell
 
 
-def _checked(rule: Partition, dimension: int) -> Partition:
+def check_rule(rule: Partition, dimension: int) -> None:
+    """Refuse a rule whose parameters belong to another dimension."""
     if isinstance(rule, Nearest):
         own = rule.centers.shape[1] if rule.centers.ndim == 2 else dimension
     elif isinstance(rule, HalfSpace):
@@ -24,11 +25,20 @@ def _checked(rule: Partition, dimension: int) -> Partition:
             f"{rule!r} labels points of dimension {own}, "
             f"but the distribution has dimension {dimension}"
         )
-    return rule
 
 
-def _is_whole(rule: Partition) -> bool:
+def _is_one_cell(rule: Partition) -> bool:
     return isinstance(rule, SingleCell | Cuts | Nearest) and rule.n_cells == 1
+
+
+def _euclidean_centres(rule: Partition) -> Floats | None:
+    """The distinct centres, sorted, if the rule's boundaries are their bisectors."""
+    if not isinstance(rule, Nearest) or rule.centers.ndim != 2:
+        return None
+    centres, metric = np.unique(rule.centers, axis=0), as_metric(rule.metric)
+    on_the_line = centres.shape[1] == 1 and metric.axis_power(1)
+    euclidean = metric.code in (tiles.EUCLIDEAN, tiles.SQEUCLIDEAN)
+    return centres if euclidean or on_the_line or len(centres) == 1 else None
 
 
 def _splits(tree: Tree | None) -> list[Tree]:
@@ -39,19 +49,14 @@ def as_cuts(rule: Partition, *, atoms: bool) -> Floats:
     """The rising cuts that part the line as the rule does; on the cuts too, if it has `atoms`."""
     if isinstance(rule, Cuts):
         return rule.points
-    rule = _checked(rule, 1)
-    if _is_whole(rule) or isinstance(rule, Tree):
+    check_rule(rule, 1)
+    if _is_one_cell(rule) or isinstance(rule, Tree):
         low, high = as_boxes(rule, 1)
         return np.unique(high[low < high])[:-1]
     if isinstance(rule, HalfSpace):
         cuts = rule.offset / rule.normal
-    elif (
-        isinstance(rule, Nearest)
-        and rule.centers.ndim == 2
-        and as_metric(rule.metric).axis_power(1)
-    ):
-        centres = np.unique(rule.centers)
-        cuts = (centres[1:] + centres[:-1]) / 2
+    elif (centres := _euclidean_centres(rule)) is not None:
+        cuts = (centres[1:, 0] + centres[:-1, 0]) / 2
     else:
         raise not_exact(f"on the line the truth is exact for Cuts and Nearest, not for {rule!r}")
     if not atoms:
@@ -62,21 +67,14 @@ def as_cuts(rule: Partition, *, atoms: bool) -> Floats:
 
 def as_half_space(rule: Partition, dimension: int) -> HalfSpace | None:
     """The half-space that parts the space as the rule does, or None for one cell."""
-    rule = _checked(rule, dimension)
-    if _is_whole(rule):
+    check_rule(rule, dimension)
+    if _is_one_cell(rule):
         return None
     if isinstance(rule, HalfSpace):
         return rule
-    if isinstance(rule, Nearest) and rule.centers.ndim == 2:
-        centres = np.unique(rule.centers, axis=0)
-        if len(centres) == 1:
-            return None
-        if len(centres) == 2 and as_metric(rule.metric).code in (
-            tiles.EUCLIDEAN,
-            tiles.SQEUCLIDEAN,
-        ):
-            normal = centres[1] - centres[0]
-            return HalfSpace(normal, normal @ centres.mean(axis=0))
+    if (centres := _euclidean_centres(rule)) is not None and len(centres) <= 2:
+        normal = centres[-1] - centres[0]
+        return HalfSpace(normal, normal @ centres.mean(axis=0)) if normal.any() else None
     raise not_exact(
         "under Gaussians the truth is exact for a HalfSpace, or a Euclidean Nearest with two "
         f"centres, not for {rule!r}"
@@ -85,8 +83,8 @@ def as_half_space(rule: Partition, dimension: int) -> HalfSpace | None:
 
 def as_boxes(rule: Partition, dimension: int) -> tuple[Floats, Floats]:
     """The lower and upper corners of the cells, in the order of their labels. Some may be empty."""
-    rule = _checked(rule, dimension)
-    if not isinstance(rule, Tree) and not _is_whole(rule):
+    check_rule(rule, dimension)
+    if not isinstance(rule, Tree) and not _is_one_cell(rule):
         raise not_exact(f"under boxes the truth is exact for a Tree, not for {rule!r}")
     everywhere = np.full(dimension, np.inf)
     corners = np.array(_leaves(rule if isinstance(rule, Tree) else None, -everywhere, everywhere))

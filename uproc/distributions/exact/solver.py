@@ -1,4 +1,4 @@
-"""What the exact methods ask of a distribution under one metric."""
+"""The interface between a distribution and the formulas for its risks under one metric."""
 
 from abc import ABC, abstractmethod
 from typing import TypeAlias
@@ -17,6 +17,9 @@ KernelMoments: TypeAlias = tuple[float, float, float]
 class Solver(ABC):
     """Exact answers for one distribution and one metric."""
 
+    #: The families whose optimum is known, in the words of the refusal.
+    searchable: str
+
     @abstractmethod
     def risks(self, rules: Rules) -> Floats:
         """W of each rule."""
@@ -33,9 +36,13 @@ class Solver(ABC):
     def difference(self, rule: Partition, reference: Partition) -> float:
         """W(rule) − W(reference), from the pairs on which the two disagree."""
 
-    @abstractmethod
     def search(self, family: Family, rng: np.random.Generator) -> tuple[Partition, bool]:
-        """The best partition of a family that is no list, and whether that is proved."""
+        """The best partition of a family other than `Candidates`, and whether that is proved."""
+        raise NotImplementedError(
+            f"the optimum over {family!r} is not known for this distribution, only over "
+            f"{self.searchable}: list some partitions as Candidates, or compare them with "
+            "estimate_risk"
+        )
 
 
 def not_exact(what: str) -> NotImplementedError:
@@ -43,15 +50,7 @@ def not_exact(what: str) -> NotImplementedError:
     return NotImplementedError(f"{what}: use estimate_risk, which simulates")
 
 
-def no_optimum(family: Family, known: str) -> NotImplementedError:
-    """The refusal of a family whose optimum no formula gives."""
-    return NotImplementedError(
-        f"the optimum over {family!r} is not known for this distribution, only over {known}: "
-        "list some partitions as Candidates, or compare them with estimate_risk"
-    )
-
-
-def pair_signs(labels: np.ndarray, reference: np.ndarray | None) -> Floats:
+def pair_signs(labels: np.ndarray, reference: np.ndarray | None = None) -> Floats:
     """For each two pieces, 1{they share a cell} less the same under the reference."""
     signs: Floats = (labels[:, None] == labels).astype(np.float64)
     return signs if reference is None else signs - (reference[:, None] == reference)

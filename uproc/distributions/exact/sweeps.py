@@ -63,7 +63,7 @@ def cell_costs(power: int, table: Floats, starts: Ints, stops: Ints) -> Floats:
 
 @jit
 def sides(table: Floats, ends: Ints) -> Floats:
-    """For each panel, what its cell holds to its left and to its right, in six columns."""
+    """For each panel, the mass and moments of its cell to its left and right, in six columns."""
     out = np.empty((len(table), 6))
     for cell in range(len(ends) - 1):
         behind = (0.0, 0.0, 0.0)

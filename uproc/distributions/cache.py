@@ -1,4 +1,4 @@
-"""Answers remembered by value, since every trial builds its objects anew."""
+"""Results cached by the value of their arguments, since each trial builds its objects anew."""
 
 from collections.abc import Callable, Hashable
 from functools import lru_cache
@@ -11,8 +11,8 @@ from uproc.pairs.metrics import Metric
 Answer = TypeVar("Answer")
 
 
-class Memory:
-    """The latest answers, by key. A key with None in it is never looked up."""
+class Cache:
+    """The most recently used results. A key with None in it is unknown, and never hits."""
 
     def __init__(self, size: int) -> None:
         self._slot: Callable[[Hashable], list[Any]] = lru_cache(size)(lambda key: [])
@@ -31,6 +31,6 @@ class Memory:
 
 
 def metric_key(metric: Metric) -> Hashable | None:
-    """Equal for metrics that agree for ever. A plain function may read variables that change."""
+    """A cache key; None for a plain function, which may read variables that change."""
     fixed = isinstance(metric.spec, str) or is_jitted(metric.spec)
     return metric.spec if fixed and not metric.fitted else None
