@@ -39,6 +39,9 @@ class Distribution(ABC):
     `Fit`, else to ``"euclidean"``.
     """
 
+    # The solver of mixtures of this kind, above one dimension.
+    _formulas: type[Solver] | None = None
+
     @abstractmethod
     def sample(self, n: int, *, rng: Seed = None) -> Floats:
         """Draw independent points.
@@ -328,13 +331,11 @@ class Distribution(ABC):
         return as_metric(metric)
 
     def _solver(self, metric: Metric) -> Solver:
-        return self._mixture_solver([(1.0, self)], metric)
-
-    def _mixture_solver(self, parts: list[tuple[float, Any]], metric: Metric) -> Solver:
-        """The solver for a mixture of distributions of this kind, or of any on the line."""
-        if self._dimension != 1:
+        formulas: Any = LineSolver if self._dimension == 1 else self._formulas
+        if formulas is None:
             raise not_exact(f"{type(self).__name__} has no exact formulas")
-        return LineSolver(parts, metric)
+        solver: Solver = formulas([(1.0, self)], metric)
+        return solver
 
     def _known_optimum(self, family: Family, metric: Metric) -> Partition | None:
         """The optimum, where it has a closed form."""

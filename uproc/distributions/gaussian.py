@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 from uproc._checks import Floats, Seed, as_count, as_floats, frozen
 from uproc.distributions.base import Distribution
 from uproc.distributions.exact.half_spaces import GaussianSolver
-from uproc.distributions.exact.solver import Solver
 from uproc.distributions.mesh import masses_from_tails
 from uproc.families import Family, HalfSpaces, Intervals
 from uproc.pairs.metrics import Metric
@@ -44,6 +43,7 @@ class Gaussian(Distribution):
     mean: Floats
     cov: Floats
     _root: Floats
+    _formulas = GaussianSolver
 
     def __init__(self, mean: ArrayLike, cov: ArrayLike) -> None:
         centre, matrix = as_floats(mean, "mean"), as_floats(cov, "cov")
@@ -87,12 +87,6 @@ class Gaussian(Distribution):
     @property
     def _dimension(self) -> int:
         return len(self.mean)
-
-    def _mixture_solver(self, parts: "list[tuple[float, Gaussian]]", metric: Metric) -> Solver:
-        if self._dimension == 1:
-            return super()._mixture_solver(parts, metric)
-        columns = zip(*((weight, part.mean, part.cov) for weight, part in parts), strict=True)
-        return GaussianSolver(*map(np.array, columns), metric=metric)
 
     def _known_optimum(self, family: Family, metric: Metric) -> Partition | None:
         if type(family) is HalfSpaces:  # Through the mean, across the first principal axis.

@@ -11,6 +11,8 @@ from numpy.typing import ArrayLike
 from uproc._checks import Floats, Seed
 from uproc.distributions.atoms import Atoms, as_weights, draw_indices
 from uproc.distributions.base import Distribution, draw
+from uproc.distributions.exact.boxes import BoxSolver
+from uproc.distributions.exact.half_spaces import GaussianSolver
 from uproc.distributions.exact.line import LineSolver
 from uproc.distributions.exact.solver import Solver, not_exact
 from uproc.distributions.gaussian import Gaussian
@@ -103,14 +105,14 @@ class Mixture(Distribution):
         return _common_dimension(part._dimension for part in self.parts)
 
     def _solver(self, metric: Metric) -> Solver:
-        leaves: list[Distribution] = [leaf for _, leaf in self._leaves]
         if self._as_atoms:
             return self._as_atoms._solver(metric)
-        if all(leaf._dimension == 1 for leaf in leaves):
-            atoms = any(isinstance(leaf, Atoms) for leaf in leaves)
+        if all(leaf._dimension == 1 for _, leaf in self._leaves):
+            atoms = any(isinstance(leaf, Atoms) for _, leaf in self._leaves)
             return LineSolver(self._leaves, metric, atoms=atoms)
-        if self._all(Uniform) or self._all(Gaussian):
-            return leaves[0]._mixture_solver(self._leaves, metric)
+        for kind, formulas in [(Uniform, BoxSolver), (Gaussian, GaussianSolver)]:
+            if self._all(kind):
+                return formulas(self._leaves, metric)
         raise not_exact(
             "a mixture is exact for built-in parts on the line, and elsewhere if they are all "
             "boxes, all Gaussians or all Atoms"

@@ -11,7 +11,6 @@ from uproc._results import Numbers
 from uproc.distributions.base import Distribution
 from uproc.distributions.exact.boxes import BoxSolver
 from uproc.distributions.exact.panels import FRACTIONS
-from uproc.distributions.exact.solver import Solver
 from uproc.families import Family, Intervals
 from uproc.pairs.metrics import Metric
 from uproc.pairs.sample import MAX_COORDINATE
@@ -37,6 +36,7 @@ class Uniform(Distribution):
 
     low: Numbers
     high: Numbers
+    _formulas = BoxSolver
 
     def __init__(self, low: ArrayLike = 0.0, high: ArrayLike = 1.0) -> None:
         if isinstance(low, int | float) and isinstance(high, int | float):
@@ -70,12 +70,6 @@ class Uniform(Distribution):
     @property
     def _dimension(self) -> int:
         return 1 if isinstance(self.low, float) else len(self.low)
-
-    def _mixture_solver(self, parts: "list[tuple[float, Uniform]]", metric: Metric) -> Solver:
-        if self._dimension == 1:
-            return super()._mixture_solver(parts, metric)
-        columns = zip(*((weight, part.low, part.high) for weight, part in parts), strict=True)
-        return BoxSolver(*map(np.array, columns), metric=metric)
 
     def _known_optimum(self, family: Family, metric: Metric) -> Partition | None:
         if self._dimension > 1 or type(family) is not Intervals:

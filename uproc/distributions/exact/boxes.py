@@ -8,7 +8,7 @@ from uproc import families
 from uproc._checks import Bools, Floats, Ints
 from uproc.distributions.exact.panels import gauss_legendre
 from uproc.distributions.exact.shapes import as_boxes
-from uproc.distributions.exact.solver import KernelMoments, Solver, not_exact, pair_signs
+from uproc.distributions.exact.solver import KernelMoments, Parts, Solver, not_exact, pair_signs
 from uproc.families.base import search_sample
 from uproc.pairs.metrics import Metric
 from uproc.pairs.sample import Sample
@@ -82,11 +82,12 @@ def diameter_of_boxes(low: Floats, high: Floats, metric: Metric) -> float:
 
 
 class BoxSolver(Solver):
-    """Boxes with these masses, and lower and upper corners. They may overlap."""
+    """A mixture of `Uniform` boxes, which may overlap."""
 
     searchable = "Candidates and Trees on a grid"
 
-    def __init__(self, mass: Floats, low: Floats, high: Floats, metric: Metric) -> None:
+    def __init__(self, parts: Parts, metric: Metric) -> None:
+        mass, low, high = map(np.array, zip(*((w, u.low, u.high) for w, u in parts), strict=True))
         power = metric.axis_power(low.shape[1])
         if power is None:
             raise not_exact(

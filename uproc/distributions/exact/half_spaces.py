@@ -10,7 +10,7 @@ from uproc._checks import Floats, Ints
 from uproc.distributions.exact.panels import gauss_legendre
 from uproc.distributions.exact.pieces import Pieces
 from uproc.distributions.exact.shapes import as_half_space
-from uproc.distributions.exact.solver import KernelMoments, Solver, not_exact, pair_signs
+from uproc.distributions.exact.solver import KernelMoments, Parts, Solver, not_exact, pair_signs
 from uproc.pairs.metrics import Metric
 from uproc.partitions import HalfSpace, Partition
 from uproc.partitions.base import label_points
@@ -24,14 +24,15 @@ _NODES, _WEIGHTS = gauss_legendre(24)
 
 
 class GaussianSolver(Solver):
-    """Gaussians with these weights, means and covariance matrices."""
+    """A mixture of Gaussians. The moments of a cell are those of truncated normals."""
 
     searchable = "Candidates, and HalfSpaces for one Gaussian"
 
-    def __init__(self, weights: Floats, means: Floats, covs: Floats, metric: Metric) -> None:
-        if metric.axis_power(means.shape[1]) != 2:
+    def __init__(self, parts: Parts, metric: Metric) -> None:
+        columns = zip(*((weight, part.mean, part.cov) for weight, part in parts), strict=True)
+        self._weights, self._means, self._covs = map(np.array, columns)
+        if metric.axis_power(self._means.shape[1]) != 2:
             raise not_exact(f"under Gaussians the truth is exact for 'sqeuclidean', not {metric!r}")
-        self._weights, self._means, self._covs = weights, means, covs
 
     def risks(self, rules: Rules) -> Floats:
         """A cell adds 2 · its mass · its sum of squares."""

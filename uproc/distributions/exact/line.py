@@ -8,10 +8,10 @@ from uproc import families
 from uproc._checks import Floats, Ints
 from uproc.distributions.exact import sweeps
 from uproc.distributions.exact.line_optimum import best_cuts
-from uproc.distributions.exact.panels import NODES, Panels, Parts
+from uproc.distributions.exact.panels import NODES, Panels
 from uproc.distributions.exact.pieces import Pieces, pieces_of_points
 from uproc.distributions.exact.shapes import as_cuts
-from uproc.distributions.exact.solver import KernelMoments, Solver, not_exact, pair_signs
+from uproc.distributions.exact.solver import KernelMoments, Parts, Solver, not_exact, pair_signs
 from uproc.pairs.metrics import Metric
 from uproc.pairs.sample import slices
 from uproc.partitions import Cuts, Partition

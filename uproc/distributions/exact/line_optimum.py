@@ -10,7 +10,8 @@ import numpy as np
 
 from uproc._checks import Floats, Ints, as_count
 from uproc.distributions.exact import sweeps
-from uproc.distributions.exact.panels import Panels, Parts
+from uproc.distributions.exact.panels import Panels
+from uproc.distributions.exact.solver import Parts
 
 MAX_CELLS = 64
 #: The relative gap between the bounds at which an optimum counts as proved.

@@ -4,7 +4,6 @@ Every integral is one of the cdf, which is bounded and has no poles, by one Gaus
 Positions count from a panel's own ends, so a distant origin costs no digits.
 """
 
-from collections.abc import Sequence
 from functools import cached_property
 from typing import Protocol
 
@@ -12,6 +11,7 @@ import numpy as np
 from numpy.polynomial import legendre
 
 from uproc._checks import Floats, Ints
+from uproc.distributions.exact.solver import Parts
 from uproc.pairs.sample import slices
 
 
@@ -43,19 +43,15 @@ class LineLaw(Protocol):
         """For each panel, the mass above its left edge and up to each of its `FRACTIONS`."""
 
 
-#: A mixture on the line: the weight and the law of each part.
-Parts = Sequence[tuple[float, LineLaw]]
-
-
 class Panels:
-    """The intervals between the knots of a mixture and some cuts, from −∞ to ∞.
+    """The intervals between the knots of a mixture of `LineLaw`s and some cuts, from −∞ to ∞.
 
     Those beyond the knots have no mass and no width. `table` has a row for each: its width w, its
     mass, and over it E(X − left), E(X − left)², E(right − X), E(right − X)² and E|X − X'|.
     """
 
     def __init__(self, parts: Parts, order: int, cuts: Floats) -> None:
-        knots = [law._knots(order) for _, law in parts]
+        knots: list[Floats] = [law._knots(order) for _, law in parts]
         self.edges = np.unique(np.concatenate([*knots, cuts.ravel(), [-np.inf, np.inf]]))
         ends = np.clip(self.edges, min(k[0] for k in knots), max(k[-1] for k in knots))
         self.left, self.right = ends[:-1], ends[1:]

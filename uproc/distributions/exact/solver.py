@@ -1,7 +1,8 @@
 """The interface between a distribution and the formulas for its risks under one metric."""
 
 from abc import ABC, abstractmethod
-from typing import TypeAlias
+from collections.abc import Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from uproc.partitions.rules import Rules
 
 # The mean of a kernel, the variance ζ₁ of its projection, and its mean square.
 KernelMoments: TypeAlias = tuple[float, float, float]
+# A mixture: the weight and the distribution of each part.
+Parts: TypeAlias = Sequence[tuple[float, Any]]
 
 
 class Solver(ABC):
