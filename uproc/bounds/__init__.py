@@ -13,12 +13,8 @@ from uproc.bounds.method import Method, diameter_range
 from uproc.families.base import Family, as_family
 from uproc.rules import as_problem
 
-METHODS: dict[str, type[Method]] = {
-    "paper": Paper,
-    "rademacher": Rademacher,
-    "bernstein": Bernstein,
-    "bootstrap": Bootstrap,
-}
+_KINDS: list[type[Method]] = [Paper, Rademacher, Bernstein, Bootstrap]
+METHODS = {kind.name: kind for kind in _KINDS}
 MAX_DRAWS = 10**6
 
 

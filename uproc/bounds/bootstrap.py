@@ -26,11 +26,7 @@ class Bootstrap(Method):
     guarantee = "asymptotic"
     needs_range = False
     needs_list = True
-
-    @classmethod
-    def least_points(cls, degree: int) -> int:
-        """What the jackknife needs."""
-        return degree + 1
+    spare_points = 1  # For the jackknife to leave out.
 
     @classmethod
     def check(cls, problem: Problem) -> None:

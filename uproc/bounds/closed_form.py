@@ -27,11 +27,6 @@ class Paper(Method):
     name = "paper"
 
     @cached_property
-    def cells(self) -> int:
-        """K."""
-        return count_cells(self.problem)
-
-    @cached_property
     def complexity(self) -> float:
         """Ā."""
         self.reasons.append("the paper's formula needs E A, for which a mean over signs stands in")
@@ -43,17 +38,14 @@ class Paper(Method):
 
     def excess(self) -> Terms:
         """Theorem 1."""
-        deviation = math.sqrt(2 * math.log(1 / self.delta) / self.n)
-        return {
-            "complexity": 4 * self.cells * self.complexity,
-            "deviation": 2 * self.cells * self.range.span * deviation,
-        }
+        K, root = count_cells(self.problem), math.sqrt(2 * math.log(1 / self.delta) / self.n)
+        return {"complexity": 4 * K * self.complexity, "deviation": 2 * K * self.range.span * root}
 
     def penalty(self) -> float:
         """The paper's penalty, which has no δ."""
-        rate = math.log(self.cells) / self.n
-        slack = self.range.span * (27 * self.cells * rate + math.sqrt(2 * rate))
-        return 3 * self.cells * self.complexity + slack
+        K = count_cells(self.problem)
+        rate = math.log(K) / self.n
+        return 3 * K * self.complexity + self.range.span * (27 * K * rate + math.sqrt(2 * rate))
 
 
 class Rademacher(Method):
@@ -88,41 +80,28 @@ class Bernstein(Method):
 
     name = "bernstein"
     needs_list = True
-
-    @classmethod
-    def least_points(cls, degree: int) -> int:
-        """Two half-sample tuples, for their standard deviation."""
-        return 2 * degree
+    least_tuples = 2  # For their standard deviation.
 
     def margin(self) -> float:
         """The bound for h_P̂, whose range is B."""
-        return self._scale * float(self._chosen_values.std(ddof=1)) + self._range_term
+        scale, range_term = self._constants()
+        return scale * float(self._chosen_values.std(ddof=1)) + range_term
 
     def excess(self) -> Terms:
         """The bound for h_P̂ − h_P, whose range is 2B, at the P where it is largest."""
         values = self.kernels.values(half_sample(self.n, self.degree))
         deviations = np.concatenate([(self._chosen_values - h).std(1, ddof=1) for h in values])
-        means = self.kernels.means()
-        terms = largest_sum(
-            {"scatter gap": means.min() - means, "variance": self._scale * deviations}
-        )
-        return terms | {"range": 2 * self._range_term}
+        means, (scale, range_term) = self.kernels.means(), self._constants()
+        terms = largest_sum({"scatter gap": means.min() - means, "variance": scale * deviations})
+        return terms | {"range": 2 * range_term}
 
     @cached_property
     def _chosen_values(self) -> Floats:
         chosen = self.problem.kernel_of(self.fit)
         return np.ravel(next(chosen.values(half_sample(self.n, self.degree))))
 
-    @property
-    def _level(self) -> float:
-        """L = log(2M/δ)."""
-        return math.log(2 * len(self.kernels) / self.delta)
-
-    @property
-    def _scale(self) -> float:
-        return math.sqrt(2 * self._level / self.m)
-
-    @property
-    def _range_term(self) -> float:
-        m = self.m
-        return self.range.span * self._level * (2 / math.sqrt(m * (m - 1)) + 1 / (3 * m))
+    def _constants(self) -> tuple[float, float]:
+        """What multiplies a standard deviation, and the term for a range of length B."""
+        m, level = self.m, math.log(2 * len(self.kernels) / self.delta)
+        range_term = self.range.span * level * (2 / math.sqrt(m * (m - 1)) + 1 / (3 * m))
+        return math.sqrt(2 * level / m), range_term

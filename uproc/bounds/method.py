@@ -61,6 +61,8 @@ class Method(ABC):
     guarantee: ClassVar[str] = "finite-sample"
     needs_range: ClassVar[bool] = True
     needs_list: ClassVar[bool] = False
+    #: The formula needs this many disjoint tuples, and this many points more.
+    least_tuples, spare_points = 1, 0
 
     def __init__(
         self,
@@ -77,11 +79,6 @@ class Method(ABC):
         self.reasons = [*value_range.reasons, *fit_reasons(problem.family, self.fit)]
 
     @classmethod
-    def least_points(cls, degree: int) -> int:
-        """The smallest sample for which the formula has a meaning."""
-        return degree
-
-    @classmethod
     def check(cls, problem: Problem) -> None:
         """Refuse what this method cannot bound, before any work is done."""
         if cls.needs_list and problem.kernels is None:
@@ -89,7 +86,8 @@ class Method(ABC):
                 f"{cls.name!r} needs a finite list of Candidates, not "
                 f"{family_name(problem.family)}: try Intervals(K).on_grid(points), or 'rademacher'"
             )
-        if (n := len(problem.sample)) < (least := cls.least_points(problem.degree)):
+        n, least = len(problem.sample), cls.least_tuples * problem.degree + cls.spare_points
+        if n < least:
             raise ValueError(f"{cls.name!r} needs at least {least} points, but X has {n}")
 
     @abstractmethod

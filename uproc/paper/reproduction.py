@@ -100,7 +100,7 @@ class Reproduction:
 
     def _record(self, claim: str, seconds: float) -> None:
         self._manifest[claim] = {
-            "code": f"{_module(claim).replace('.', '/')}.py",
+            "code": f"uproc/paper/claims/{claim.replace('-', '_')}.py",
             "seed": self.lab.seed,
             "quick": self.lab.quick,
             "source": self._source,
@@ -117,14 +117,10 @@ class Reproduction:
         draft.replace(self.out / "manifest.json")
 
 
-def _module(claim: str) -> str:
-    return f"uproc.paper.claims.{claim.replace('-', '_')}"
-
-
 def _test(claim: str, lab: Lab, out: Path) -> tuple[list[Statement], float]:
     """Write a claim's table and figure, and give its statements and the seconds that it took."""
     start, table = time.monotonic(), out / "tables" / f"{claim}.csv"
-    found: Findings = import_module(_module(claim)).run(lab)
+    found: Findings = import_module(f"uproc.paper.claims.{claim.replace('-', '_')}").run(lab)
     write_csv(found.table().convert_dtypes(), table)
     with style("neurips"):
         figure = Figure(figsize=(5.5, 2.5))
