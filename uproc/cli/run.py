@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -41,7 +42,7 @@ def run(
     """Run the replicates of a study that its folder lacks."""
     from uproc._checks import as_count
     from uproc.montecarlo.analysing.readable import estimates_table, fit_outputs
-    from uproc.montecarlo.analysing.results import failures_of, replicate_table
+    from uproc.montecarlo.analysing.results import failure_note, replicate_table
     from uproc.montecarlo.plan import Options, as_processes, as_shard
     from uproc.montecarlo.running import runner
 
@@ -63,8 +64,8 @@ def run(
             print_table(estimates_table(results, results.summary(), outputs))
         print_fits(fit_outputs(results, []))
     print(f"{len(results.frame):,} replicates{f' of shard {shard}' if shard else ''} are in {out}")
-    if failures := failures_of(results):
-        note(f"{failures}\nTo see it again: {replay_command(file, failures.rep, failures.labels)}")
+    if failures := failure_note(results, partial(replay_command, file)):
+        note(failures)
         raise typer.Exit(FAILED)
 
 

@@ -137,7 +137,7 @@ class Study:
         RuntimeError
             If the first 20 replicates all fail.
         """
-        from uproc.montecarlo.analysing.results import failures_of
+        from uproc.montecarlo.analysing.results import failure_note
         from uproc.montecarlo.running.runner import run
 
         if client is not None and not hasattr(client, "nthreads"):
@@ -153,9 +153,8 @@ class Study:
             force,
         )
         results = run(self._plan, options)
-        if failures := failures_of(results):
-            call = ", ".join(filter(None, [str(failures.rep), setting_text(failures.labels)]))
-            warnings.warn(f"{failures}\nTo see it again: study.replay({call})", stacklevel=2)
+        if note := failure_note(results, _replay_call):
+            warnings.warn(note, stacklevel=2)
         return results
 
     def replay(self, /, rep: int, **factors: object) -> dict[str, Any]:
@@ -187,3 +186,7 @@ class Study:
 def plan_of(study: Study) -> Plan:
     """What a study asks for, for the commands that run it."""
     return study._plan
+
+
+def _replay_call(rep: int, labels: Mapping[str, object]) -> str:
+    return f"study.replay({rep}, {setting_text(labels)})" if labels else f"study.replay({rep})"

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from matplotlib.artist import setp
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
@@ -79,8 +80,7 @@ def plot_partition(X: ArrayLike, partition: PartitionLike, *, ax: Axes | None = 
             ax.set_title(f"{len(shown):,} of {n:,} points")
         if not on_line and len(names) <= _MAX_LEGEND_CELLS:
             legend = ax.legend(title="cell", loc="upper left", bbox_to_anchor=(1, 1))
-            for handle in legend.legend_handles:
-                handle.set_sizes([16])  # type: ignore[union-attr]
+            setp(legend.legend_handles, sizes=[16])  # type: ignore[arg-type]
     return ax
 
 
@@ -150,7 +150,7 @@ def _draw_boundaries(ax: Axes, rule: Partition, on_line: bool) -> None:
         foot = middle + normal * (rule.offset - normal @ middle) / (normal @ normal)
         along = np.array([-normal[1], normal[0]]) * np.ptp(box) / np.abs(normal).max()
         ax.axline(tuple(foot), tuple(foot + along), **_BOUNDARY)
-    elif isinstance(rule, Nearest):
+    elif isinstance(rule, Nearest) and rule.n_cells > 1:
         x, y = (np.linspace(low, high, _RESOLUTION) for low, high in box)
         if on_line:
             ax.vlines(x[1:][np.diff(rule(x)) != 0], *box[1], **_BOUNDARY)
@@ -173,8 +173,6 @@ def _draw_tree(ax: Axes, tree: Tree | None, box: Floats) -> None:
 
 def _draw_voronoi(ax: Axes, rule: Nearest, x: Floats, y: Floats) -> None:
     """The zero contour of each centre's distance, less that of the nearest other centre."""
-    if rule.n_cells == 1:
-        return
     metric = as_metric(rule.metric)
     step = 1 if metric.threaded and rule.n_cells <= 32 else 4
     x, y = x[::step], y[::step]

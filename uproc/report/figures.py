@@ -76,12 +76,9 @@ def style(venue: str = "neurips") -> Iterator[None]:
         yield
 
 
-def keep_style(figure: Figure) -> None:
+def keep_style(figure: Figure, settings: dict[Any, Any] | None = None) -> None:
     """Have `figure` saved in the present style: matplotlib reads much of it only when it draws."""
-    _save_under(figure, {key: mpl.rcParams[key] for key in _STYLE})
-
-
-def _save_under(figure: Figure, settings: dict[Any, Any]) -> None:
+    settings = settings or {key: mpl.rcParams[key] for key in _STYLE}
     vars(figure).setdefault("savefig", partial(_savefig, figure, settings))
 
 
@@ -99,7 +96,7 @@ def drawing_on(ax: Axes | None) -> Iterator[Axes]:
         with nullcontext() if _HOOK in mpl.rcParams["figure.hooks"] else style():
             yield plt.subplots()[1]
     elif isinstance(ax, Axes):
-        _save_under(ax.figure.figure, _FONTS)  # Twice, for axes on a subfigure.
+        keep_style(ax.figure.figure, _FONTS)  # Twice, for axes on a subfigure.
         yield ax
     else:
         raise TypeError(f"ax must be one matplotlib Axes, not {type(ax).__name__}")

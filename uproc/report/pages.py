@@ -5,7 +5,7 @@ block ``content``. It can import the macros ``figure``, ``table`` and ``verdict`
 ``report/parts.html``. All text is escaped.
 """
 
-import base64
+from base64 import b64encode
 from numbers import Integral, Real
 from pathlib import Path
 
@@ -24,7 +24,9 @@ def write_page(path: Path, template: str, *, title: str, **context: object) -> N
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(embedded=_embedded, cell=cell_text)
+    environment.filters.update(
+        base64=lambda png: b64encode(png.read_bytes()).decode(), cell=cell_text
+    )
     page = environment.get_template(template).render(title=title, version=__version__, **context)
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(page, encoding="utf-8", newline="\n")
@@ -38,7 +40,3 @@ def cell_text(value: object) -> str:
         number = float(value)
         return f"{number:.0f}" if 1e4 <= abs(number) < 1e15 else f"{number:.4g}"
     return str(value)
-
-
-def _embedded(png: Path) -> str:
-    return "data:image/png;base64," + base64.b64encode(png.read_bytes()).decode()

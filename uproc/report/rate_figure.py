@@ -102,7 +102,7 @@ def _draw(ax: Axes, series: Series, color: str, marker: str, log: bool) -> None:
         warnings.warn(
             f"{series.named(series.output).name}: log axes cannot show the estimate at size "
             f"{', '.join(f'{size:.12g}' for size in points['size'][~shown])}",
-            stacklevel=5,
+            stacklevel=4,
         )
     size, estimate, low, high = points[shown][["size", "estimate", "low", "high"]].to_numpy().T
     if not len(size):

@@ -1,43 +1,16 @@
 """From results to the series of a rate figure."""
 
-import warnings
 from contextlib import suppress
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 
 from uproc.montecarlo.analysing.curves import Curve
-from uproc.montecarlo.analysing.estimates import as_quantile, summarise
+from uproc.montecarlo.analysing.estimates import summarise
 from uproc.montecarlo.analysing.table import ReplicateTable, Slice
-from uproc.montecarlo.design import BySetting, SettingLabels
-from uproc.report.figures import drawing_on
-from uproc.report.rate_figure import PowerLaw, Series, draw_rates
+from uproc.montecarlo.design import SettingLabels
+from uproc.report.rate_figure import PowerLaw, Series
 from uproc.report.rounding import shortened
-
-
-def plot(
-    table: ReplicateTable,
-    outputs: list[str],
-    x: str,
-    quantile: float | None,
-    expected: BySetting | None,
-    constant: BySetting | None,
-    ax: Axes | None,
-) -> Axes:
-    """The work of `Results.plot`."""
-    if not outputs:
-        raise ValueError("outputs is empty; name at least one")
-    quantile, series = as_quantile(quantile), []
-    for output in outputs:
-        series += series_of(table, output, table.slices(output, x, expected, constant), quantile)
-        for note in table.missing(output):
-            warnings.warn(note, stacklevel=3)
-    with drawing_on(ax) as axes:
-        if len(outputs) > 1 or axes.containers:
-            series = [one.named(one.output) for one in series]
-        draw_rates(axes, series, x, quantile=quantile)
-    return axes
 
 
 def series_of(
@@ -49,8 +22,7 @@ def series_of(
         if one.constant is not None and one.exponent is None:
             raise ValueError(f"constant needs an exponent of {output!r}; give expected too")
         points = pd.DataFrame(
-            {"size": size}
-            | vars(summarise(group.to_numpy(np.float64), boolean=boolean, quantile=quantile))
+            {"size": size} | vars(summarise(np.asarray(group), boolean=boolean, quantile=quantile))
             for size, group in pd.Series(one.values).groupby(one.sizes)
         )
         if len(points):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from uproc.montecarlo.analysing.rates import FitOptions, fit_rates
@@ -12,6 +13,8 @@ from uproc.montecarlo.analysing.results import Results, replicate_table
 from uproc.montecarlo.design import SIZE, as_label
 from uproc.montecarlo.storing.rows import table_of
 from uproc.report.rounding import shortened, with_error, with_interval
+
+_TAKEN = {"output": "output_", "expected": "expected_"}  # For factors of these names.
 
 
 def estimates_table(results: Results, summary: pd.DataFrame, outputs: list[str]) -> pd.DataFrame:
@@ -49,7 +52,7 @@ class Fits:
 
 def fit_outputs(results: Results, outputs: list[str]) -> Fits:
     """Fit every output that has a rate. One that is expected to, and has none, gets a note."""
-    table, rates, local, notes = replicate_table(results), [], [], []
+    table, rates, local, notes = replicate_table(results), {}, {}, []
     for output in dict.fromkeys([*table.expected, *outputs]):
         fit = partial(fit_rates, table, output, SIZE, None, None, FitOptions())
         try:
@@ -58,21 +61,15 @@ def fit_outputs(results: Results, outputs: list[str]) -> Fits:
             notes += [f"no verdict on {output}: {error}"] if output in table.expected else []
             continue
         notes += cautions
-        exponents = [one.exponent for one in table.slices(output, SIZE)]
-        rates.append(_named(fits, output, pd.Series(exponents, dtype=float)))
-        local.append(_named(fit(local=True)[0], output))
-    if not rates:
-        return Fits(pd.DataFrame(), pd.DataFrame(), notes)
-    notes = list(dict.fromkeys(notes))
-    return Fits(pd.concat(rates, ignore_index=True), pd.concat(local, ignore_index=True), notes)
+        fits, by_step = (each.rename(columns=_TAKEN) for each in (fits, fit(local=True)[0]))
+        exponents = np.array([one.exponent for one in table.slices(output, SIZE)], float)
+        fits.insert(list(fits).index("exponent"), "expected", exponents)
+        rates[output], local[output] = fits, by_step
+    return Fits(_stacked(rates), _stacked(local), list(dict.fromkeys(notes)))
 
 
-def _named(table: pd.DataFrame, output: str, expected: Any = None) -> pd.DataFrame:
-    table = table.rename(columns={"output": "output_", "expected": "expected_"})
-    if expected is not None:
-        table.insert(list(table).index("exponent"), "expected", expected)
-    table.insert(0, "output", output)
-    return table
+def _stacked(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat(tables, names=["output"]).reset_index("output") if tables else pd.DataFrame()
 
 
 def rates_table(rates: pd.DataFrame) -> pd.DataFrame:

@@ -2,8 +2,8 @@
 
 import os
 import warnings
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -27,22 +27,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _SUMMARY_COLUMNS = ["output", *(field.name for field in fields(Summary)), "reps", "failed"]
-
-
-@dataclass(frozen=True)
-class Failures:
-    """How many replicates failed, and the first that did."""
-
-    count: int
-    total: int
-    rep: int
-    labels: SettingLabels
-    exception: str
-
-    def __str__(self) -> str:
-        return (
-            f"{self.count:,} of {self.total:,} replicates failed, the first with {self.exception}"
-        )
 
 
 class Results:
@@ -222,12 +206,23 @@ class Results:
         -------
         matplotlib.axes.Axes
         """
-        from uproc.montecarlo.analysing.plotting import plot
+        from uproc.montecarlo.analysing.plotting import series_of
+        from uproc.report.figures import drawing_on
+        from uproc.report.rate_figure import draw_rates
 
-        names = [outputs] if isinstance(outputs, str) else list(outputs)
-        return plot(
-            replicate_table(self).where(where or {}), names, x, quantile, expected, constant, ax
-        )
+        table, quantile = replicate_table(self).where(where or {}), as_quantile(quantile)
+        series = []
+        for name in (names := [outputs] if isinstance(outputs, str) else list(outputs)):
+            series += series_of(table, name, table.slices(name, x, expected, constant), quantile)
+            for note in table.missing(name):
+                warnings.warn(note, stacklevel=2)
+        if not names:
+            raise ValueError("outputs is empty; name at least one")
+        with drawing_on(ax) as ax:
+            if len(names) > 1 or ax.containers:
+                series = [one.named(one.output) for one in series]
+            draw_rates(ax, series, x, quantile=quantile)
+        return ax
 
 
 def replicate_table(results: Results) -> ReplicateTable:
@@ -235,14 +230,16 @@ def replicate_table(results: Results) -> ReplicateTable:
     return ReplicateTable(results.frame, results._factors, results._expected)
 
 
-def failures_of(results: Results) -> Failures | None:
-    """The replicates that raised, if any did."""
+def failure_note(results: Results, replay: Callable[[int, SettingLabels], str]) -> str | None:
+    """How many replicates raised, if any did, and the call that `replay` writes for the first."""
     failed = results.frame[results.frame["exception"].notna()]
     if failed.empty:
         return None
     labels = {factor: as_label(failed[factor].iloc[0], factor) for factor in results._factors}
-    rep, exception = int(failed["rep"].iloc[0]), failed["exception"].iloc[0]
-    return Failures(len(failed), len(results.frame), rep, labels, exception)
+    return (
+        f"{len(failed):,} of {len(results.frame):,} replicates failed, the first with "
+        f"{failed['exception'].iloc[0]}\nTo see it again: {replay(failed['rep'].iloc[0], labels)}"
+    )
 
 
 def load_results(out: str | os.PathLike[str]) -> Results:
