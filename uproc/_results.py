@@ -25,6 +25,24 @@ def one_or_many(values: Floats, many: bool) -> Numbers:
     return float(values[0]) if values.ndim == 1 else values[0]
 
 
+class EqualByKey:
+    """Objects of one type are equal if they have the same `_key`, and it is not None."""
+
+    @property
+    def _key(self) -> Hashable | None:
+        """A cache key, equal for objects that always behave alike; None where that is not known."""
+        return None
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, EqualByKey):
+            return NotImplemented
+        same_kind = type(self) is type(other) and self._key is not None
+        return self is other or (same_kind and self._key == other._key)
+
+    def __hash__(self) -> int:
+        return id(self) if self._key is None else hash(self._key)
+
+
 class Printable:
     """Prints a dataclass with short numbers and abridged arrays."""
 

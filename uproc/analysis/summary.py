@@ -13,6 +13,7 @@ from uproc.analysis.inference import DELTA, DRAWS, Analysis
 from uproc.analysis.scores import SAMPLED_PAIRS, Score
 from uproc.readers.tables import listed
 from uproc.report.pages import cell_text
+from uproc.report.tables import aligned_lines
 
 _LEVEL = f"{1 - DELTA:.0%}"
 
@@ -40,7 +41,10 @@ def as_text(analysis: Analysis) -> str:
     for section in sections(analysis):
         lines = [section.title, "-" * len(section.title), *map(_wrapped, section.before)]
         if section.table is not None:
-            lines += ["", *_aligned(section.table, section.marked), ""]
+            rows = aligned_lines(section.table.map(cell_text), "<" + ">" * section.table.shape[1])
+            if section.marked is not None:
+                rows[section.marked + 1] += "  <- selected"
+            lines += ["", *rows, ""]
         blocks.append("\n".join([*lines, *map(_wrapped, section.after)]).rstrip())
     return "\n\n".join(blocks)
 
@@ -211,13 +215,3 @@ def _to_error(value: float, stderr: float) -> str:
 
 def _wrapped(paragraph: str) -> str:
     return textwrap.fill(paragraph, 96, break_long_words=False, break_on_hyphens=False)
-
-
-def _aligned(table: pd.DataFrame, marked: int | None) -> list[str]:
-    rows = [list(table.columns), *table.map(cell_text).to_numpy().tolist()]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = []
-    for index, (name, *numbers) in enumerate(rows, -1):
-        fields = [name.ljust(widths[0]), *map(str.rjust, numbers, widths[1:])]
-        lines.append("  " + "  ".join(fields) + "  <- selected" * (index == marked))
-    return lines

@@ -42,6 +42,7 @@ def reproduce(
     from uproc.montecarlo.plan import as_processes
     from uproc.paper.lab import FailedReplicates, Lab
     from uproc.paper.reproduction import NEEDS_DATA, Reproduction, readable
+    from uproc.report.tables import aligned_lines
 
     as_processes(jobs)
     data = _read_covertype(covertype) if covertype else None
@@ -58,12 +59,7 @@ def reproduce(
         if statements is None:
             print(f"  not run: {NEEDS_DATA}\n")
             continue
-        table = readable(statements)
-        rows = [table.columns.tolist(), *table.to_numpy().tolist()]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        for row in rows:
-            print("  " + "  ".join(map(str.ljust, row, widths)).rstrip())
-        print(flush=True)
+        print(*aligned_lines(readable(statements), "<<<<"), "", sep="\n", flush=True)
     run.write_summary()
     print(f"{run.conclusion()}\nThe report is {out / 'report.html'}")
     if run.wrong():

@@ -1,14 +1,13 @@
 """`Distribution`: the public methods, and the hooks through which a subclass answers them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from uproc._checks import Floats, Seed, as_count, as_points
-from uproc._results import Estimate, Fit, MetricLike, Numbers, one_or_many
+from uproc._results import EqualByKey, Estimate, Fit, MetricLike, Numbers, one_or_many
 from uproc.distributions.cache import Cache, metric_key
 from uproc.distributions.exact.boxes import diameter_of_boxes
 from uproc.distributions.exact.line import LineSolver
@@ -30,7 +29,7 @@ _MOST_RISKS_KEPT = 10**4
 _CLOSE = 1e-4
 
 
-class Distribution(ABC):
+class Distribution(EqualByKey, ABC):
     """A distribution of points. Subclass it and write `sample`, and `estimate_risk` works.
 
     The other methods are exact: they raise NotImplementedError where they have no formula, and
@@ -319,11 +318,6 @@ class Distribution(ABC):
         return best
 
     @property
-    def _key(self) -> Hashable | None:
-        """A cache key, equal for equal distributions; None where that is not known."""
-        return None
-
-    @property
     def _dimension(self) -> int | None:
         return None
 
@@ -358,14 +352,6 @@ class Distribution(ABC):
 
     def _diameter(self, metric: Metric) -> float:
         return diameter_of_boxes(*self._corners(), metric)
-
-    def __eq__(self, other: object) -> bool:
-        if not isinstance(other, Distribution):
-            return NotImplemented
-        return self is other or (self._key is not None and self._key == other._key)
-
-    def __hash__(self) -> int:
-        return hash(self._key or id(self))
 
 
 def check_dimension(truth: Distribution, points: Floats) -> None:

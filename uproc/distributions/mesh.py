@@ -21,7 +21,7 @@ _AT_ENDS = legendre.legval(np.array([-1.0, 1.0]), TO_SERIES)
 def masses_from_tails(
     cdf: Function, sf: Function, median: float, left: Floats, right: Floats
 ) -> Floats:
-    """`LineLaw._masses` in two calls, each panel from the nearer tail so that it keeps digits."""
+    """The masses that `Panels` needs, each from the nearer tail so that it keeps its digits."""
     x = np.column_stack([left, left[:, None] + (right - left)[:, None] * FRACTIONS[:-1], right])
     values, upper = np.empty(x.shape), left >= median
     for side, function, sign in [(~upper, cdf, 1), (upper, sf, -1)]:

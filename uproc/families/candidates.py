@@ -5,7 +5,7 @@ from typing import overload
 
 import numpy as np
 
-from uproc._checks import Bools, Floats, Signs, as_count
+from uproc._checks import Bools, Floats, as_count
 from uproc._results import MetricLike
 from uproc.families.base import Family
 from uproc.families.weighted import WeightedPairs, all_pairs
@@ -106,11 +106,6 @@ class Candidates(Family):
 
     def _kernel_class(self, sample: Sample) -> PartitionKernels:
         return PartitionKernels(self._rules, sample)
-
-    def _suprema(
-        self, sample: Sample, signs: Signs, over: str, rng: np.random.Generator
-    ) -> tuple[Floats, bool]:
-        return self._kernel_class(sample).suprema(signs, over), True
 
     def __repr__(self) -> str:
         listed = list(self) if len(self) <= 2 else f"<{len(self):,} partitions>"

@@ -33,11 +33,11 @@ class RuleFamily(ABC):
     def _fitted_kernel(self, fit: Fit, sample: Sample) -> KernelClass:
         """The kernel of a fit that was made on this sample."""
 
-    @abstractmethod
     def _suprema(
         self, sample: Sample, signs: Signs, over: str, rng: np.random.Generator
     ) -> tuple[Floats, bool]:
-        """For each draw, the supremum of `KernelClass.suprema`; and whether all are exact."""
+        """`Problem.suprema`, for a family that is no finite list."""
+        raise NotImplementedError
 
     def _kernel_class(self, sample: Sample) -> KernelClass | None:
         """The kernels of a finite list."""
@@ -84,6 +84,8 @@ class Problem:
 
     def suprema(self, signs: Signs, over: str, rng: np.random.Generator) -> tuple[Floats, bool]:
         """For each draw, the supremum of `KernelClass.suprema`; and whether all are exact."""
+        if self.kernels is not None:
+            return self.kernels.suprema(signs, over), True
         return self.family._suprema(self.sample, signs, over, rng)
 
 

@@ -98,7 +98,7 @@ class Joined(KernelClass):
         return np.concatenate([member.totals() for member in self.members])
 
 
-def first_least(totals: Floats) -> int:
-    """The index of the first total that is least, up to rounding."""
-    least = totals.min()
-    return int(np.argmax(totals <= least + 1e-14 * abs(least)))
+def first_least(totals: Floats, tie: float | None = None) -> int:
+    """The index of the first total within `tie` of the least; by default, within its rounding."""
+    least = totals[totals.argmin()]
+    return int((totals <= least + (1e-14 * abs(least) if tie is None else tie)).argmax())

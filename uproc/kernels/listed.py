@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from uproc._checks import Floats, Signs, as_points
+from uproc._checks import as_points
 from uproc._results import Fit, MetricLike
 from uproc.kernels.family import RuleFamily
 from uproc.kernels.function import FunctionKernel
@@ -70,11 +70,6 @@ class Kernels(RuleFamily):
 
     def _fitted_kernel(self, fit: Fit, sample: Sample) -> Joined:
         raise TypeError("family must be a family of partitions, not Kernels")
-
-    def _suprema(
-        self, sample: Sample, signs: Signs, over: str, rng: np.random.Generator
-    ) -> tuple[Floats, bool]:
-        return self._kernel_class(sample).suprema(signs, over), True
 
 
 def on_sample(kernels: Kernels, sample: Sample) -> list[FunctionKernel]:

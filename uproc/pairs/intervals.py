@@ -78,30 +78,15 @@ def _tree_cost(power: int, tree: Floats, start: int, stop: int) -> float:
 
 
 @jit
-def _count_up_to(values: Floats, limit: float) -> int:
-    """A right-sided binary search: numba's own takes a second to compile."""
-    low, high = 0, len(values)
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if values[middle] <= limit else (low, middle)
-    return low
-
-
-@jit
-def cut_costs(power: int, x: Floats, mass: Floats, cuts: Floats, every_cut: Floats) -> Floats:
-    """The summed cost of the cells of each row of `cuts`; `every_cut` holds them all, in order."""
-    ends = np.zeros(len(every_cut) + 2, np.intp)
-    for k in range(len(every_cut)):
-        ends[k + 1] = _count_up_to(x, every_cut[k])
-    ends[-1] = len(x)
-    tree, out = run_tree(power, x, mass, ends), np.zeros(len(cuts))
-    for row in range(len(cuts)):
+def cut_costs(power: int, tree: Floats, stops: Ints) -> Floats:
+    """The summed cost of the cells that end before the leaves in each row of `stops`."""
+    out = np.zeros(len(stops))
+    for row in range(len(stops)):
         start = 0
-        for cut in cuts[row]:
-            stop = _count_up_to(every_cut, cut)
+        for stop in stops[row]:
             out[row] += _tree_cost(power, tree, start, stop)
             start = stop
-        out[row] += _tree_cost(power, tree, start, len(ends) - 1)
+        out[row] += _tree_cost(power, tree, start, len(tree) // 2)
     return out
 
 

@@ -32,7 +32,10 @@ def cut_totals(sample: Sample, cuts: Floats, mass: Floats | None = None) -> Floa
     """`totals` where there is a `line_power`, for rows of rising cuts, from one sort."""
     x, power = sample.sorted_line, sample.line_power or 0
     mass = np.ones(len(x)) if mass is None else mass[np.argsort(sample.points[:, 0])]
-    return intervals.cut_costs(power, x, mass, cuts, cuts[0] if len(cuts) == 1 else np.unique(cuts))
+    every_cut = cuts[0] if len(cuts) == 1 else np.unique(cuts)
+    ends = np.concatenate([[0], x.searchsorted(every_cut, "right"), [len(x)]])
+    tree = intervals.run_tree(power, x, mass, ends)
+    return intervals.cut_costs(power, tree, every_cut.searchsorted(cuts, "right"))
 
 
 def cross_sums(

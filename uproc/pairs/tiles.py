@@ -125,17 +125,6 @@ def as_strips(points: Floats) -> Floats:
 
 
 @jit
-def distances_to_strips(code: int, A: Floats, strips: Floats, n: int) -> Floats:
-    """The distance from the first row of `A` to each of the `n` points in `strips`."""
-    out, values = np.empty(len(strips) * LANES), aligned_zeros(4 * WIDTH).reshape(4, WIDTH)
-    for strip in range(len(strips)):
-        _strip(code, A, 0, strips[strip], values, 0)
-        for j in range(LANES):
-            out[strip * LANES + j] = values[0, j]
-    return out[:n]
-
-
-@jit
 def within_reach(code: int, A: Floats, strips: Floats, reach: Floats) -> Bools:
     """Whether each row of `A` is nearer to each point in `strips` than that point's `reach`."""
     out = np.empty((len(A), len(reach)), np.bool_)

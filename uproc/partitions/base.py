@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from uproc._checks import Floats, Ints, as_points
+from uproc._results import EqualByKey
 from uproc.pairs.sample import Sample
 
 
-class Partition(ABC):
+class Partition(EqualByKey, ABC):
     """The type of our rules. A rule of your own is a plain function from `X` to labels.
 
     Rules with equal parameters are equal, and can be keys of a dict.
@@ -47,20 +48,6 @@ class Partition(ABC):
                 "pass labels instead"
             )
         return self._label(sample.points)
-
-    @property
-    def _key(self) -> Hashable | None:
-        """Equal for rules that label alike for ever; None where that is not known."""
-        return None
-
-    def __eq__(self, other: object) -> bool:
-        if not isinstance(other, Partition):
-            return NotImplemented
-        same_kind = type(self) is type(other) and self._key is not None
-        return self is other or (same_kind and self._key == other._key)
-
-    def __hash__(self) -> int:
-        return id(self) if self._key is None else hash(self._key)
 
     def _check_dimension(self, points: Floats, dimension: int) -> None:
         if points.shape[1] != dimension:

@@ -1,4 +1,4 @@
-"""Tables for spreadsheets."""
+"""Tables for spreadsheets and terminals."""
 
 from pathlib import Path
 
@@ -15,6 +15,13 @@ def write_csv(frame: pd.DataFrame, path: Path) -> None:
             safe.isetitem(position, safe.iloc[:, position].astype(object).map(_inert).to_numpy())
     path.parent.mkdir(parents=True, exist_ok=True)
     safe.to_csv(path, index=False, lineterminator="\n")
+
+
+def aligned_lines(table: pd.DataFrame, sides: str) -> list[str]:
+    """A table of text under its header. `sides` aligns each column: "<" left, or ">" right."""
+    rows = [list(table.columns), *table.to_numpy().tolist()]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  " + "  ".join(map("{:{}{}}".format, row, sides, widths)).rstrip() for row in rows]
 
 
 def _inert(value: object) -> object:

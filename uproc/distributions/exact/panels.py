@@ -5,7 +5,6 @@ Positions count from a panel's own ends, so a distant origin costs no digits.
 """
 
 from functools import cached_property
-from typing import Protocol
 
 import numpy as np
 from numpy.polynomial import legendre
@@ -33,20 +32,13 @@ _SLOPES = legendre.legvander(_ROOTS, _DEGREE - 1) @ legendre.legder(TO_SERIES, s
 _INTEGRAL = legendre.legint(TO_SERIES, lbnd=-1, scl=0.5)
 
 
-class LineLaw(Protocol):
-    """The two methods by which a distribution on the line describes its cdf."""
-
-    def _knots(self, order: int) -> Floats:
-        """Rising points between which the cdf is smooth. They span the moment of that order."""
-
-    def _masses(self, edges: Floats) -> Floats:
-        """For each panel, the mass above its left edge and up to each of its `FRACTIONS`."""
-
-
 class Panels:
-    """The intervals between the knots of a mixture of `LineLaw`s and some cuts, from −∞ to ∞.
+    """The intervals between the knots of a mixture of laws and some cuts, from −∞ to ∞.
 
-    Those beyond the knots have no mass and no width. `table` has a row for each: its width w, its
+    A law gives `_knots(order)`, rising points that span that moment and between which its cdf is
+    smooth; and `_masses(edges)`, each panel's mass from its left edge to each of its `FRACTIONS`.
+
+    Panels beyond the knots have no mass and no width. `table` has a row for each: its width w, its
     mass, and over it E(X − left), E(X − left)², E(right − X), E(right − X)² and E|X − X'|.
     """
 

@@ -4,7 +4,8 @@ import numpy as np
 
 from uproc._checks import Floats, Ints
 from uproc._compile import jit
-from uproc.families.shared.rounding import least
+from uproc.families.shared.rounding import TIE
+from uproc.kernels.kernel_class import first_least
 
 
 def is_small(n: int, cells: int) -> bool:
@@ -35,7 +36,7 @@ def exact_labels(matrix: Floats, cells: int) -> Ints:
         for bit in bits:
             options = np.concatenate([options, options + bit])
         totals = cost[options] + others[rest - options]
-        cell = int(options[least(totals, abs(totals.min()) + tie_scale)])
+        cell = int(options[first_least(totals, TIE * (abs(totals.min()) + tie_scale))])
         labels[cell >> np.arange(n) & 1 == 1], rest = label, rest - cell
     return labels
 

@@ -14,8 +14,9 @@ import numpy as np
 from uproc._checks import Floats, Ints
 from uproc._compile import jit, vector_jit
 from uproc._threads import map_threads
-from uproc.families.shared.rounding import STALE, TIE, least
+from uproc.families.shared.rounding import STALE, TIE
 from uproc.families.shared.weights import Matrix, relabel
+from uproc.kernels.kernel_class import first_least
 
 _TABU_POINTS = 256
 _MOST_SWEEPS = 1_000
@@ -47,7 +48,7 @@ def _good_cut(matrix: Matrix, rng: np.random.Generator) -> Ints:
     starts = [_seeded(matrix, 2, rng) for _ in range(_DESCENTS)]
     states = map_threads(lambda labels: _Labelling(matrix, labels, 2).descend(), starts)
     totals = np.array([state.total() for state in states])
-    best = states[least(totals, abs(totals.min()))]
+    best = states[first_least(totals, TIE * abs(totals.min()))]
     best.improve(rng)
     for size in _TILTS:
         state = best.tilted(size, rng)
@@ -157,7 +158,7 @@ def _move(row: Matrix, left: Floats, joined: Floats) -> None:
 
 @jit
 def descend(matrix: Matrix, sums: Floats, labels: Ints) -> None:
-    """Move each point in turn to its best cell, tabu_until none moves."""
+    """Move each point in turn to its best cell, until none moves."""
     # The points come sorted, and a sweep in that order would favour cuts of one direction.
     n = len(labels)
     stride = int(0.618 * n) + 1

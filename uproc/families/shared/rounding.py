@@ -19,8 +19,3 @@ def coordinate_noise(rising: Floats, x: Floats) -> Floats:
     quartile = len(rising) // 4
     ordinary = max(abs(rising[quartile]), abs(rising[-1 - quartile]))
     return np.asarray(_ROUNDING * np.maximum(np.abs(x), ordinary))
-
-
-def least(totals: Floats, scale: float) -> int:
-    """The index of the first total that is least, up to the rounding of terms of this size."""
-    return int((totals <= totals[totals.argmin()] + TIE * scale).argmax())

@@ -12,10 +12,11 @@ import numpy as np
 
 from uproc._checks import Bools, Floats, Ints
 from uproc.families.shared import weights
-from uproc.families.shared.rounding import TIE, least
+from uproc.families.shared.rounding import TIE
 from uproc.families.voronoi.objectives import ListedObjective, MatrixObjective
 from uproc.families.voronoi.trials import nearest_rivals, trial_centres
 from uproc.families.weighted import WeightedPairs
+from uproc.kernels.kernel_class import first_least
 from uproc.pairs import tiles
 from uproc.pairs.metrics import as_metric
 from uproc.pairs.sample import Sample, slices
@@ -81,18 +82,11 @@ class _Points:
         self.spread = float(np.sqrt(((space.points - space.points[0]) ** 2).mean(axis=0).sum()))
         self._strips = tiles.as_strips(space.points)
 
-    def captured_points(
-        self, trials: Floats, reach: Floats
-    ) -> tuple[Bools, Callable[[int], Floats]]:
-        """The points within `reach` of each trial centre, and a function for one's distances."""
-        code, strips = self.space.metric.code, self._strips
-        if code is None:
-            table = _distances(self.space, trials)
-            return table < reach, table.__getitem__
-        return (
-            tiles.within_reach(code, trials, strips, reach),
-            lambda trial: tiles.distances_to_strips(code, trials[trial:], strips, len(reach)),
-        )
+    def captured_points(self, trials: Floats, reach: Floats) -> Bools:
+        """The points within `reach` of each trial centre."""
+        if (code := self.space.metric.code) is None:
+            return _distances(self.space, trials) < reach
+        return tiles.within_reach(code, trials, self._strips, reach)
 
 
 class _Start:
@@ -110,12 +104,13 @@ class _Start:
             reach, rival = nearest_rivals(self._distances, cell)
             margins = self._distances[cell] - reach
             trials = self._trials(cell, objective.remove_centre(cell, rival), margins, draws)
-            captured, distances = self._points.captured_points(trials, reach)
+            captured = self._points.captured_points(trials, reach)
             totals = objective.totals(captured)
-            best = least(totals, objective.scale)
+            best = first_least(totals, TIE * objective.scale)
             # A step that changes nothing is taken too: it may lead off a plateau.
             if totals[best] <= objective.total + TIE * objective.scale:
-                self.centres[cell], self._distances[cell] = trials[best], distances(best)
+                self.centres[cell] = trials[best]
+                self._distances[cell] = _distances(self._points.space, trials[best : best + 1])[0]
                 objective.accept(np.where(captured[best], cell, rival), totals[best])
 
     def _trials(self, cell: int, gains: Floats, margins: Floats, draws: Floats) -> Floats:
@@ -141,7 +136,7 @@ def _race(
     for count, rounds in _STAGES:
         totals, kept = np.array([start.objective.total for start in starts]), []
         for _ in range(min(count, len(starts))):
-            best = least(totals, starts[totals.argmin()].objective.scale)
+            best = first_least(totals, TIE * starts[totals.argmin()].objective.scale)
             kept.append(starts[best])
             totals[best] = np.inf
         starts = kept
