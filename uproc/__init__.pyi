@@ -9,7 +9,9 @@ from .bounds import Bound as Bound
 from .bounds import excess_risk_bound as excess_risk_bound
 from .hoeffding import Decomposition as Decomposition
 from .hoeffding import hoeffding_decomposition as hoeffding_decomposition
+from .kernels import Kernel as Kernel
 from .kernels import Kernels as Kernels
+from .minimize import minimize_risk as minimize_risk
 from .minimize import minimize_scatter as minimize_scatter
 from .montecarlo.analysing.rates import Rate as Rate
 from .montecarlo.analysing.rates import fit_rate as fit_rate
@@ -22,6 +24,7 @@ from .partitions.plot import plot_partition as plot_partition
 from .process import incomplete_scatter as incomplete_scatter
 from .process import pair_values as pair_values
 from .process import u_process as u_process
+from .process import u_statistic as u_statistic
 from .process import within_scatter as within_scatter
 from .rademacher import Complexity as Complexity
 from .rademacher import rademacher_complexity as rademacher_complexity

@@ -1,7 +1,8 @@
 """Checks of plain arguments, shared by every layer."""
 
+import inspect
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from numbers import Integral, Real
 from typing import TypeAlias, cast
 
@@ -56,6 +57,21 @@ def check_choice(value: object, name: str, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         error = ValueError if isinstance(value, str) else TypeError
         raise error(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
+def accepts(function: Callable[..., object], count: int) -> bool:
+    """Whether the function may be called with this many arguments, as far as it says."""
+    if isinstance(function, np.ufunc):  # It would take one more as the place for its result.
+        return function.nin == count
+    try:
+        signature = inspect.signature(getattr(function, "py_func", function), follow_wrapped=False)
+    except (TypeError, ValueError):
+        return True
+    try:
+        signature.bind(*range(count))
+    except TypeError:
+        return False
+    return True
 
 
 def as_floats(values: ArrayLike, name: str) -> Floats:

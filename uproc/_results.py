@@ -1,14 +1,15 @@
 """Result types that more than one layer uses."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field, fields
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
 import numpy as np
 
 from uproc._checks import Floats, Ints
 
 if TYPE_CHECKING:
+    from uproc.kernels import Kernel
     from uproc.partitions import Partition
 
 MetricLike: TypeAlias = str | Callable[..., Any]
@@ -72,6 +73,12 @@ class Estimate(Printable):
         The estimate, or one for each partition.
     stderr : float or ndarray
         Its standard error.
+
+    Examples
+    --------
+    >>> import uproc
+    >>> uproc.incomplete_scatter([0, 1, 4, 6], [0, 0, 0, 0], pairs="half")
+    Estimate(value=4.5, stderr=0.5)
     """
 
     value: Numbers
@@ -80,22 +87,35 @@ class Estimate(Printable):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Fit(Printable):
-    """The partition that `minimize_scatter` found.
+    """The rule that `minimize_risk` or `minimize_scatter` found.
 
-    Where it stands for a partition, `X` must have the columns that it was fitted on.
+    Where it stands for that rule, `X` must have the columns that it was fitted on. The fit of a
+    family of kernels has `rule`, `value` and `exact` alone.
 
     Attributes
     ----------
+    rule : Partition or Kernel
+        The minimiser.
+    value : float
+        The mean of its kernel over the pairs or tuples that were minimised.
     partition : Partition
-        The rule, which also labels new points.
+        The `rule`, which also labels new points.
     labels : ndarray of int
         The cell of each sample point.
     scatter : float
-        The mean of the kernel over the pairs that were minimised: W_n, unless some were chosen.
+        The `value`: W_n, unless some pairs were chosen.
     exact : bool
         Whether the search proves that no partition of the family does better.
     metric : str or callable
         The dissimilarity. It is the default wherever this fit stands for a partition.
+
+    Examples
+    --------
+    >>> import uproc
+    >>> from uproc.families import Intervals
+    >>> fit = uproc.minimize_scatter([0, 1, 4, 6], Intervals(2))
+    >>> fit.rule, fit.value, fit.rule([2, 3])
+    (Cuts([2.5]), 0.5, array([0, 1]))
     """
 
     partition: "Partition"
@@ -104,3 +124,88 @@ class Fit(Printable):
     exact: bool
     metric: MetricLike
     _columns: Columns | None = field(default=None, repr=False)
+
+    @property
+    def rule(self) -> "Partition | Kernel":
+        """The minimiser."""
+        return self.partition
+
+    @property
+    def value(self) -> float:
+        """The mean of its kernel over the pairs or tuples that were minimised."""
+        return self.scatter
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            if name in ("labels", "scatter", "_digest") and name in self.__getstate__():
+                return vars(self)[name]
+            raise AttributeError(f"'Fit' object has no attribute {name!r}")
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = vars(self)
+        if deferred := state.get("_deferred"):
+            state.update(deferred())
+            state.pop("_deferred", None)
+        return state
+
+
+class KernelFit(Fit):
+    """The `Fit` of a family of kernels, which has no cells."""
+
+    _rule: "Kernel"
+    _value: float
+
+    @property
+    def rule(self) -> "Kernel":
+        """The minimiser."""
+        return self._rule
+
+    @property
+    def value(self) -> float:
+        """The mean of the kernel over the pairs or tuples that were minimised."""
+        return self._value
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise AttributeError(f"the Fit of a kernel has rule, value and exact, but no {name!r}")
+
+    def __repr__(self) -> str:
+        return f"Fit(rule={self.rule!r}, value={_short(self.value)}, exact={self.exact})"
+
+
+def partition_fit(
+    partition: "Partition",
+    exact: bool,
+    metric: MetricLike,
+    columns: Columns | None,
+    measure: Callable[[], tuple[Ints, float, int]],
+    *,
+    defer: bool,
+) -> Fit:
+    """A `Fit` whose labels, scatter and digest of the rows are measured now, or on first use."""
+    fit = object.__new__(Fit)
+    vars(fit).update(partition=partition, exact=exact, metric=metric, _columns=columns)
+    vars(fit)["_deferred"] = lambda: zip(["labels", "scatter", "_digest"], measure(), strict=True)
+    if not defer:
+        fit.__getstate__()
+    return fit
+
+
+def kernel_fit(
+    rule: "Kernel", value: float, exact: bool, columns: Columns | None, digest: int
+) -> Fit:
+    """The `Fit` of a family of kernels, on the rows that have this digest."""
+    fit = object.__new__(KernelFit)
+    vars(fit).update(_rule=rule, _value=value, exact=exact, _columns=columns, _digest=digest)
+    return fit
+
+
+def fitted_columns(items: Iterable[object]) -> list[Columns]:
+    """The different columns on which the fits among these were made."""
+    fits = (item for item in items if isinstance(item, Fit))
+    return list({fit._columns: None for fit in fits if fit._columns is not None})
+
+
+def fitted_digest(fit: Fit) -> int | None:
+    """The `Sample.digest` of the rows on which the fit was made; a released pickle has none."""
+    return getattr(fit, "_digest", None)

@@ -31,9 +31,15 @@ class Decomposition(Printable):
     risk : float or None
         W. This and the next two need the truth.
     linear : float or None
-        (2/n) Σ g_P(X_i), of order 1/√n.
+        (k/n) Σ g_P(X_i) for a kernel of degree k, of order 1/√n.
     remainder : float or None
         The degenerate part, of order 1/n.
+
+    Examples
+    --------
+    >>> import uproc
+    >>> uproc.hoeffding_decomposition([0, 1, 4, 6], [0, 0, 1, 1]).projection.round(3)
+    array([-0.167, -0.167,  0.167,  0.167])
     """
 
     statistic: Numbers
@@ -56,7 +62,7 @@ def hoeffding_decomposition(
     Parameters
     ----------
     X, partition, metric
-        As in `within_scatter`, with at least three points.
+        As in `within_scatter`, with more points than the degree.
     truth : Distribution, optional
         The distribution of the sample. Without it you get W_n, its standard error and the
         estimated projection.

@@ -5,8 +5,7 @@ from numpy.typing import ArrayLike
 
 from uproc._checks import Seed
 from uproc._results import Fit, MetricLike
-from uproc.families.base import Family, as_family
-from uproc.kernels.family import searches_at_random
+from uproc.kernels.family import RuleFamily, as_rule_family, searches_at_random
 from uproc.pairs.chosen import PairsLike, as_pairs
 from uproc.rules import as_problem
 
@@ -16,7 +15,7 @@ _UNUSED = np.random.default_rng(0)
 
 def minimize_scatter(
     X: ArrayLike,
-    family: Family,
+    family: RuleFamily,
     *,
     pairs: PairsLike | None = None,
     metric: MetricLike | None = None,
@@ -50,7 +49,51 @@ def minimize_scatter(
     >>> uproc.minimize_scatter([0, 1, 4, 6], Intervals(2))
     Fit(partition=Cuts([2.5]), labels=[0, 0, 1, 1], scatter=0.5, exact=True, metric='euclidean')
     """
-    family = as_family(family)
+    return minimize_risk(X, family, pairs=pairs, metric=metric, rng=rng)
+
+
+def minimize_risk(
+    X: ArrayLike,
+    family: RuleFamily,
+    *,
+    pairs: PairsLike | None = None,
+    metric: MetricLike | None = None,
+    rng: Seed = None,
+) -> Fit:
+    """Find the rule of any family whose kernel has the least U-statistic.
+
+    Parameters
+    ----------
+    X : array_like of shape (n,) or (n, d)
+        The sample. A response, where the family has one, is the last column.
+    family : family of partitions or of kernels
+        Such as `Intervals`, `Kernels`, `ranking.LinearScores` or `Parametric`.
+    pairs : "half", int or array_like of shape (N, degree), optional
+        Minimise over the half-sample tuples, over this many drawn at random, or over these tuples
+        of rows. The default is all of them.
+    metric : str or callable, optional
+        For partitions alone, as in `minimize_scatter`.
+    rng : seed or numpy.random.Generator, optional
+        For random tuples and local searches.
+
+    Returns
+    -------
+    Fit
+        Its `rule` and `value`, and whether the search was `exact`.
+
+    See Also
+    --------
+    minimize_scatter : The same, in the words of clustering.
+
+    Examples
+    --------
+    >>> import uproc
+    >>> def missed(by):
+    ...     return lambda a, b: abs(abs(a - b) - by)
+    >>> uproc.minimize_risk([0, 1, 4], uproc.Kernels([missed(1), missed(3), missed(5)])).value
+    1.0
+    """
+    family = as_rule_family(family)
     unused = rng is None and pairs is None and not searches_at_random(family)
     generator = _UNUSED if unused else np.random.default_rng(rng)
     problem = as_problem(X, family, metric)

@@ -1,4 +1,4 @@
-"""The within-cell scatter, complete and incomplete, and the U-process."""
+"""U-statistics, complete and incomplete, and the U-process."""
 
 import math
 from typing import TYPE_CHECKING, overload
@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from uproc._checks import Floats, Seed
 from uproc._results import Estimate, MetricLike, Numbers, one_or_many
-from uproc.kernels.listed import Kernels, on_sample
+from uproc.kernels.kernel import KernelList
 from uproc.pairs.chosen import PairsLike, as_pairs
 from uproc.pairs.sample import Sample
 from uproc.partitions.rules import PartitionLike, Rules
@@ -40,7 +40,8 @@ def within_scatter(
     X : array_like of shape (n,) or (n, d)
         The sample, or its square or condensed matrix if `metric` is ``"precomputed"``.
     partition : rule, Fit, fitted model, function or labels, or many of them
-        Many come as `Candidates`, a list, or labels of shape (M, n).
+        Many come as `Candidates`, a list, or labels of shape (M, n). A `Kernel` or `Kernels` may
+        stand for them, here and in every function that takes a `partition`.
     metric : str or callable, optional
         The dissimilarity D. The default is that of a `Fit`, else ``"euclidean"``.
 
@@ -64,6 +65,80 @@ def within_scatter(
     return one_or_many(kernels.means(), many)
 
 
+@overload
+def u_statistic(
+    X: ArrayLike,
+    rule: OneRule,
+    *,
+    pairs: PairsLike | None = None,
+    metric: MetricLike | None = None,
+    rng: Seed = None,
+) -> float: ...
+@overload
+def u_statistic(
+    X: ArrayLike,
+    rule: ManyRules,
+    *,
+    pairs: PairsLike | None = None,
+    metric: MetricLike | None = None,
+    rng: Seed = None,
+) -> Floats: ...
+@overload
+def u_statistic(
+    X: ArrayLike,
+    rule: object,
+    *,
+    pairs: PairsLike | None = None,
+    metric: MetricLike | None = None,
+    rng: Seed = None,
+) -> Numbers: ...
+def u_statistic(
+    X: ArrayLike,
+    rule: object,
+    *,
+    pairs: PairsLike | None = None,
+    metric: MetricLike | None = None,
+    rng: Seed = None,
+) -> Numbers:
+    """The mean of a rule's kernel over all pairs or tuples of different rows, or over some.
+
+    Parameters
+    ----------
+    X : array_like of shape (n,) or (n, d)
+        The sample. A response, where the kernel has one, is the last column.
+    rule : Kernel, partition or Fit, or many of them
+        Many come as `Kernels`, `Candidates` or a list. A bare function is a partition: wrap a
+        function of pairs in `Kernel`.
+    pairs : "half", int or array_like of shape (N, degree), optional
+        The ⌊n/degree⌋ tuples that share no point, a number of tuples to draw with replacement, or
+        the rows themselves. The default is all tuples.
+    metric : str or callable, optional
+        For partitions alone, as in `within_scatter`.
+    rng : seed or numpy.random.Generator, optional
+        For random tuples.
+
+    Returns
+    -------
+    float or ndarray of shape (M,)
+        The statistic of each rule.
+
+    See Also
+    --------
+    hoeffding_decomposition : The statistic with its standard error.
+    incomplete_scatter : The mean over sampled tuples, with the error of sampling them.
+
+    Examples
+    --------
+    >>> import uproc
+    >>> gini = uproc.Kernel(lambda a, b: abs(a - b))
+    >>> uproc.u_statistic([0, 1, 4, 6], gini), uproc.u_statistic([0, 1, 4, 6], gini, pairs="half")
+    (3.5, 4.5)
+    """
+    _, kernels, many = read_rules(X, rule, metric)
+    tuples = None if pairs is None else as_pairs(pairs, kernels.n, rng, kernels.degree)
+    return one_or_many(kernels.means(tuples), many)
+
+
 def pair_values(
     X: ArrayLike,
     partition: PartitionLike,
@@ -80,7 +155,7 @@ def pair_values(
         As in `within_scatter`.
     pairs : "half", int or array_like of shape (N, 2), default "half"
         The independent pairs (i, i + ⌊n/2⌋), a number of pairs of different rows to draw with
-        replacement, or the rows themselves.
+        replacement, or the rows themselves. A kernel of degree k takes tuples of k rows.
     rng : seed or numpy.random.Generator, optional
         For random pairs.
 
@@ -192,7 +267,7 @@ def u_process(
     return one_or_many(kernels.means() - risks, many)
 
 
-def true_risks(rules: Rules | Kernels, sample: Sample, truth: "Distribution") -> Floats:
+def true_risks(rules: Rules | KernelList, sample: Sample, truth: "Distribution") -> Floats:
     """W of each rule, after checking that `truth` fits the sample."""
     from uproc.distributions.base import Distribution, check_dimension
 
@@ -206,17 +281,17 @@ def true_risks(rules: Rules | Kernels, sample: Sample, truth: "Distribution") ->
     if isinstance(rules, Rules):
         return np.atleast_1d(truth.risk(rules, metric=sample.metric))
     joint, masses = _with_atoms(sample, truth)
-    return np.array([kernel.expectation(masses) for kernel in on_sample(rules, joint)])
+    return np.array([kernel.expectation(masses) for kernel in rules.each_on(joint)])
 
 
 def true_projections(
-    rules: Rules | Kernels, sample: Sample, truth: "Distribution", risks: Floats
+    rules: Rules | KernelList, sample: Sample, truth: "Distribution", risks: Floats
 ) -> Floats:
     """Hoeffding's projection of each rule, at each point of the sample."""
     if isinstance(rules, Rules):
         return np.atleast_2d(truth.projection(rules, sample.points, metric=sample.metric))
     (joint, masses), rows = _with_atoms(sample, truth), np.arange(len(sample))
-    given = [kernel.conditional_expectations(rows, masses) for kernel in on_sample(rules, joint)]
+    given = [kernel.conditional_expectations(rows, masses) for kernel in rules.each_on(joint)]
     return np.array(given) - risks[:, None]
 
 

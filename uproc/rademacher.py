@@ -8,9 +8,7 @@ from numpy.typing import ArrayLike
 
 from uproc._checks import Floats, Seed, Signs, as_count, as_floats, check_choice
 from uproc._results import MetricLike, Printable
-from uproc.families.base import Family, as_family
-from uproc.kernels import Kernels
-from uproc.kernels.family import Problem
+from uproc.kernels.family import Problem, RuleFamily, as_rule_family
 from uproc.rules import as_problem
 
 DEFAULT_DRAWS = 200
@@ -31,6 +29,13 @@ class Complexity(Printable):
         The supremum for each draw.
     exact : bool
         Whether each is the true supremum. One found by local search may be too small.
+
+    Examples
+    --------
+    >>> import uproc
+    >>> from uproc.families import Intervals
+    >>> uproc.rademacher_complexity([0, 5, 1, 8], Intervals(2), signs=[[1, 1], [1, -1]]).values
+    array([2. , 1.5])
     """
 
     value: float
@@ -41,7 +46,7 @@ class Complexity(Printable):
 
 def rademacher_complexity(
     X: ArrayLike,
-    family: Family | Kernels,
+    family: RuleFamily,
     *,
     over: str = "cells",
     draws: int = DEFAULT_DRAWS,
@@ -56,8 +61,9 @@ def rademacher_complexity(
     X : array_like of shape (n,) or (n, d)
         The sample, or its square or condensed matrix if `metric` is ``"precomputed"``. The pairs
         follow the order of the rows, so shuffle a table that is sorted.
-    family : Family or Kernels
-        Where the supremum is taken.
+    family : family of partitions or of kernels
+        Where the supremum is taken. A kernel counts as a partition of one cell. For a degree k, the
+        pairs are the m = ⌊n/k⌋ tuples (X_i, X_{i+m}, X_{i+2m}, …).
     over : {"cells", "partitions"}, default "cells"
         ``"cells"`` gives the paper's A, the supremum of |Σ ε_i D_i 1{pair i lies in C}| / m over
         the cells C. ``"partitions"`` gives R, the supremum of Σ ε_i h_P(pair i) / m.
@@ -87,7 +93,7 @@ def rademacher_complexity(
     Complexity(value=1.75, stderr=0.25, values=[2. , 1.5], exact=True)
     """
     check_choice(over, "over", ["cells", "partitions"])
-    problem = as_problem(X, family if isinstance(family, Kernels) else as_family(family), metric)
+    problem = as_problem(X, as_rule_family(family), metric)
     generator = np.random.default_rng(rng)
     drawn = (
         draw_signs(problem.m, draws, generator) if signs is None else _as_signs(signs, problem.m)
@@ -121,15 +127,28 @@ def draw_signs(m: int, draws: int, rng: np.random.Generator) -> Signs:
 
 
 def _as_signs(signs: ArrayLike, m: int) -> Signs:
-    values = np.atleast_2d(as_floats(signs, "signs"))
+    as_given = isinstance(signs, np.ndarray) and signs.dtype == np.int8 and not np.ma.isMA(signs)
+    values: np.ndarray = np.atleast_2d(signs if as_given else as_floats(signs, "signs"))
     if values.ndim != 2 or values.shape[1] != m or not len(values):
         raise ValueError(
             f"signs must have shape (S, {m}), a column for each half-sample pair, "
             f"not {values.shape}"
         )
-    if (wrong := np.argwhere(np.abs(values) != 1)).size:
-        draw, pair = wrong[0]
+    if not _all_signs(values):
+        draw, pair = np.argwhere(np.abs(values) != 1)[0]
         raise ValueError(
-            f"signs must be +1 or -1, but signs[{draw}, {pair}] is {values[draw, pair]}"
+            f"signs must be +1 or -1, but signs[{draw}, {pair}] is {float(values[draw, pair])}"
         )
-    return values.T.astype(np.int8, order="C")
+    return _transposed(np.require(values, np.int8, ["C", "W"]))
+
+
+def _all_signs(values: np.ndarray) -> bool:
+    if values.dtype != np.int8:
+        return bool((np.abs(values) == 1).all())
+    return bool(
+        values.min() >= -1 and values.max() <= 1 and np.count_nonzero(values) == values.size
+    )
+
+
+def _transposed(signs: Signs) -> Signs:
+    return np.ascontiguousarray(signs.T)

@@ -6,13 +6,13 @@ import numpy as np
 
 from uproc._checks import Bools, Floats, Ints, as_count
 from uproc._checks import Signs as Signs
-from uproc._results import Fit, MetricLike
+from uproc._results import Fit, MetricLike, partition_fit
 from uproc._threads import map_threads
 from uproc.families.weighted import WeightedPairs, all_pairs, on_rows, points_of_rows
-from uproc.kernels.family import RuleFamily
+from uproc.kernels.family import RuleFamily, as_rule_family
 from uproc.pairs.chosen import Tuples, half_sample
 from uproc.pairs.sample import Sample
-from uproc.partitions import Partition
+from uproc.partitions import Cuts, Partition
 from uproc.partitions.base import label_sample
 from uproc.partitions.kernel_class import PartitionKernels
 from uproc.partitions.rules import PartitionLike, Rules, as_rule
@@ -78,6 +78,12 @@ class Family(RuleFamily):
             "write it, or use over='partitions' or the 'rademacher' method"
         )
 
+    def _check_family(self) -> None:
+        if not hasattr(self, "n_cells"):
+            raise TypeError(f"{type(self).__name__} must set n_cells")
+        if self.n_cells is not None:
+            as_count(self.n_cells, "n_cells")
+
     def _metric(self, given: MetricLike | None) -> MetricLike:
         return "euclidean" if given is None else given
 
@@ -85,17 +91,22 @@ class Family(RuleFamily):
         return all_pairs(sample, mass)
 
     def _fit_sample(self, sample: Sample, rng: np.random.Generator, tuples: Tuples | None) -> Fit:
-        if tuples is None:
-            rule, exact = self._minimize(sample, rng)
-            labels = label_sample(rule, sample)
-            scatter = PartitionKernels(Rules([rule], many=False), sample).means()[0]
-        else:
-            first, second = tuples
-            distances = sample.paired(first, second)
-            rule, exact = self._minimize(sample, rng, listed=(first, second, distances))
-            labels = label_sample(rule, sample)
-            scatter = (distances * (labels[first] == labels[second])).mean()
-        return Fit(rule, labels, float(scatter), exact, sample.metric.spec, sample.columns)
+        listed = None if tuples is None else (tuples[0], tuples[1], sample.paired(*tuples))
+        rule, exact = self._minimize(sample, rng, listed=listed)
+        # On the line, labels and scatter cost more than the search, and a trial may read neither.
+        defer = listed is None and type(rule) is Cuts and sample.line_power is not None
+        kept = sample.snapshot() if defer else sample
+
+        def measure() -> tuple[Ints, float, int]:
+            labels = label_sample(rule, kept)
+            if listed is None:
+                scatter = PartitionKernels(Rules([rule], many=False), kept).means()[0]
+            else:
+                first, second, distances = listed
+                scatter = (distances * (labels[first] == labels[second])).mean()
+            return labels, float(scatter), kept.digest
+
+        return partition_fit(rule, exact, sample.metric.spec, sample.columns, measure, defer=defer)
 
     def _fitted_kernel(self, fit: Fit, sample: Sample) -> PartitionKernels:
         return PartitionKernels(Rules([fit.partition], many=False), sample)
@@ -170,14 +181,8 @@ def search_sample(
 
 
 def as_family(family: object, name: str = "family") -> Family:
-    """Check an argument that must be a family."""
-    if not isinstance(family, Family):
-        given = family.__name__ + " itself" if isinstance(family, type) else type(family).__name__
-        raise TypeError(
-            f"{name} must be a family, such as Intervals(2) or Candidates([...]), not {given}"
-        )
-    if not hasattr(family, "n_cells"):
-        raise TypeError(f"{type(family).__name__} must set n_cells")
-    if family.n_cells is not None:
-        as_count(family.n_cells, "n_cells")
-    return family
+    """Check an argument that must be a family of partitions."""
+    checked = as_rule_family(family, name)
+    if not isinstance(checked, Family):
+        raise TypeError(f"{name} must be a family of partitions here, not {checked!r}")
+    return checked

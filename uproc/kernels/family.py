@@ -19,7 +19,18 @@ class RuleFamily(ABC):
 
     # Whether a search may draw random numbers.
     _random = True
-    _kernel_degree = 2
+
+    @property
+    def _kernel_degree(self) -> int:
+        return 2
+
+    @property
+    def _kernel_range(self) -> tuple[float, float] | None:
+        return None
+
+    def _check_family(self) -> None:
+        """Refuse a user's subclass that lacks something."""
+        return None
 
     @abstractmethod
     def _metric(self, given: MetricLike | None) -> MetricLike | None:
@@ -59,6 +70,14 @@ class Problem:
     family: RuleFamily
     sample: Sample
 
+    def __post_init__(self) -> None:
+        check_size(len(self.sample), self.degree)
+
+    @property
+    def range(self) -> tuple[float, float] | None:
+        """The declared bounds on the family's kernels. Partitions declare none."""
+        return self.family._kernel_range
+
     @property
     def degree(self) -> int:
         """The degree k of the family's kernels."""
@@ -87,6 +106,31 @@ class Problem:
         if self.kernels is not None:
             return self.kernels.suprema(signs, over), True
         return self.family._suprema(self.sample, signs, over, rng)
+
+
+def as_rule_family(family: object, name: str = "family") -> RuleFamily:
+    """Check an argument that must be a family, of partitions or of kernels."""
+    if not isinstance(family, RuleFamily):
+        given = family.__name__ + " itself" if isinstance(family, type) else type(family).__name__
+        raise TypeError(
+            f"{name} must be a family, such as Intervals(2), Candidates([...]) or Kernels([...]), "
+            f"not {given}"
+        )
+    family._check_family()
+    return family
+
+
+def check_size(n: int, degree: int) -> None:
+    """Refuse a sample that holds no tuple."""
+    if n < degree:
+        raise ValueError(
+            f"a kernel of degree {degree} needs at least {degree} points, but X has {n}"
+        )
+
+
+def family_degree(family: RuleFamily) -> int:
+    """The degree of the family's kernels."""
+    return family._kernel_degree
 
 
 def family_key(family: RuleFamily) -> Hashable | None:

@@ -77,9 +77,7 @@ class Joined(KernelClass):
 
     def __init__(self, members: Sequence[KernelClass]) -> None:
         self.members, self.sample, self.degree = members, members[0].sample, members[0].degree
-        ranges = [member.range for member in members if member.range]
-        if len(ranges) == len(members):
-            self.range = min(low for low, _ in ranges), max(high for _, high in ranges)
+        self.range = hull([member.range for member in members])
 
     def __len__(self) -> int:
         return len(self.members)
@@ -96,6 +94,12 @@ class Joined(KernelClass):
 
     def totals(self) -> Floats:
         return np.concatenate([member.totals() for member in self.members])
+
+
+def hull(ranges: Sequence[tuple[float, float] | None]) -> tuple[float, float] | None:
+    """The least interval that holds all these; None if one is not known."""
+    ends = [end for each in ranges if each for end in each]
+    return None if None in ranges else (min(ends), max(ends))
 
 
 def first_least(totals: Floats, tie: float | None = None) -> int:

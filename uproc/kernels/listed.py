@@ -1,33 +1,36 @@
-"""Finite classes of any symmetric kernels of degree two."""
+"""A finite list of kernels."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from uproc._checks import as_points
-from uproc._results import Fit, MetricLike
-from uproc.kernels.family import RuleFamily
-from uproc.kernels.function import FunctionKernel
-from uproc.kernels.kernel_class import Joined
+from uproc._results import Fit, fitted_columns, kernel_fit
+from uproc.kernels.kernel import Kernel, KernelList, as_degree, as_range, kernel_in
+from uproc.kernels.kernel_class import Joined, first_least, hull
+from uproc.kernels.search import KernelFamily, WeightedTuples
 from uproc.pairs.chosen import Tuples
-from uproc.pairs.metrics import as_metric
 from uproc.pairs.sample import Sample
 
 
-class Kernels(RuleFamily):
-    """A finite class of symmetric kernels, which may be signed.
+class Kernels(KernelFamily):
+    """A finite list of symmetric kernels, which may be signed: many rules, and a family too.
 
-    It stands for `partition` in `pair_values`, `within_scatter`, `incomplete_scatter`, `u_process`
-    and `hoeffding_decomposition`, where the truth must be `Atoms`. It stands for `family` in
-    `rademacher_complexity`, where each kernel counts as a partition of one cell.
+    As rules, they add a first axis to each result. As a family, they are to kernels what
+    `Candidates` is to partitions: the search is exact, and the first listed wins a tie.
 
     Parameters
     ----------
-    functions : iterable of callable
-        ``h(A, B)`` gives one value for each pair of rows of two arrays. These have shape (N,) if
-        `X` is flat, and (N, d) otherwise. Each pair is tried both ways round, to check symmetry.
+    functions : iterable
+        Functions as `Kernel` takes them; or `Kernel` objects, scores and their fits, which bring
+        their own degree and range. All must have one degree.
+    degree : {2, 3, 4}, default 2
+        The degree of the functions.
+    range : (float, float), optional
+        Bounds on the values of each member that has none of its own.
+    independent : bool, default False
+        Declares that the list was fixed without seeing the sample, which every guarantee needs.
 
     Examples
     --------
@@ -35,51 +38,118 @@ class Kernels(RuleFamily):
 
     >>> import uproc
     >>> kernels = uproc.Kernels([lambda a, b: (a - b) ** 2 / 2, lambda a, b: abs(a - b)])
-    >>> uproc.hoeffding_decomposition([1, 2, 6], kernels).statistic
+    >>> uproc.u_statistic([1, 2, 6], kernels)
     array([7.        , 3.33333333])
+    >>> uproc.minimize_risk([1, 2, 6], kernels).rule.function is kernels[1]
+    True
     """
 
-    def __init__(self, functions: Iterable[Callable[..., Any]]) -> None:
+    _random = False
+    # Released pickles hold the functions alone.
+    _degree, _independent = 2, False
+    _range: tuple[float, float] | None = None
+
+    def __init__(
+        self,
+        functions: Iterable[Callable[..., Any] | Fit],
+        *,
+        degree: int = 2,
+        range: tuple[float, float] | None = None,
+        independent: bool = False,
+    ) -> None:
         if not isinstance(functions, Iterable):
             raise TypeError("functions must be a list of kernels: put a single one in brackets")
+        if not isinstance(independent, bool | np.bool_):
+            raise TypeError(f"independent must be True or False, not {independent!r}")
         self._functions = tuple(functions)
         if not self._functions:
             raise ValueError("functions is empty: give at least one kernel")
-        for index, function in enumerate(self._functions):
-            if not callable(function):
-                raise TypeError(f"functions[{index}] must be callable, not {function!r}")
+        self._degree, self._range = as_degree(degree), as_range(range)
+        self._independent = bool(independent)
+        if self._degree not in (2, self._list.degree):
+            raise ValueError(f"degree is {degree}, but these kernels have degree {self.degree}")
+
+    @property
+    def degree(self) -> int:
+        """The degree of the members."""
+        return self._list.degree
+
+    @property
+    def range(self) -> tuple[float, float] | None:
+        """The least interval that holds the members' ranges; None unless each has one."""
+        return hull([kernel.range for kernel in self._list.kernels])
+
+    @property
+    def independent(self) -> bool:
+        """Whether the list was declared to be fixed before the sample was seen."""
+        return self._independent
 
     def __len__(self) -> int:
         return len(self._functions)
 
-    def __getitem__(self, index: int) -> Callable[..., Any]:
+    def __getitem__(self, index: int) -> Callable[..., Any] | Fit:
         return self._functions[index]
 
     def __repr__(self) -> str:
-        return f"Kernels(<{len(self)} functions>)"
+        return f"Kernels(<{len(self)} functions>{', independent=True' * self._independent})"
 
-    def _metric(self, given: MetricLike | None) -> None:
-        if given is not None:
-            raise ValueError("Kernels take no metric: each kernel is its own")
+    @cached_property
+    def _list(self) -> KernelList:
+        members = [self._member(index) for index, _ in enumerate(self._functions)]
+        return KernelList(members, many=True, columns=fitted_columns(self._functions))
+
+    def _member(self, index: int) -> Kernel:
+        given = self._functions[index]
+        if kernel := kernel_in(given):
+            if kernel.range is None and self._range is not None:
+                return Kernel(kernel.function, degree=kernel.degree, range=self._range)
+            return kernel
+        if isinstance(given, Fit):
+            raise TypeError(f"functions[{index}] is the fit of a partition: list it in Candidates")
+        if not callable(given):
+            raise TypeError(f"functions[{index}] must be callable, not {given!r}")
+        try:
+            return Kernel(given, degree=self._degree, range=self._range)
+        except TypeError as error:
+            raise TypeError(f"functions[{index}]: {error}") from None
+
+    @property
+    def _kernel_degree(self) -> int:
+        return self.degree
+
+    @property
+    def _kernel_range(self) -> tuple[float, float] | None:
+        return self.range
+
+    @property
+    def _key(self) -> Hashable | None:
+        return self._list.key
 
     def _kernel_class(self, sample: Sample) -> Joined:
-        return Joined(on_sample(self, sample))
+        return self._list.on(sample)
+
+    def _search(self, objective: WeightedTuples, rng: np.random.Generator) -> tuple[Kernel, bool]:
+        kernels = self._list.kernels
+        return kernels[first_least(np.array([objective.total(each) for each in kernels]))], True
 
     def _fit_sample(self, sample: Sample, rng: np.random.Generator, tuples: Tuples | None) -> Fit:
-        raise TypeError("family must be a family of partitions, not Kernels")
-
-    def _fitted_kernel(self, fit: Fit, sample: Sample) -> Joined:
-        raise TypeError("family must be a family of partitions, not Kernels")
-
-
-def on_sample(kernels: Kernels, sample: Sample) -> list[FunctionKernel]:
-    """Each of the kernels, on this sample."""
-    return [FunctionKernel(h, sample, f"kernel {k}") for k, h in enumerate(kernels._functions)]
+        means = self._kernel_class(sample).means(tuples)
+        best = first_least(means)
+        rule = self._list.kernels[best]
+        return kernel_fit(rule, float(means[best]), True, sample.columns, sample.digest)
 
 
-def kernel_sample(X: ArrayLike) -> Sample:
-    """Check the `X` that comes with kernels, which never use the sample's metric."""
-    points = as_points(X, least=2).copy()
-    return Sample(
-        points, as_metric(None), X if hasattr(X, "shape") else points.reshape(np.shape(X))
-    )
+def as_kernel_list(rule: object) -> KernelList | None:
+    """Read one kernel or many, in any form; None if these are no kernels."""
+    if isinstance(rule, KernelList | Kernels):
+        return rule if isinstance(rule, KernelList) else rule._list
+    items = rule if isinstance(rule, list | tuple) else [rule]
+    if not items or kernel_in(items[0]) is None:
+        return None
+    kernels = [kernel for kernel in map(kernel_in, items) if kernel]
+    if len(kernels) < len(items):
+        raise TypeError(
+            "this list holds kernels and other things: wrap each function of pairs in "
+            "uproc.Kernel, and pass partitions in a call of their own"
+        )
+    return KernelList(kernels, many=items is rule, columns=fitted_columns(items))

@@ -147,9 +147,10 @@ def _jitted_block(function: Callable[..., float], A: Floats, B: Floats) -> Float
 
 
 @uncached_jit
-def _jitted_paired(
+def call_on_pairs(
     function: Callable[..., float], points: Floats, first: Ints, second: Ints
 ) -> Floats:
+    """A compiled function of two rows, on each of these pairs."""
     out = np.empty(len(first))
     for pair in range(len(first)):
         out[pair] = function(points[first[pair]], points[second[pair]])
@@ -165,7 +166,7 @@ class _Jitted(_Function):
         )
 
     def paired(self, points: Floats, first: Ints, second: Ints) -> Floats:
-        return _jitted_paired(self._function, points, first, second)
+        return call_on_pairs(self._function, points, first, second)
 
 
 class Precomputed(Metric):

@@ -71,6 +71,34 @@ class Sample:
         """The index of the user's data frame; None for anything else."""
         return pandas_index(self._original)
 
+    def check_columns(self, fitted: Columns) -> None:
+        """Refuse columns other than those on which a fit was made."""
+        if (given := self.columns) is None:
+            return
+        before, now = (each if isinstance(each, int) else len(each) for each in (fitted, given))
+        if before != now:
+            raise ValueError(f"this fit was made in dimension {before}, but X has dimension {now}")
+        if isinstance(fitted, tuple) and isinstance(given, tuple) and fitted != given:
+            at = next(j for j in range(now) if fitted[j] != given[j])
+            raise ValueError(
+                f"column {at} of X is {given[at]!r}, but this fit was made with {fitted[at]!r} "
+                "there: reorder the columns, or pass X.to_numpy() to match them by position"
+            )
+
+    @property
+    def digest(self) -> int:
+        """A checksum that is the same for the same rows in any order."""
+        values = self.metric.matrix if isinstance(self.metric, Precomputed) else self.points
+        bits = np.ascontiguousarray(values).view(np.uint64)
+        return len(self) << 64 | int((bits ^ bits >> 29).sum())
+
+    def snapshot(self) -> "Sample":
+        """The same points, safe from any later change to the user's X."""
+        copy = Sample(self.points.copy(), self.metric)
+        if "sorted_line" in vars(self):
+            copy.sorted_line = self.sorted_line
+        return copy
+
     @cached_property
     def rows(self) -> Ints:
         """The row of the user's X that each point came from."""

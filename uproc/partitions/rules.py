@@ -6,8 +6,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from uproc._checks import Floats
-from uproc._results import Columns, Fit, MetricLike
+from uproc._checks import Floats, accepts
+from uproc._results import Columns, Fit, MetricLike, fitted_columns
+from uproc.kernels import Kernel
+from uproc.kernels.family import RuleFamily
 from uproc.pairs import sums
 from uproc.pairs.sample import Sample, slices
 from uproc.partitions.base import Partition, label_sample, rule_key
@@ -80,7 +82,7 @@ class Rules:
     def labels(self, sample: Sample, batch: int | None = None) -> Iterator[sums.LabelRows]:
         """The labels of the sample, a row for each rule, `batch` rules at a time."""
         for fitted in self._columns:
-            _check_columns(fitted, sample.columns)
+            sample.check_columns(fitted)
         if batch is None:  # Without a shortcut, each batch pays for all pairs anew.
             batch = max(_LABELS_AT_ONCE // len(sample), 0 if sample.axis_power else 256)
         on_the_line = sample.points.shape[1] == 1 and not sample.precomputed
@@ -127,39 +129,36 @@ def as_rules(partition: PartitionLike) -> Rules:
     items = list(partition) if many else [partition]
     if not items:
         raise ValueError("partition has no rows of labels")
-    fits = [item for item in items if isinstance(item, Fit)]
-    columns = {fit._columns for fit in fits if fit._columns is not None}
-    return Rules([as_rule(item) for item in items], many, [fit.metric for fit in fits], columns)
+    rules = [as_rule(item) for item in items]
+    metrics = [item.metric for item in items if isinstance(item, Fit)]
+    return Rules(rules, many, metrics, fitted_columns(items))
 
 
 def as_rule(partition: PartitionLike) -> Partition:
     """Read one partition, in any form."""
     if isinstance(partition, Fit):
-        partition = partition.partition
+        partition = partition.rule
     if isinstance(partition, Partition):
         return partition
+    if isinstance(partition, Kernel):
+        raise TypeError(
+            "a kernel has no cells, and cannot stand among partitions: list kernels in "
+            "uproc.Kernels([...]), and take their values from uproc.u_statistic"
+        )
     if _is_rule(partition) and not isinstance(partition, type):
+        if not hasattr(partition, "predict") and not accepts(partition, 1):
+            raise TypeError(
+                "a function that stands for a partition takes X alone: if this one is a loss on "
+                "pairs or tuples of rows, pass uproc.Kernel(function, degree=...)"
+            )
         return UserRule(partition)
     if np.ndim(partition) == 0:
+        advice = ": fit a family first, with uproc.minimize_risk(X, family)"
         raise TypeError(
             "a partition is a rule, a Fit, a model with .predict, a function or an array of "
-            f"labels, not {type(partition).__name__}"
+            f"labels, not {type(partition).__name__}{advice * isinstance(partition, RuleFamily)}"
         )
     return SampleLabels(partition)
-
-
-def _check_columns(fitted: Columns, given: Columns | None) -> None:
-    if given is None:
-        return
-    before, now = (each if isinstance(each, int) else len(each) for each in (fitted, given))
-    if before != now:
-        raise ValueError(f"this fit was made in dimension {before}, but X has dimension {now}")
-    if isinstance(fitted, tuple) and isinstance(given, tuple) and fitted != given:
-        at = next(j for j in range(now) if fitted[j] != given[j])
-        raise ValueError(
-            f"column {at} of X is {given[at]!r}, but this fit was made with {fitted[at]!r} there: "
-            "reorder the columns, or pass X.to_numpy() to match them by position"
-        )
 
 
 def _is_rule(item: object) -> bool:
