@@ -126,6 +126,14 @@ def as_points(X: ArrayLike, name: str = "X", *, least: int = 0) -> Floats:
     return points
 
 
+def first_caller_outside() -> int:
+    """The `stacklevel` at which a warning points to the user's own line."""
+    frame, level = inspect.currentframe(), 0
+    while frame and frame.f_globals.get("__name__", "").startswith("uproc."):
+        frame, level = frame.f_back, level + 1
+    return level
+
+
 def frozen(array: Floats) -> Floats:
     """A read-only copy, for objects that are compared and cached by value."""
     copy = array + 0.0  # Also turns -0.0 into 0.0, which has other bytes.

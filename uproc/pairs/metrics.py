@@ -1,12 +1,13 @@
 """Every form of ``metric=``, behind one interface."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numba.extending import is_jitted
 
-from uproc._checks import Bools, Floats, Ints
+from uproc._checks import Bools, Floats, Ints, first_caller_outside
 from uproc._compile import uncached_jit
 from uproc._results import MetricLike
 from uproc.pairs import tiles
@@ -17,11 +18,22 @@ _CODES = {
     "cityblock": tiles.CITYBLOCK,
 }
 _ALIASES = {
-    **dict.fromkeys(["l2", "euclid", "eu", "e", "minkowski"], "euclidean"),
+    **dict.fromkeys(["l2", "euclid", "eu", "e"], "euclidean"),
+    **dict.fromkeys(["minkowski", "pnorm", "mi", "m"], "euclidean"),  # SciPy's default p is 2.
+    **dict.fromkeys(["chebychev", "cheby", "cheb", "ch"], "chebyshev"),
     **dict.fromkeys(["l1", "manhattan", "cblock", "cb", "c"], "cityblock"),
     **dict.fromkeys(["sqeuclid", "sqe"], "sqeuclidean"),
     **dict.fromkeys(["se", "s"], "seuclidean"),
     **dict.fromkeys(["mahal", "mah"], "mahalanobis"),
+    **dict.fromkeys(["matching", "hamm", "ha", "h"], "hamming"),
+    **dict.fromkeys(["jacc", "ja", "j"], "jaccard"),
+    "co": "correlation",
+    "cos": "cosine",
+    "js": "jensenshannon",
+}
+_BOOLEAN = {
+    *("dice", "jaccard", "kulczynski1", "rogerstanimoto"),
+    *("russellrao", "sokalmichener", "sokalsneath", "yule"),
 }
 
 
@@ -87,6 +99,8 @@ class _Tiled(Metric):
 
 class _SciPy(Metric):
     threaded = True
+    # Whether a boolean metric has yet to look at its points.
+    _watching = False
 
     def __init__(self, name: str, points: Floats | None) -> None:
         self.spec = name
@@ -100,11 +114,38 @@ class _SciPy(Metric):
                     f"unknown metric {name!r}: give a name that scipy.spatial.distance.cdist "
                     "knows, such as 'euclidean', a function of two points, or 'precomputed'"
                 ) from None
+        self._watching = name in _BOOLEAN and points is None
+        if name in _BOOLEAN and points is not None:
+            _warn_unless_boolean(name, points)
 
     def block(self, A: Floats, B: Floats, keep: Bools | None = None) -> Floats:
         from scipy.spatial.distance import cdist
 
-        return np.asarray(cdist(A, B, self.spec, **self._parameters), dtype=np.float64)
+        if self._watching:  # A may hold centres, which are no data.
+            self._watching = not _warn_unless_boolean(str(self.spec), B)
+        values = np.asarray(cdist(A, B, self.spec, **self._parameters), dtype=np.float64)
+        if np.isnan(values).any():
+            i, j = np.nonzero(np.isnan(values))
+            alike = (A[i] == B[j]).all(axis=1)  # 0/0, as for an empty row under braycurtis.
+            if self.spec == "jensenshannon":  # The root of −1e-17, between proportional rows.
+                alike |= _are_weights(A)[i] & _are_weights(B)[j]
+            values[i[alike], j[alike]] = 0.0
+        return values
+
+
+def _warn_unless_boolean(name: str, points: Floats) -> bool:
+    others = points[(points != 0) & (points != 1)]
+    if others.size:
+        warnings.warn(
+            f"metric {name!r} reads presence and absence, as 1 and 0, so it means little on values "
+            f"such as {others[0]:g}: pass X != 0, or compare amounts by 'braycurtis'",
+            stacklevel=first_caller_outside(),
+        )
+    return bool(others.size)
+
+
+def _are_weights(rows: Floats) -> Bools:
+    return np.asarray((rows >= 0).all(axis=1) & rows.any(axis=1))
 
 
 def _fit_parameters(name: str, points: Floats | None) -> dict[str, Floats]:

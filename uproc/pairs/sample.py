@@ -1,6 +1,5 @@
 """A checked sample together with its dissimilarity."""
 
-import inspect
 import warnings
 from collections.abc import Callable
 from functools import cached_property
@@ -9,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from uproc._checks import Bools, Floats, Ints, as_points
+from uproc._checks import Bools, Floats, Ints, as_points, first_caller_outside
 from uproc._results import Columns, MetricLike
 from uproc._threads import map_threads
 from uproc.pairs.matrix import as_matrix, looks_like_matrix
@@ -25,6 +24,9 @@ class Sample:
     `original` is the form in which a user's own rule or model gets the points. Under a precomputed
     matrix, `points` holds row numbers and `original` holds those rows of the matrix.
     """
+
+    #: The index of the user's data frame; None for anything else.
+    index: Any = None
 
     def __init__(
         self, points: Floats, metric: Metric, original: Any = None, rows: Ints | None = None
@@ -65,11 +67,6 @@ class Sample:
             return None
         names = getattr(self._original, "columns", None)
         return self.points.shape[1] if names is None else tuple(names)
-
-    @property
-    def index(self) -> Any:
-        """The index of the user's data frame; None for anything else."""
-        return pandas_index(self._original)
 
     def check_columns(self, fitted: Columns) -> None:
         """Refuse columns other than those on which a fit was made."""
@@ -174,7 +171,9 @@ def as_sample(X: ArrayLike, metric: MetricLike | None) -> Sample:
     """Check the `X` and the `metric` of a public function."""
     if is_precomputed(metric):
         matrix = as_matrix(X)
-        return Sample(np.arange(float(len(matrix)))[:, None], Precomputed(matrix), matrix)
+        sample = Sample(np.arange(float(len(matrix)))[:, None], Precomputed(matrix), matrix)
+        sample.index = pandas_index(X) if np.ndim(X) == 2 else None
+        return sample
     points = as_points(X, least=2)
     # A user's metric must not change X, and a read-only array would compile everything again.
     if callable(metric) or not points.flags.writeable:
@@ -189,6 +188,7 @@ def as_sample(X: ArrayLike, metric: MetricLike | None) -> Sample:
         )
     original = X if hasattr(X, "shape") else points.reshape(np.shape(X))
     sample = Sample(points, as_metric(metric, points), original)
+    sample.index = pandas_index(X)
     if callable(metric) and not isinstance(metric, Metric):
         _probe_symmetry(sample)
     return sample
@@ -197,14 +197,6 @@ def as_sample(X: ArrayLike, metric: MetricLike | None) -> Sample:
 def pandas_index(values: object) -> Any:
     """The index of a data frame or a series; None for anything else."""
     return getattr(values, "index", None) if hasattr(values, "iloc") else None
-
-
-def first_caller_outside() -> int:
-    """The `stacklevel` at which a warning points to the user's own line."""
-    frame, level = inspect.currentframe(), 0
-    while frame and frame.f_globals.get("__name__", "").startswith("uproc."):
-        frame, level = frame.f_back, level + 1
-    return level
 
 
 def _probe_symmetry(sample: Sample) -> None:

@@ -8,8 +8,8 @@ nothing cancels far from the origin.
 from typing import Any
 
 import numpy as np
-from llvmlite import binding, ir
-from numba.core import cgutils, config, types
+from llvmlite import ir
+from numba.core import cgutils, codegen, config, types
 from numba.extending import intrinsic
 
 from uproc._checks import Bools, Floats, Ints
@@ -17,8 +17,10 @@ from uproc._compile import jit, vector_jit
 
 EUCLIDEAN, SQEUCLIDEAN, CITYBLOCK = range(3)
 WIDTH = 256
+# Those of numba's target, not of this host: compiled code is cached under them, LANES included.
+_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 # Four rows of this many sums fill half of the vector registers.
-LANES = 32 if binding.get_host_cpu_features().get("avx512f") else 8
+LANES = 32 if "+avx512f" in _FEATURES.split(",") else 8
 
 
 def _plain_strip(code: int, A: Floats, top: int, strip: Floats, out: Floats, left: int) -> None:

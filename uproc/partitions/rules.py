@@ -123,9 +123,12 @@ def as_rules(partition: PartitionLike) -> Rules:
         many = _is_rule(partition[0]) or np.ndim(partition[0]) > 0
     else:
         many = getattr(partition, "ndim", 1) == 2
-        partition = np.asarray(partition) if many else partition
-    if many and isinstance(partition, np.ndarray) and partition.shape[1] == 1:
-        raise ValueError(f"labels must have shape (n,) or (M, n), not {partition.shape}")
+        if many and partition.shape[1] == 1:
+            raise ValueError(f"labels must have shape (n,) or (M, n), not {partition.shape}")
+        if many and hasattr(partition, "iterrows"):  # Each row keeps its index, to check the order.
+            partition = [row for _, row in partition.iterrows()] or np.empty((0, 0))
+        elif many:
+            partition = np.asarray(partition)
     items = list(partition) if many else [partition]
     if not items:
         raise ValueError("partition has no rows of labels")

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from uproc._checks import Floats, Ints, as_points, is_missing
-from uproc.pairs.sample import Sample, first_caller_outside, pandas_index
+from uproc._checks import Floats, Ints, as_points, first_caller_outside, is_missing
+from uproc.pairs.sample import Sample, pandas_index
 from uproc.partitions.base import Partition
 
 
@@ -51,6 +51,21 @@ def _are_small_counts(labels: NDArray[Any]) -> bool:
     return whole and labels.min(initial=0) >= 0 and labels.max(initial=0) < 2**16
 
 
+def _warn_if_reordered(ours: Any, theirs: Any) -> None:
+    """Compare the pandas index of some labels with that of X, where both have one."""
+    if (
+        ours is not None
+        and theirs is not None
+        and not ours.equals(theirs)
+        and ours.isin(theirs).all()
+    ):
+        warnings.warn(
+            "labels are matched to X by position, but their index is that of X in another "
+            "order: pass labels.loc[X.index], or labels.to_numpy() if position is meant",
+            stacklevel=first_caller_outside(),
+        )
+
+
 class SampleLabels(Partition):
     """The labels of one sample. They say nothing of other points."""
 
@@ -79,14 +94,7 @@ class SampleLabels(Partition):
             return self._label(sample.original if sample.precomputed else sample.points)
         if len(self._labels) != len(sample):
             raise ValueError(f"there are {len(self._labels)} labels for {len(sample)} points")
-        ours, theirs = self._index, sample.index
-        reordered = ours is not None and theirs is not None and not ours.equals(theirs)
-        if reordered and ours.isin(theirs).all():
-            warnings.warn(
-                "labels are matched to X by position, but their index is that of X in another "
-                "order: pass labels.loc[X.index], or labels.to_numpy() if position is meant",
-                stacklevel=first_caller_outside(),
-            )
+        _warn_if_reordered(self._index, sample.index)
         return self._labels
 
     def __repr__(self) -> str:
@@ -127,6 +135,8 @@ class UserRule(Partition):
             answer = self.source.predict(np.asarray(X)[:, None] if X.ndim == 1 else X)
         else:
             answer = self.source(X.copy())
+        if np.shape(answer)[:1] == (n,):
+            _warn_if_reordered(pandas_index(answer), pandas_index(X))
         if np.shape(answer) == (n, 1):
             answer = np.asarray(answer)[:, 0]
         labels = _checked_labels(answer, f"the answer of {self.source!r}")
