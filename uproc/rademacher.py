@@ -139,7 +139,7 @@ def _as_signs(signs: ArrayLike, m: int) -> Signs:
         raise ValueError(
             f"signs must be +1 or -1, but signs[{draw}, {pair}] is {float(values[draw, pair])}"
         )
-    return _transposed(np.require(values, np.int8, ["C", "W"]))
+    return np.array(values.T, np.int8, order="C")
 
 
 def _all_signs(values: np.ndarray) -> bool:
@@ -148,7 +148,3 @@ def _all_signs(values: np.ndarray) -> bool:
     return bool(
         values.min() >= -1 and values.max() <= 1 and np.count_nonzero(values) == values.size
     )
-
-
-def _transposed(signs: Signs) -> Signs:
-    return np.ascontiguousarray(signs.T)

@@ -37,9 +37,9 @@ def cumsum_complexity(x, signs):
 
 def minimiser(rng):
     x = rng.random(4000)
-    fit, ours = best_time(lambda: uproc.minimize_scatter(x, Intervals(4)), 50)
+    scatter, ours = best_time(lambda: uproc.minimize_scatter(x, Intervals(4)).scatter, 50)
     answer, peer = best_time(lambda: quadratic_programme(x, 4))
-    np.testing.assert_allclose(fit.scatter, answer, rtol=1e-9)
+    np.testing.assert_allclose(scatter, answer, rtol=1e-9)
     print_ratio("minimiser on the line, n = 4,000, K = 4", ours, "quadratic programme", peer, 400)
 
 
@@ -54,13 +54,21 @@ def complexity(rng):
         lambda: cumsum_complexity(x, rng.integers(2, size=(200, 5000), dtype=np.int8) * 2 - 1), 10
     )
     print_ratio("200 draws of R over Intervals(2), n = 10,000", ours, "numpy", peer, 10)
+    signs = signs.astype(np.int8)
+    _, ours = best_time(
+        lambda: uproc.rademacher_complexity(x, Intervals(2), over="partitions", signs=signs), 50
+    )
+    _, peer = best_time(lambda: cumsum_complexity(x, signs), 10)
+    print_ratio("the same, with signs= given as int8", ours, "numpy", peer, 10)
 
 
 def beside_a_sort(rng):
     x, grid = rng.random(10**6), Intervals(2).on_grid(np.arange(1, 200) / 200)
     _, sort = best_time(lambda: np.sort(x), 10)
     for metric in ("euclidean", "sqeuclidean"):
-        _, ours = best_time(lambda D=metric: uproc.minimize_scatter(x, Intervals(4), metric=D))
+        _, ours = best_time(
+            lambda D=metric: uproc.minimize_scatter(x, Intervals(4), metric=D).value
+        )
         print_limit(f"minimiser, n = 10^6, K = 4, {metric}", ours / sort, 40, "times np.sort")
         _, many = best_time(lambda D=metric: uproc.within_scatter(x, grid, metric=D), 5)
         _, one = best_time(lambda D=metric: uproc.within_scatter(x, grid[99], metric=D), 5)

@@ -27,6 +27,7 @@ def compiled_kernel(
     if function not in _OBJECTIONS:
         _OBJECTIONS[function] = _objection(function, degree)
     if _OBJECTIONS[function] is None:
+        _check_indices(function, degree, sample, name)
         return CompiledKernel(function, degree, limits, sample, name)
 
     def on_arrays(*arrays: Floats) -> Any:
@@ -51,6 +52,19 @@ def _objection(function: Any, degree: int) -> str | None:
         return "its declared signature does not allow that"
     gives = signature.return_type
     return None if isinstance(gives, types.Number | types.Boolean) else f"it gives {gives}"
+
+
+def _check_indices(function: Any, degree: int, sample: Sample, name: str) -> None:
+    """Compiled code would read past the end of a row in silence, so try one tuple in Python."""
+    try:
+        with np.errstate(all="ignore"):
+            function.py_func(*sample.points[:degree].copy())
+    except IndexError as error:
+        raise ValueError(
+            f"{name} reads beyond a row of X, which has {sample.points.shape[1]} columns: {error}"
+        ) from None
+    except Exception:  # Python cannot run all that numba can, and the real call will tell.
+        return
 
 
 class CompiledKernel(FunctionKernel):
