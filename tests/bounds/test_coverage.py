@@ -13,16 +13,19 @@ STUDY = runpy.run_path(str(Path(__file__).parents[2] / "experiments" / "bound_co
 
 
 @pytest.mark.parametrize("name", STUDY["SETTINGS"])
-def test_no_bound_covers_less_often_than_it_says(name):
-    reps = 60 if name in ("uniform", "Power(0.5)") else 200  # Those have 199 candidates.
-    grid = {"setting": {name: STUDY["SETTINGS"][name]}, "n": [250]}
-    frame = uproc.Study(STUDY["trial"], grid, reps=reps).run(n_jobs=1, progress=False).frame
-    for quantity in ["excess", "risk"]:
-        for method in ["paper", "rademacher", "bernstein"]:
-            assert frame[f"{method} covers {quantity}"].mean() >= 0.95
-        assert (
-            uproc.judge(frame[f"bootstrap covers {quantity}"], at_least=0.92).verdict != "refuted"
+def test_the_bootstrap_covers_about_as_often_as_it_says(name):
+    """At this size the closed-form bounds exceed every possible excess, so they are not judged."""
+    rng, covered = np.random.default_rng(0), []
+    truth, family, metric = STUDY["SETTINGS"][name](250)
+    for _ in range(60 if len(family) > 100 else 200):
+        X = truth.sample(250, rng=rng)
+        bound = uproc.excess_risk_bound(
+            X, family, method="bootstrap", metric=metric, draws=199, rng=rng
         )
+        excess, risk = truth.excess_risk(bound.fit, family), truth.risk(bound.fit)
+        covered.append([excess <= bound.excess, risk <= bound.risk])
+    for each in np.transpose(covered):
+        assert uproc.judge(each, at_least=0.92).verdict != "refuted"
 
 
 def excess_bound(n, method, rng):

@@ -25,10 +25,16 @@ def test_a_quick_run_writes_every_claim(tmp_path):
     assert done.stderr == ""
     ran = [claim for claim in CLAIMS if claim != "covertype"]
     claims = pd.read_csv(tmp_path / "claims.csv")
-    assert " ".join(claims) == "claim statement theory estimate low high verdict control"
+    assert " ".join(claims) == "claim statement theory estimate low high verdict control basis"
     assert claims["claim"].unique().tolist() == ran
     assert ((claims.low <= claims.estimate) & (claims.estimate <= claims.high)).all()
-    assert claims[claims.control].verdict.tolist() == ["refuted"] * 3
+    assert "confirmed" not in set(claims[claims.control].verdict)
+    assert claims[claims.claim == "controls"].verdict.tolist() == ["refuted"] * 2
+    assert set(claims[claims.basis != "theory"].claim) == {"geometry", "number-of-cells"}
+    derived = claims.basis.eq("theory").sum()
+    assert re.search(
+        rf"of {derived} statements came out as theory says. \d+ of 13 obs", done.stdout
+    )
     assert "refuted" not in set(claims[~claims.control].verdict)
     assert all(statement in done.stdout for statement in claims.statement)
     assert re.search(r"covertype: .*\n  not run: .*archive.ics.uci.edu", done.stdout)
@@ -41,7 +47,9 @@ def test_a_quick_run_writes_every_claim(tmp_path):
         assert b"/MediaBox [ 0 0 396 " in pdf  # 5.5 inches.
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert re.findall(r'<h3 id="(.*?)"', page) == list(CLAIMS)
-    assert [link[:5] for link in re.findall(r'(?:src|href)="(.*?)"', page)] == ["data:"] * 14
+    assert [link[:5] for link in re.findall(r'(?:src|href)="(.*?)"', page)] == ["data:"] * (
+        len(ran) + 1
+    )
 
 
 def test_finished_work_is_reused_until_the_seed_or_the_source_changes(tmp_path, monkeypatch):

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from uproc.paper.claims import covertype, fast_rates, slow_rate, u_process
+from uproc.paper.claims import bounds, covertype, fast_rates, slow_rate, u_process
 from uproc.paper.claims.common import CUTS
 from uproc.paper.findings import Findings, Statement
 from uproc.paper.lab import Lab
@@ -49,7 +49,21 @@ def test_every_kind_of_statement_can_be_refuted():
     found.at_least("", [True] * 80 + [False] * 20, 0.9)
     found.near("", [1.19, 1.2, 1.21], 1)
     found.equals("", 0.1283465426, 0.128346542, decimals=9)
-    assert [statement.verdict for statement in found.statements] == ["refuted"] * 3
+    found.matches("", [2.38, 2.4, 2.42], 2, control=True)
+    assert [statement.verdict for statement in found.statements] == ["refuted"] * 4
+    assert [statement.holds() for statement in found.statements] == [False] * 3 + [True]
+    assert found.statements[-1].estimate == pytest.approx(1.2)
+
+
+def test_a_coverage_that_holds_whatever_the_sample_is_not_judged():
+    judged = [
+        (method, name, n)
+        for method in bounds.DATA_FREE
+        for name, setting in bounds.SETTINGS.items()
+        for n in (128, 512)
+        if bounds.can_fail(method, setting, n)
+    ]
+    assert judged == [("bernstein", "uniform", 512)]
 
 
 def reproduce_covertype(file, out, *options):

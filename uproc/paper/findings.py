@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Any
+from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 
 import uproc
@@ -12,6 +13,9 @@ import uproc
 BAND = 0.1
 # "Picks" means with a probability above this.
 PICKS = 0.9
+
+# Where a statement's value comes from: the manual derives it, a paper prints it, or we saw it.
+Basis = Literal["theory", "published", "observed"]
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,7 @@ class Statement:
     high: float
     verdict: str
     control: bool = False
+    basis: Basis = "theory"
 
     def holds(self, *, quick: bool = False) -> bool:
         """Whether it came out as theory says. A quick run may also leave it undecided."""
@@ -34,8 +39,12 @@ class Statement:
 
 @dataclass
 class Findings:
-    """Collects a claim's statements, and a table with a row for each point of its figure."""
+    """Collects a claim's statements, and a table with a row for each point of its figure.
 
+    State only what a wrong implementation or a wrong theory could refute.
+    """
+
+    basis: Basis = "theory"
     statements: list[Statement] = field(default_factory=list)
     parts: list[pd.DataFrame] = field(default_factory=list)
 
@@ -61,19 +70,21 @@ class Findings:
         constant: float | None = None,
         *,
         control: bool = False,
+        tolerance: float = 0.05,
         **where: object,
     ) -> None:
         """State that the mean of `output` is `constant` · n^`exponent`, and add its series."""
         rows, power = select(results.frame, **where), float(exponent)
         free = uproc.fit_rate(rows["n"], rows[output])
-        rate = uproc.fit_rate(rows["n"], rows[output], expected=power, constant=constant)
+        rate = uproc.fit_rate(
+            rows["n"], rows[output], expected=power, constant=constant, tolerance=tolerance
+        )
         slope = rate.exponent, rate.low, rate.high
-        text = f"{subject} has exponent {exponent}"
-        self.statements.append(Statement(text, power, *slope, str(rate.verdict), control))
+        self._state(f"{subject} has exponent {exponent}", power, slope, rate.verdict, control)
         if constant is not None:
             scale = rate.constant, rate.constant_low, rate.constant_high
             text = f"{subject} has constant {constant:.6g}"
-            self.statements.append(Statement(text, constant, *scale, str(rate.constant_verdict)))
+            self._state(text, constant, scale, rate.constant_verdict)
         points = select(results.summary(), output=output, **where)
         n = points["n"].to_numpy(float)
         self.add_estimates(
@@ -91,23 +102,35 @@ class Findings:
             constant_high=rate.constant_high,
         )
 
-    def at_least(self, text: str, values: Any, least: float) -> None:
+    def at_least(self, text: str, values: Any, least: float, *, control: bool = False) -> None:
         """State that a mean, or the probability of an event, is at least `least`."""
-        self._state(text, least, uproc.judge(values, at_least=least))
+        found = uproc.judge(values, at_least=least)
+        self._state(text, least, (found.estimate, found.low, found.high), found.verdict, control)
 
-    def near(self, text: str, values: Any, theory: float) -> None:
+    def near(self, text: str, values: Any, theory: float, *, control: bool = False) -> None:
         """State that a mean is within 10% of `theory`."""
         found = uproc.judge(values, at_least=(1 - BAND) * theory, at_most=(1 + BAND) * theory)
-        self._state(text, theory, found)
+        self._state(text, theory, (found.estimate, found.low, found.high), found.verdict, control)
+
+    def matches(self, text: str, values: Any, formula: float, *, control: bool = False) -> None:
+        """State that a mean over its `formula` is within 10% of 1. The row holds that ratio."""
+        self.near(text, np.asarray(values) / formula, 1, control=control)
 
     def equals(self, text: str, value: float, theory: float, *, decimals: int = 0) -> None:
         """State that a value with no Monte Carlo error rounds to `theory`."""
         verdict = "confirmed" if round(value, decimals) == theory else "refuted"
-        self.statements.append(Statement(text, theory, value, value, value, verdict))
+        self._state(text, theory, (value, value, value), verdict)
 
-    def _state(self, text: str, theory: float, found: uproc.Judgement) -> None:
-        interval = found.estimate, found.low, found.high
-        self.statements.append(Statement(text, theory, *interval, found.verdict))
+    def _state(
+        self,
+        text: str,
+        theory: float,
+        interval: tuple[float, float, float],
+        verdict: str | None,
+        control: bool = False,
+    ) -> None:
+        statement = Statement(text, theory, *interval, str(verdict), control, self.basis)
+        self.statements.append(statement)
 
 
 def select(frame: pd.DataFrame, **where: object) -> pd.DataFrame:

@@ -28,6 +28,11 @@ from uproc.report.tables import write_csv
 
 COMMAND = "uproc reproduce"
 NEEDS_DATA = f"it needs --covertype FILE, which is {SOURCE}"
+_OUTCOMES = {
+    "theory": "statements came out as theory says",
+    "published": "published results were reproduced",
+    "observed": "observations of our own were repeated",
+}
 _WRITTEN = ["claims.csv", "report.html", "manifest.json", "tables", "figures", "studies"]
 _PACKAGE = Path(__file__).parents[1]
 _ONLY_DRAWING = [_PACKAGE / "paper" / "figures", _PACKAGE / "report"]
@@ -73,10 +78,14 @@ class Reproduction:
         ]
 
     def conclusion(self) -> str:
-        """The outcome, in a sentence or two."""
+        """The outcome, with each basis counted apart."""
         every = [one for statements in self.statements.values() for one in statements]
-        right = sum(statement.holds() for statement in every)
-        text = f"{right} of {len(every)} statements came out as theory says."
+        counts = []
+        for basis, outcome in _OUTCOMES.items():
+            held = [statement.holds() for statement in every if statement.basis == basis]
+            if held or basis == "theory":
+                counts.append(f"{sum(held)} of {len(held)} {outcome}.")
+        text = " ".join(counts)
         if undecided := sum(statement.verdict == "inconclusive" for statement in every):
             text += f" Inconclusive: {undecided}{', as a quick run allows' * self.lab.quick}."
         if self.wrong():
@@ -133,7 +142,9 @@ def readable(statements: list[Statement]) -> pd.DataFrame:
     """Statements as text, with each estimate rounded to its interval."""
     return pd.DataFrame(
         {
-            "statement": one.statement + " (control)" * one.control,
+            "statement": one.statement
+            + " (control)" * one.control
+            + f" ({one.basis})" * (one.basis != "theory"),
             "theory": f"{one.theory:.{9 if one.low == one.high else 4}g}".replace("-", "−"),
             "estimate [95% interval]": (
                 f"{one.estimate:.9g}"

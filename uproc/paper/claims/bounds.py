@@ -13,6 +13,7 @@ Setting = Callable[[int], tuple[Distribution, Candidates]]
 
 # The bootstrap is valid only as n grows.
 COVERAGES = {"paper": 0.95, "rademacher": 0.95, "bernstein": 0.95, "bootstrap": 0.92}
+DATA_FREE = {"paper": "deviation", "rademacher": "deviation", "bernstein": "range"}
 DRAWS = 199  # With 200 − 1 draws, the bootstrap's 95% quantile is one of them.
 TWO_CUTS = ONE_CUT.on_grid([-0.5, 0.5])
 SETTINGS: dict[str, Setting] = {
@@ -41,15 +42,28 @@ def excess(rng: Rng, n: int, setting: Setting) -> Outputs:
     return {"excess": truth.excess_risk(fit, family)}
 
 
+def can_fail(method: str, setting: Setting, n: int) -> bool:
+    """Whether some excess risk exceeds the term of the bound that no sample changes."""
+    if method not in DATA_FREE:
+        return True
+    truth, family = setting(n)
+    X = truth.sample(n, rng=0)
+    bound = uproc.excess_risk_bound(
+        X, family, method=method, diameter=truth.diameter(), draws=DRAWS
+    )
+    return bool(bound.terms[DATA_FREE[method]] < truth.excess_risk(family, family).max())
+
+
 def run(lab: Lab) -> Findings:
-    """Judge the coverages, and put the mean bounds beside the true quantile as n grows."""
+    """Judge the coverages that could fail, and put the mean bounds beside the true quantile."""
     found = Findings()
     frame = lab.run(bounds, {"n": [128, 512], "setting": SETTINGS}, reps=4000, quick=20).frame
     for setting in SETTINGS:
         for method, least in COVERAGES.items():
             for n, rows in select(frame, setting=setting).groupby("n"):
-                text = f"{method} covers at least {least:.0%}: {setting}, n = {n}"
-                found.at_least(text, rows[f"{method} covers"], least)
+                if can_fail(method, SETTINGS[setting], int(rows["n"].iloc[0])):
+                    text = f"{method} covers at least {least:.0%}: {setting}, n = {n}"
+                    found.at_least(text, rows[f"{method} covers"], least)
     grid = {"n": sizes(7, 13 if lab.quick else 15)[::2], "setting": SETTINGS}
     means = lab.run(bounds, grid, reps=20, quick=3, name="growth").summary()
     quantiles = lab.run(excess, grid, reps=2000, quick=100).summary(quantile=0.95)

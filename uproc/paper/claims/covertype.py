@@ -57,7 +57,7 @@ def choices(X: Floats, labels: NDArray[np.intp], models: Candidates, rng: Rng, n
 def run(lab: Lab) -> Findings:
     """Select among Ward's partitions on all pairs, and count how often each shortcut agrees."""
     assert lab.data is not None
-    found, X = Findings(), standardised_rows(lab.data, lab.seed)
+    found, X = Findings("published"), standardised_rows(lab.data, lab.seed)
     tree = hierarchy.linkage(X, "ward")
     labels = np.array([hierarchy.fcluster(tree, cells, "maxclust") for cells in CELLS])
     scatters = np.asarray(uproc.within_scatter(X, labels))

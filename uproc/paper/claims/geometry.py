@@ -37,7 +37,7 @@ def choice(rng: Rng, n: int, lattice: Atoms) -> Outputs:
 
 def run(lab: Lab) -> Findings:
     """Compute the four optima, and judge the choices."""
-    found = Findings()
+    found = Findings("observed")
     lattices = {name: Atoms(points) for name, points in POINTS.items()}
     for (lattice, family), risk in OPTIMA.items():
         best = lattices[lattice].optimum(FAMILIES[family], rng=lab.seed)

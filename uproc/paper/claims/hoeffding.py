@@ -42,8 +42,8 @@ def run(lab: Lab) -> Findings:
     results = lab.run(squared_error, {"n": [8, 32, 128, 512]}, reps=20_000, quick=400)
     points = results.summary()
     for n in points["n"]:
-        ratios = select(results.frame, n=n)["square"] / variance(n)
-        found.near(f"Var Wn over its formula is 1 at n = {n}", ratios, 1)
+        squares = select(results.frame, n=n)["square"]
+        found.matches(f"Var Wn over its formula is 1 at n = {n}", squares, variance(n))
     n, zeta1 = points["n"].to_numpy(), UNIFORM.variances(MIDDLE)[0]
     found.add_estimates("variance", "Var Wn", points, theory=variance(n), first_term=4 * zeta1 / n)
     return found

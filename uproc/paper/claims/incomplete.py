@@ -30,8 +30,8 @@ def run(lab: Lab) -> Findings:
     pairs = points["pairs"].to_numpy()
     formula = (1 - 1 / pairs) * variance(POINTS) + variance(2) / pairs  # Var W_2 is Var h.
     for count, value in zip(pairs, formula, strict=True):
-        ratios = select(results.frame, pairs=count)["square"] / value
-        found.near(f"the variance over its formula is 1 with {count} pairs", ratios, 1)
+        squares = select(results.frame, pairs=count)["square"]
+        found.matches(f"the variance over its formula is 1 with {count} pairs", squares, value)
     found.add_estimates(
         "variance", "variance", points, pairs=pairs, theory=formula, first_term=variance(POINTS)
     )

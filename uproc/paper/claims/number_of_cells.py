@@ -15,19 +15,19 @@ WINNERS = {"rademacher": {300: 3, 1000: 3, 3000: 3}, "paper": {100: 1, 10_000: 3
 
 
 def choice(rng: Rng, n: int, method: str) -> Outputs:
-    """The winner, whether its criterion covers its risk, and the whole table."""
+    """The winner, its true risk, and the whole table."""
     X = GROUPS.sample(n, rng=rng)
     chosen = uproc.select_model(X, FAMILIES, penalty=method, diameter=1, draws=20, rng=rng)
     table = chosen.table.set_index("cells")
     return {
         "cells": chosen.family.n_cells,
-        "covers": GROUPS.risk(chosen.fit) <= table["criterion"].iloc[chosen.index],
+        "risk": GROUPS.risk(chosen.fit),
     } | {f"{curve} {cells}": value for curve in CURVES for cells, value in table[curve].items()}
 
 
 def run(lab: Lab) -> Findings:
-    """Judge the choices, and the winning criterion as a bound."""
-    found = Findings()
+    """Judge the choices. The criterion lies too far above the risk to fail, so is only drawn."""
+    found = Findings("observed")
     grids = [{"n": sizes, "method": [method]} for method, sizes in SIZES.items()]
     results = lab.run(choice, grids, reps=100, quick=2)
     summary = results.assign(three=results.frame["cells"] == 3).summary()
@@ -35,12 +35,11 @@ def run(lab: Lab) -> Findings:
         for n, cells in winners.items():
             rows = select(results.frame, method=method, n=n)
             found.at_least(f"{method} picks {cells} at n = {n}", rows["cells"] == cells, PICKS)
-            text = f"{method}'s criterion covers at least 95% at n = {n}"
-            found.at_least(text, rows["covers"], 0.95)
         found.add_estimates("three picked", method, select(summary, method=method, output="three"))
     means = select(summary, method="rademacher", n=1000).set_index("output")
     counts = [family.n_cells for family in FAMILIES]
     for curve in CURVES:
         rows = means.loc[[f"{curve} {cells}" for cells in counts]]
         found.add_estimates("selection", curve, rows, cells=counts)
+    found.add_estimates("winner", "risk", means.loc[["risk"]], cells=WINNERS["rademacher"][1000])
     return found

@@ -24,6 +24,8 @@ def number_of_cells(figure: Figure, table: pd.DataFrame) -> None:
         points(left, rows, rows["series"].iloc[0], x="cells", linestyle="-")
     left.set(xticks=rows["cells"], xlabel="number of cells $K$")
     left.set_ylabel(f"mean at $n = {rows['n'].iloc[0]}$")
+    [winner] = series_of(table, "winner")
+    points(left, winner, "winner's true risk", x="cells", color="0.15", marker="x", markersize=6)
     legend(left, above=False)
     _shares(right, table, "three picked", "probability of picking $K = 3$")
 
