@@ -35,7 +35,7 @@ def run(lab: Lab) -> Findings:
     found.add_estimates(
         "variance", "variance", points, pairs=pairs, theory=formula, first_term=variance(POINTS)
     )
-    grids = [{"n": sizes(9, 16), "power": [1]}, {"n": sizes(7, 12), "power": [1.5]}]
+    grids = [{"n": sizes(9, 16), "power": [1]}, {"n": sizes(6, 11), "power": [1.5]}]
     results = lab.run(excess, grids, reps=4000, quick=30)
     found.rate(results, "excess", "E excess on n pairs", CUBE_ROOT, power=1)
     found.rate(results, "excess", "E excess on n^1.5 pairs", FAST, power=1.5)

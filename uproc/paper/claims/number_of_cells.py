@@ -29,7 +29,7 @@ def run(lab: Lab) -> Findings:
     """Judge the choices. The criterion lies too far above the risk to fail, so is only drawn."""
     found = Findings("observed")
     grids = [{"n": sizes, "method": [method]} for method, sizes in SIZES.items()]
-    results = lab.run(choice, grids, reps=100, quick=2)
+    results = lab.run(choice, grids, reps=60, quick=2)
     summary = results.assign(three=results.frame["cells"] == 3).summary()
     for method, winners in WINNERS.items():
         for n, cells in winners.items():
