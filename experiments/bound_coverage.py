@@ -1,5 +1,8 @@
 """How often each bound holds, and how tight it is, where the truth is known."""
 
+import os
+from functools import partial
+
 import numpy as np
 
 import uproc
@@ -7,6 +10,7 @@ from uproc.distributions import Atoms, Power, Uniform
 from uproc.families import Candidates, Intervals
 from uproc.partitions import HalfSpace, Tree
 
+QUICK = os.environ.get("UPROC_QUICK") == "1"
 METHODS = ["paper", "rademacher", "bernstein", "bootstrap"]
 GRID = Intervals(2).on_grid(np.arange(1, 200) / 200)
 SIGNED_GRID = Intervals(2).on_grid(np.arange(-99, 100) / 100)
@@ -37,27 +41,39 @@ SETTINGS = {
 }
 
 
-def trial(rng, setting, n):
+def trial(methods, rng, setting, n):
     truth, family, metric = setting(n)
     options = {"metric": metric, "diameter": truth.diameter(metric=metric), "rng": rng}
     X, outputs = truth.sample(n, rng=rng), {}
-    for method in METHODS:
+    for method in methods:
         bound = uproc.excess_risk_bound(X, family, method=method, **options)
         excess = truth.excess_risk(bound.fit, family)
         outputs[f"{method} covers excess"] = excess <= bound.excess
         outputs[f"{method} covers risk"] = truth.risk(bound.fit) <= bound.risk
         outputs[method] = bound.excess
-    return outputs | {"excess": excess}
+    return outputs | {
+        "excess": excess,
+        "floor": 2 * options["diameter"] * np.log(20 * len(family)) / n,
+    }
 
 
-study = uproc.Study(trial, {"setting": SETTINGS, "n": [250, 1000]}, reps=1000)
+grid = {"setting": SETTINGS, "n": [40] if QUICK else [250, 1000]}
+study = uproc.Study(partial(trial, METHODS), grid, reps=2 if QUICK else 1000)
+# This one costs the most, so it gets the first hundred of the same samples.
+betting = uproc.Study(partial(trial, ["betting"]), grid, reps=2 if QUICK else 100)
+large_grid = {"setting": {"uniform": SETTINGS["uniform"]}, "n": [200 if QUICK else 10_000]}
+large = uproc.Study(partial(trial, [*METHODS, "betting"]), large_grid, reps=2 if QUICK else 5)
+
+
+def show(results, methods):
+    settings = results.frame.groupby(["setting", "n"])
+    for quantity in ["excess", "risk"]:
+        print(settings[[f"{method} covers {quantity}" for method in methods]].mean().to_string())
+    medians = settings[[*methods, "floor"]].median().assign(truth=settings["excess"].quantile(0.95))
+    print(medians.to_string(float_format="{:.2g}".format))
+
 
 if __name__ == "__main__":
-    frame = study.run("runs/coverage").frame
-    cells = frame.groupby(["setting", "n"])
-    for quantity in ["excess", "risk"]:
-        print(cells[[f"{method} covers {quantity}" for method in METHODS]].mean().to_string())
-    medians = cells[METHODS].median().assign(truth=cells["excess"].quantile(0.95))
-    print(medians.to_string(float_format="{:.2g}".format))
-    large = uproc.Study(trial, {"setting": {"uniform": SETTINGS["uniform"]}, "n": [10**5]}, reps=10)
-    print(large.run("runs/coverage-large").frame[METHODS].median())
+    show(study.run("runs/coverage"), METHODS)
+    show(betting.run("runs/coverage-betting"), ["betting"])
+    show(large.run("runs/coverage-large"), [*METHODS, "betting"])

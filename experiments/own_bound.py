@@ -1,5 +1,6 @@
 """A bound of one's own beside the built-in ones: coverage, tightness and the true rate."""
 
+import os
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -10,7 +11,10 @@ from uproc.distributions import Uniform
 from uproc.families import Intervals
 
 TRUTH, GRID, DELTA = Uniform(), Intervals(2).on_grid(np.arange(1, 100) / 100), 0.05
-BUILT_IN, SIZES = ["paper", "rademacher", "bernstein", "bootstrap"], [2**k for k in range(7, 13)]
+BUILT_IN = ["paper", "rademacher", "bernstein", "bootstrap"]
+QUICK = os.environ.get("UPROC_QUICK") == "1"
+SIZES = [2**k for k in range(7, 10 if QUICK else 13)]
+FIGURES = Path() if QUICK else Path(__file__).parent / "figures"
 
 
 def own_bound(x, fit):
@@ -36,8 +40,8 @@ def any_cut(rng, n):
     return {"excess": TRUTH.excess_risk(fit, Intervals(2))}
 
 
-study = uproc.Study(trial, {"n": SIZES}, reps=200)
-floor = uproc.Study(any_cut, {"n": SIZES}, reps=10_000, expected={"excess": -1})
+study = uproc.Study(trial, {"n": SIZES}, reps=10 if QUICK else 200)
+floor = uproc.Study(any_cut, {"n": SIZES}, reps=200 if QUICK else 10_000, expected={"excess": -1})
 
 if __name__ == "__main__":
     results, excess = study.run("runs/own_bound"), floor.run("runs/own_bound_floor")
@@ -49,4 +53,4 @@ if __name__ == "__main__":
         results.plot([*BUILT_IN, "own"], ax=ax)
         excess.plot("excess", quantile=1 - DELTA, ax=ax)
         ax.set_ylabel("mean bound, and 95% quantile of the excess")
-    figure.savefig(Path(__file__).parent / "figures" / "own_bound.png", dpi=200)
+    figure.savefig(FIGURES / "own_bound.png", dpi=200)

@@ -9,7 +9,7 @@ from uproc.families import Candidates, Intervals
 from uproc.partitions import Cuts
 
 pytestmark = pytest.mark.filterwarnings("ignore:the winner has the most cells")
-PENALTIES = ["paper", "rademacher", "bernstein", "bootstrap"]
+PENALTIES = ["paper", "rademacher", "bernstein", "bootstrap", "betting"]
 
 
 def bumps(n):

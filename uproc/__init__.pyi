@@ -7,6 +7,10 @@ from ._results import Estimate as Estimate
 from ._results import Fit as Fit
 from .bounds import Bound as Bound
 from .bounds import excess_risk_bound as excess_risk_bound
+from .bounds.comparison import Comparison as Comparison
+from .bounds.comparison import compare as compare
+from .bounds.interval import Interval as Interval
+from .bounds.interval import risk_interval as risk_interval
 from .hoeffding import Decomposition as Decomposition
 from .hoeffding import hoeffding_decomposition as hoeffding_decomposition
 from .kernels import Kernel as Kernel

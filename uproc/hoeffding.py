@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from uproc._checks import Floats
 from uproc._results import MetricLike, Numbers, Printable, one_or_many
+from uproc.kernels.kernel_class import KernelClass
 from uproc.partitions.rules import PartitionLike
 from uproc.process import true_projections, true_risks
 from uproc.rules import read_rules
@@ -82,9 +83,8 @@ def hoeffding_decomposition(
     [0.0833, 0.0033, 0.0133, 0.1]
     """
     rules, kernels, many = read_rules(X, partition, metric)
-    n, degree = kernels.n, kernels.degree
-    if n <= degree:
-        raise ValueError(f"the jackknife needs at least {degree + 1} points, but X has {n}")
+    check_jackknife(kernels)
+    degree = kernels.degree
     risk = None if truth is None else true_risks(rules, kernels.sample, truth)
     statistic, projection = kernels.jackknife()
     parts = [statistic, jackknife_stderr(projection, degree), projection]
@@ -93,6 +93,12 @@ def hoeffding_decomposition(
         linear = degree * projection.mean(axis=1)
         parts[2:] = [projection, risk, linear, statistic - risk - linear]
     return Decomposition(*(cast(Any, one_or_many(part, many)) for part in parts))
+
+
+def check_jackknife(kernels: KernelClass) -> None:
+    """Refuse a sample that holds no tuple once a point is left out."""
+    if (n := kernels.n) <= kernels.degree:
+        raise ValueError(f"the jackknife needs at least {kernels.degree + 1} points, but X has {n}")
 
 
 def jackknife_stderr(projection: Floats, degree: int) -> Floats:

@@ -4,7 +4,7 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,16 +12,17 @@ from numpy.typing import ArrayLike
 from uproc._checks import Seed, as_number, as_probability, check_choice
 from uproc._results import Fit, MetricLike, Printable
 from uproc.bounds import METHODS, as_draws
-from uproc.bounds.method import count_cells, diameter_range, family_name, fit_reasons
-from uproc.families.base import Family, as_family
-from uproc.kernels.family import Problem, family_metric
+from uproc.bounds.method import count_cells, family_name, fit_reasons
+from uproc.bounds.ranges import read_diameter
+from uproc.families import Family
+from uproc.kernels.family import Problem, RuleFamily, as_rule_family, family_metric
 from uproc.rules import as_problem
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
-Penalty = str | Callable[[Family], float]
+AnyFamily = TypeVar("AnyFamily", bound=RuleFamily)
 
 
 class _Row(NamedTuple):
@@ -33,14 +34,14 @@ class _Row(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Selection(Printable):
+class Selection(Printable, Generic[AnyFamily]):
     """The family with the least scatter plus penalty.
 
     Attributes
     ----------
     index : int
         The winner's place in the list.
-    family : Family
+    family : family
         The winner.
     fit : Fit
         Its minimiser.
@@ -48,10 +49,19 @@ class Selection(Printable):
         In what sense the winning criterion bounds the winner's risk with probability 1 − δ.
     reasons : tuple of str
         Why it is only an estimate; empty otherwise.
+
+    Examples
+    --------
+    >>> import uproc
+    >>> from uproc.families import Intervals
+    >>> families = [Intervals(1), Intervals(2), Intervals(3)]
+    >>> chosen = uproc.select_model([0, 0, 3, 3], families, penalty=lambda each: each.n_cells / 2)
+    >>> chosen.family, chosen.table.criterion.tolist()
+    (Intervals(n_cells=2), [2.5, 1.0, 1.5])
     """
 
     index: int
-    family: Family
+    family: AnyFamily
     fit: Fit
     guarantee: str
     reasons: tuple[str, ...]
@@ -84,15 +94,15 @@ class Selection(Printable):
 
 def select_model(
     X: ArrayLike,
-    families: Iterable[Family],
+    families: Iterable[AnyFamily],
     *,
-    penalty: Penalty = "rademacher",
+    penalty: str | Callable[[AnyFamily], float] = "rademacher",
     delta: float = 0.05,
     diameter: float | None = None,
     draws: int | None = None,
     metric: MetricLike | None = None,
     rng: Seed = None,
-) -> Selection:
+) -> Selection[AnyFamily]:
     """Choose the family whose minimiser has the least scatter plus penalty.
 
     The risk falls whenever a cell is split, so this picks the finest partition that the sample can
@@ -102,11 +112,11 @@ def select_model(
     ----------
     X, delta, diameter, draws, metric, rng
         As in `excess_risk_bound`. The rows must be in random order: shuffle a sorted table.
-    families : iterable of Family
+    families : iterable of families, all of partitions or all of kernels
         They may differ in the number of cells, in geometry, or both. Ties go to fewer cells, then
         to the first listed; nothing else depends on their order.
-    penalty : {"rademacher", "paper", "bernstein", "bootstrap"} or callable, default "rademacher"
-        A method of `excess_risk_bound`, or your own function from a family to a number.
+    penalty : str or callable, default "rademacher"
+        A `method` of `excess_risk_bound`, or your own function from a family to a number.
 
     Returns
     -------
@@ -121,7 +131,8 @@ def select_model(
     Notes
     -----
     A family with K cells is bounded at the level δ / (K (K + 1) G), where G counts the listed
-    families with K cells. These levels sum to less than δ.
+    families with K cells. These levels sum to less than δ. A family of kernels counts as one cell,
+    and its `scatter` in the table is its least U-statistic.
 
     Examples
     --------
@@ -143,30 +154,32 @@ def select_model(
         raise ValueError("these families hold fits of different metrics: say which with metric=")
     sample = as_problem(X, listed[0], metrics[0]).sample
     problems = [Problem(family, sample) for family in listed]
-    for problem in problems if kind else []:
-        METHODS[str(penalty)].check(problem)
-    value_range = diameter_range(sample, diameter, needed=bool(kind and kind.needs_range))
     cells = list(map(count_cells, problems))
     with_as_many = Counter(cells)
+    levels = [delta / (k * (k + 1) * with_as_many[k]) for k in cells]
+    if kind:
+        for problem, level in zip(problems, levels, strict=True):
+            kind.check(problem, level, draws)
+    partitions, needed = isinstance(listed[0], Family), bool(kind and kind.needs_range)
+    given = read_diameter(sample, diameter, partitions=partitions, needed=needed)
     # Every family gets the same stream, so that none depends on its place in the list.
     seed = np.random.default_rng(rng).integers(2**63)
 
-    fits, rows, reasons = [], [], list(value_range.reasons)
-    for family, problem, k in zip(listed, problems, cells, strict=True):
+    fits, rows, reasons = [], [], list(given.reasons if given else [])
+    for family, problem, k, level in zip(listed, problems, cells, levels, strict=True):
         stream = np.random.default_rng(seed)
         if callable(penalty):
             cost = as_number(penalty(family), f"the penalty of {family_name(family)}")
             fit = problem.fit(stream)
             reasons += ["the penalty is a function of your own", *fit_reasons(family, fit)]
         else:
-            level = delta / (k * (k + 1) * with_as_many[k])
-            method = METHODS[penalty](problem, value_range, level, draws, stream)
+            method = METHODS[penalty](problem, given, level, draws, stream)
             fit, cost = method.fit, method.penalty()
             reasons += method.reasons
-            if family.n_cells is None and len(listed) > 1:
+            if isinstance(family, Family) and family.n_cells is None and len(listed) > 1:
                 reasons.append("cells were counted on the sample: give Candidates their n_cells")
         fits.append(fit)
-        rows.append(_Row(family_name(family), k, fit.scatter, cost, fit.scatter + cost))
+        rows.append(_Row(family_name(family), k, fit.value, cost, fit.value + cost))
 
     index = _winner(rows)
     if cells[index] == max(cells) > min(cells):
@@ -179,12 +192,16 @@ def select_model(
     return Selection(index, listed[index], fits[index], guarantee, distinct_reasons, tuple(rows))
 
 
-def _as_families(families: Iterable[Family]) -> list[Family]:
-    if isinstance(families, Family) or not isinstance(families, Iterable):
+def _as_families(families: Iterable[AnyFamily]) -> list[AnyFamily]:
+    if isinstance(families, RuleFamily) or not isinstance(families, Iterable):
         raise TypeError("families must be a list of families: put a single one in brackets")
-    listed = [as_family(family, f"families[{index}]") for index, family in enumerate(families)]
+    listed = list(families)
+    for index, family in enumerate(listed):
+        as_rule_family(family, f"families[{index}]")
     if not listed:
         raise ValueError("families is empty: give at least one")
+    if len({isinstance(family, Family) for family in listed}) > 1:
+        raise TypeError("families holds both kernels and partitions: select among one kind alone")
     return listed
 
 

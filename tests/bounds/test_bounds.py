@@ -12,7 +12,7 @@ import naive
 
 CUTS = [0.2, 0.4, 0.5, 0.55, 0.9]
 GRID = Intervals(2).on_grid(CUTS)
-METHODS = ["paper", "rademacher", "bernstein", "bootstrap"]
+METHODS = ["paper", "rademacher", "bernstein", "bootstrap", "betting"]
 
 
 def uniform(n):

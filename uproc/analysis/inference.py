@@ -12,7 +12,8 @@ from uproc._results import Fit
 from uproc._threads import thread_count
 from uproc.analysis.scores import Score, score
 from uproc.analysis.space import Space
-from uproc.bounds.method import diameter_range
+from uproc.bounds.ranges import diameter_range
+from uproc.families import Family
 from uproc.minimize import minimize_scatter
 from uproc.pairs.matrix import looks_like_matrix
 from uproc.pairs.sample import as_sample
@@ -120,7 +121,7 @@ def _select(
     diameter: float | None,
     seed: np.random.SeedSequence,
     progress: Progress,
-) -> list[Selection]:
+) -> list[Selection[Family]]:
     """A selection for each number of cells, so that progress can show.
 
     No penalty depends on the families with other numbers, so together they are one selection.
@@ -140,7 +141,11 @@ def _select(
 
 
 def _hold_out(
-    space: Space, best: Selection, labels: Ints, order: Ints, rng: np.random.Generator
+    space: Space,
+    best: Selection[Family],
+    labels: Ints,
+    order: Ints,
+    rng: np.random.Generator,
 ) -> HeldOut | None:
     """Refit on half of the rows, unless the selection itself used no more than half."""
     split = min(len(order) // 2, SELECTION_ROWS)

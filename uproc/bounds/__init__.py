@@ -7,13 +7,16 @@ from numpy.typing import ArrayLike
 
 from uproc._checks import Seed, as_count, as_probability, check_choice
 from uproc._results import Fit, MetricLike, Printable
+from uproc.bounds.betting import Betting
 from uproc.bounds.bootstrap import Bootstrap
 from uproc.bounds.closed_form import Bernstein, Paper, Rademacher
-from uproc.bounds.method import Method, diameter_range
-from uproc.families.base import Family, as_family
+from uproc.bounds.method import Method
+from uproc.bounds.ranges import read_diameter
+from uproc.families import Family
+from uproc.kernels.family import RuleFamily, as_rule_family
 from uproc.rules import as_problem
 
-_KINDS: list[type[Method]] = [Paper, Rademacher, Bernstein, Bootstrap]
+_KINDS: list[type[Method]] = [Paper, Rademacher, Bernstein, Bootstrap, Betting]
 METHODS = {kind.name: kind for kind in _KINDS}
 MAX_DRAWS = 10**6
 
@@ -36,6 +39,14 @@ class Bound(Printable):
         Why they are only estimates; empty otherwise.
     terms : dict
         The parts that add up to `excess`.
+
+    Examples
+    --------
+    >>> import numpy as np, uproc
+    >>> from uproc.families import Intervals
+    >>> bound = uproc.excess_risk_bound(np.random.default_rng(0).random(1000), Intervals(2), rng=1)
+    >>> bound.guarantee, bound.reasons
+    ('estimate', ("no diameter was given, so the sample's largest dissimilarity stands in",))
     """
 
     fit: Fit
@@ -48,7 +59,7 @@ class Bound(Printable):
 
 def excess_risk_bound(
     X: ArrayLike,
-    family: Family,
+    family: RuleFamily,
     *,
     method: str = "rademacher",
     delta: float = 0.05,
@@ -57,56 +68,69 @@ def excess_risk_bound(
     metric: MetricLike | None = None,
     rng: Seed = None,
 ) -> Bound:
-    """Minimise the scatter over a family, and bound the risk and the excess risk of the result.
+    """Minimise the U-statistic over a family, and bound the risk and excess risk of the result.
 
     Parameters
     ----------
     X : array_like of shape (n,) or (n, d)
         Independent draws in random order, or their matrix if `metric` is ``"precomputed"``.
-    family : Family
+    family : family of partitions or of kernels
         Fixed before the sample was seen.
-    method : {"rademacher", "paper", "bernstein", "bootstrap"}, default "rademacher"
-        The last two need `Candidates`, and are far tighter. ``"bootstrap"`` holds only as n grows.
+    method : {"rademacher", "paper", "betting", "bernstein", "bootstrap"}, default "rademacher"
+        The last three need a finite list, `Candidates` or `Kernels`, and are far tighter.
+        ``"betting"`` is the tightest that holds at every n; ``"bootstrap"`` holds only as n grows.
+        These two take the rows in any order. ``"paper"`` is for partitions alone.
     delta : float, default 0.05
         The probability with which each bound may fail.
     diameter : float, optional
         A bound B on D over the whole space. Without it the largest dissimilarity in the sample
-        stands in, and the result is an estimate. ``"bootstrap"`` needs none.
+        stands in, and the result is an estimate. ``"bootstrap"`` needs none. A kernel's `range`
+        does this job, and takes its place.
     draws : int, optional
         Draws of the signs (200), or of the bootstrap (1,000, and more for δ below 0.005).
     metric : str or callable, default "euclidean"
         The dissimilarity D.
     rng : seed or numpy.random.Generator, optional
-        For the draws and for local searches.
+        For the draws, the split of ``"betting"``, and local searches.
 
     Returns
     -------
     Bound
         Read its `guarantee` before you quote it.
 
+    Warns
+    -----
+    UserWarning
+        With ``"bootstrap"``, if a few points carry most of the variance of the minimiser's risk.
+
+    See Also
+    --------
+    risk_interval, compare : Two-sided intervals, for rules that are already fitted.
+
     References
     ----------
     S. Clémençon, "On U-processes and clustering performance", NIPS 2011, gives ``"paper"``.
-    The manual derives the other three.
+    The manual derives the others.
 
     Examples
     --------
     >>> import numpy as np, uproc
     >>> from uproc.families import Intervals
-    >>> X = np.random.default_rng(0).random(10_000)
+    >>> X = np.random.default_rng(0).random(1000)
     >>> grid = Intervals(2).on_grid(np.arange(1, 200) / 200)
-    >>> bound = uproc.excess_risk_bound(X, grid, method="bernstein", diameter=1)
+    >>> bound = uproc.excess_risk_bound(X, grid, method="betting", diameter=1, rng=1)
     >>> round(bound.excess, 3), bound.guarantee
-    (0.012, 'finite-sample')
+    (0.018, 'finite-sample')
     """
     check_choice(method, "method", METHODS)
-    kind, family, delta = METHODS[method], as_family(family), as_probability(delta, "delta")
+    kind, family, delta = METHODS[method], as_rule_family(family), as_probability(delta, "delta")
     draws = as_draws(draws)
     problem = as_problem(X, family, metric)
-    kind.check(problem)
-    value_range = diameter_range(problem.sample, diameter, needed=kind.needs_range)
-    bounder = kind(problem, value_range, delta, draws, np.random.default_rng(rng))
-    terms, risk = bounder.excess(), bounder.fit.scatter + bounder.margin()
+    kind.check(problem, delta, draws)
+    partitions = isinstance(family, Family)
+    given = read_diameter(problem.sample, diameter, partitions=partitions, needed=kind.needs_range)
+    bounder = kind(problem, given, delta, draws, np.random.default_rng(rng))
+    terms, risk = bounder.excess(), bounder.fit.value + bounder.margin()
     reasons = tuple(bounder.reasons)
     guarantee = "estimate" if reasons else kind.guarantee
     return Bound(bounder.fit, sum(terms.values()), risk, guarantee, reasons, terms)

@@ -1,15 +1,17 @@
 """The Gaussian multiplier bootstrap of the linear part of the U-process."""
 
 import math
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 
 from uproc._checks import Floats
 from uproc._compile import jit
+from uproc.bounds.diagnostics import warn_of_heavy_tails
 from uproc.bounds.method import Method, Terms, largest_sum
 from uproc.kernels.family import Problem
-from uproc.kernels.kernel_class import first_least
+from uproc.kernels.kernel_class import KernelClass, first_least
 from uproc.pairs.metrics import as_metric
 from uproc.pairs.sample import slices
 
@@ -17,81 +19,117 @@ DEFAULT_DRAWS = 1000
 MAX_DEFAULT_DRAWS = 100_000
 MAX_CANDIDATES = 10_000
 MAX_PROJECTIONS = 10**9
+MAX_PROCESS = 10**8
+_VALUES_AT_ONCE = 2**21
+
+
+def checked_draws(kernels: KernelClass, delta: float, draws: int | None) -> int:
+    """The number of draws. A list too long to compare pair by pair, or to hold, is refused."""
+    # A small δ needs enough draws beyond its quantile.
+    draws = draws or max(DEFAULT_DRAWS, math.ceil(min(5 / delta, MAX_DEFAULT_DRAWS)))
+    count, n = len(kernels), kernels.n
+    if count > MAX_CANDIDATES or count * n > MAX_PROJECTIONS:
+        raise ValueError(
+            f"'bootstrap' takes at most {MAX_CANDIDATES:,} candidates, and {MAX_PROJECTIONS:,} "
+            f"candidates times points, not {count:,} on {n:,} points: "
+            "use a shorter list, or 'bernstein'"
+        )
+    if count * draws > MAX_PROCESS:
+        raise ValueError(
+            f"'bootstrap' takes at most {MAX_PROCESS:,} candidates times draws, not {count:,} "
+            f"with {draws:,} draws: use a shorter list, a larger delta, fewer draws, or 'betting'"
+        )
+    return draws
+
+
+class Multipliers:
+    """Draws of G_P = (k/n) Σ ξ_i ĝ_P(X_i), with ξ standard normal, for each kernel P of a class."""
+
+    def __init__(
+        self, kernels: KernelClass, delta: float, draws: int | None, rng: np.random.Generator
+    ) -> None:
+        draws = checked_draws(kernels, delta, draws)
+        self.delta, self._scale = delta, kernels.degree / kernels.n
+        too_few = f"{draws:,} draws are too few for a quantile at this level"
+        self.reasons = [too_few] if (draws + 1) * delta < 1 else []
+        self.means, self.projection = kernels.jackknife()
+        #: A row for each kernel and a column for each draw.
+        self.process = np.zeros((len(kernels), draws))
+        self._pieces = slices(len(kernels), max(1, _VALUES_AT_ONCE // draws))
+        for points in slices(kernels.n, max(1, _VALUES_AT_ONCE // draws)):
+            normals = rng.standard_normal((points.stop - points.start, draws))
+            for piece in self._pieces:
+                self.process[piece] += self.projection[piece, points] @ normals
+        self.process *= self._scale
+
+    @cached_property
+    def spread(self) -> Floats:
+        """s(P, Q), the standard deviation of G_P − G_Q."""
+        count, n = self.projection.shape
+        squares, metric = np.zeros((count, count)), as_metric("sqeuclidean")
+        for points in slices(n, 256):
+            squares += metric.block(self.projection[:, points], self.projection[:, points])
+        spread = np.sqrt(squares, out=squares)
+        # Projections that differ by rounding alone are equal.
+        spread[spread <= 1e-12 * math.sqrt(n) * np.abs(self.means).max()] = 0
+        spread *= self._scale
+        return spread
+
+    def largest_ratios(self) -> Iterator[Floats]:
+        """For each draw, max_Q (G_P − G_Q) / s(P, Q); a row for each P, a few rows at a time."""
+        for piece in self._pieces:
+            yield _largest_ratios(self.process[piece], self.process, self.spread[piece])
+
+    def quantile(self, values: Floats) -> Floats:
+        """The order statistic that a new draw exceeds with probability at most δ."""
+        draws = values.shape[-1]
+        rank = min(math.ceil((draws + 1) * (1 - self.delta)), draws) - 1
+        return np.partition(values, rank)[..., rank].copy()
 
 
 class Bootstrap(Method):
-    """Valid as n grows, for a fixed list of partitions. It needs no bound on D."""
+    """Valid as n grows, for a fixed list. It needs no bound on the kernels."""
 
     name = "bootstrap"
     guarantee = "asymptotic"
     needs_range = False
     needs_list = True
+    pairs_by_position = False
     spare_points = 1  # For the jackknife to leave out.
 
     @classmethod
-    def check(cls, problem: Problem) -> None:
-        """Also refuse lists too long to compare pair by pair, or to hold."""
-        super().check(problem)
-        count, n = len(problem.kernels or ()), len(problem.sample)
-        if count > MAX_CANDIDATES or count * n > MAX_PROJECTIONS:
-            raise ValueError(
-                f"'bootstrap' takes at most {MAX_CANDIDATES:,} candidates, and {MAX_PROJECTIONS:,} "
-                f"candidates times points, not {count:,} on {n:,} points: "
-                "use a shorter list, or 'bernstein'"
-            )
+    def check(cls, problem: Problem, delta: float, draws: int | None) -> None:
+        """Also refuse a bootstrap that is too large."""
+        super().check(problem, delta, draws)
+        assert problem.kernels is not None
+        checked_draws(problem.kernels, delta, draws)
 
     @cached_property
-    def _jackknife(self) -> tuple[Floats, Floats]:
-        return self.kernels.jackknife()
-
-    @cached_property
-    def _process(self) -> Floats:
-        """G_P, with a row for each partition and a column for each draw."""
-        projection = self._jackknife[1]
-        # A small δ needs enough draws beyond its quantile.
-        enough = min(math.ceil(5 / self.delta), MAX_DEFAULT_DRAWS)
-        draws = self.draws or max(DEFAULT_DRAWS, enough)
-        if (draws + 1) * self.delta < 1:
-            self.reasons.append(f"{draws:,} draws are too few for a quantile at this level")
-        process = np.zeros((len(projection), draws))
-        for part in slices(self.n, max(1, 2**21 // draws)):
-            process += projection[:, part] @ self.rng.standard_normal(
-                (part.stop - part.start, draws)
-            )
-        return process * (self.degree / self.n)
+    def _drawn(self) -> Multipliers:
+        drawn = Multipliers(self.kernels, self.delta, self.draws, self.rng)
+        self.reasons += drawn.reasons
+        return drawn
 
     def margin(self) -> float:
         """The 1 − δ quantile of max_P G_P."""
-        return float(self._quantile(self._process.max(axis=0)))
+        drawn = self._drawn
+        warn_of_heavy_tails(drawn.projection[[first_least(drawn.means)]])
+        return float(drawn.quantile(drawn.process.max(axis=0)))
 
     def excess(self) -> Terms:
         """Studentised differences from each P: at P = P* they cover every Q at once, P̂ included."""
-        scatters, projection = self._jackknife
-        squares, metric = np.zeros((len(scatters), len(scatters))), as_metric("sqeuclidean")
-        for part in slices(self.n, 256):
-            squares += metric.block(projection[:, part], projection[:, part])
-        spread = np.sqrt(squares, out=squares)
-        # Projections that differ by rounding alone are equal.
-        spread[spread <= 1e-12 * math.sqrt(self.n) * np.abs(scatters).max()] = 0
-        spread *= self.degree / self.n
-        quantiles = self._quantile(_largest_ratios(self._process, spread))
-        chosen = first_least(scatters)
-        gaps = scatters[chosen] - scatters
-        return largest_sum({"scatter gap": gaps, "deviation": quantiles * spread[chosen]})
-
-    def _quantile(self, values: Floats) -> Floats:
-        """The order statistic that a new draw exceeds with probability at most δ."""
-        draws = values.shape[-1]
-        rank = min(math.ceil((draws + 1) * (1 - self.delta)), draws) - 1
-        return np.partition(values, rank)[..., rank]
+        drawn, chosen = self._drawn, first_least(self._drawn.means)
+        quantiles = np.concatenate([drawn.quantile(rows) for rows in drawn.largest_ratios()])
+        gaps = drawn.means[chosen] - drawn.means
+        return largest_sum({"scatter gap": gaps, "deviation": quantiles * drawn.spread[chosen]})
 
 
 @jit
-def _largest_ratios(process: Floats, spread: Floats) -> Floats:
-    """For each P and draw, max_Q (G_P − G_Q) / s(P, Q) over the Q with s > 0, or 0 without any."""
-    largest = np.zeros(process.shape)
-    for p in range(len(process)):
-        out, own, others = largest[p], process[p], np.nonzero(spread[p])[0]
+def _largest_ratios(rows: Floats, process: Floats, spread: Floats) -> Floats:
+    """For these rows P of the process, the maximum over the Q with s > 0, or 0 without any."""
+    largest = np.zeros(rows.shape)
+    for p in range(len(rows)):
+        out, own, others = largest[p], rows[p], np.nonzero(spread[p])[0]
         if len(others):
             out[:] = -np.inf
         for k in range(0, len(others), 2):  # Two at a time halves the traffic to `out`.

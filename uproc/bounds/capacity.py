@@ -8,14 +8,14 @@ are 1. Van der Waerden's inequality says that cap(A)^m ≤ per(A) / m!. Here A i
 import numpy as np
 
 from uproc._checks import Floats
-from uproc._compile import vector_kernel
+from uproc._compile import vector_jit
 
 MAX_PASSES = 2000
 # Sinkhorn's iteration stops once the certificate costs cap(A)^m less than this share.
 _TOLERANCE = 1e-3
 
 
-@vector_kernel
+@vector_jit
 def log_capacity(slack: Floats, offset: float, passes: int) -> float:
     """A lower bound on log cap(A), by at most `passes` of Sinkhorn's iteration."""
     m = len(slack)
@@ -56,3 +56,14 @@ def log_capacity_from_moments(mean: Floats, mean_square: Floats, offset: Floats)
     """
     value = np.divide(mean_square, mean, out=np.ones_like(mean), where=mean_square > 0)
     return np.asarray(np.log(offset) + mean / value * np.log1p(value / offset))
+
+
+@vector_jit
+def slack_moments(first: Floats, second: Floats, span: float) -> tuple[float, float]:
+    """The means of 1 − (first − second) / span and of its square, in one pass."""
+    total, squares, scale = 0.0, 0.0, 1 / span
+    for i in range(len(first)):
+        slack = 1 - (first[i] - second[i]) * scale
+        total += slack
+        squares += slack * slack
+    return total / len(first), squares / len(first)

@@ -6,7 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from uproc._checks import Floats
-from uproc.bounds.method import Method, Terms, count_cells, largest_sum
+from uproc.bounds.method import Method, Terms, count_cells, family_name, largest_sum
+from uproc.families import Family
+from uproc.kernels.family import Problem
 from uproc.pairs.chosen import half_sample
 from uproc.rademacher import DEFAULT_DRAWS, complexity_of, draw_signs
 
@@ -25,6 +27,17 @@ class Paper(Method):
     """Theorem 1 and Proposition 1 of Clémençon (2011), and its penalty applied to D/B."""
 
     name = "paper"
+
+    @classmethod
+    def check(cls, problem: Problem, delta: float, draws: int | None) -> None:
+        """Also refuse kernels."""
+        if not isinstance(problem.family, Family):
+            listed = ", or the tighter 'betting'" * (problem.kernels is not None)
+            raise TypeError(
+                f"'paper' sums over the cells of partitions, and {family_name(problem.family)} "
+                f"has none: use 'rademacher'{listed}"
+            )
+        super().check(problem, delta, draws)
 
     @cached_property
     def complexity(self) -> float:

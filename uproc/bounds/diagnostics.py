@@ -5,8 +5,8 @@ import warnings
 
 import numpy as np
 
-from uproc._checks import Floats, Ints
-from uproc.pairs.sample import Sample, first_caller_outside
+from uproc._checks import Floats, Ints, first_caller_outside
+from uproc.pairs.sample import Sample
 
 # Rows in random order are called ordered with at most this probability.
 FALSE_ALARM = 1e-6

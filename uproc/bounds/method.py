@@ -1,90 +1,72 @@
 """What every way of bounding the minimiser's risk has in common."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
-from uproc._checks import Floats, as_number
+from uproc._checks import Floats
 from uproc._results import Fit
+from uproc.bounds.diagnostics import evidently_ordered
+from uproc.bounds.ranges import ValueRange, kernel_range
 from uproc.families import Candidates, Family
+from uproc.kernels import Kernels
 from uproc.kernels.family import Problem, RuleFamily
 from uproc.kernels.kernel_class import KernelClass
-from uproc.pairs.diameter import largest_dissimilarity
 from uproc.pairs.sample import Sample
-from uproc.partitions.base import label_sample
+from uproc.partitions.base import Partition, label_sample
 
 Terms = dict[str, float]
 
 
-@dataclass(frozen=True)
-class ValueRange:
-    """Bounds on the values of the kernels, and why a bound that uses them is only an estimate."""
-
-    low: float
-    high: float
-    reasons: list[str]
-
-    @property
-    def span(self) -> float:
-        """The length of the range: B, for partitions."""
-        return self.high - self.low
-
-
-def diameter_range(sample: Sample, diameter: float | None, *, needed: bool) -> ValueRange:
-    """Check `diameter` against the sample, or let the largest dissimilarity stand in for it."""
-    reasons = []
-    if sample.metric.fitted:
-        reasons.append(f"the metric {sample.metric.spec!r} was fitted to the same sample")
-    if not needed and diameter in (None, np.inf):
-        return ValueRange(0.0, np.inf, reasons)
-    if diameter == np.inf:
-        raise ValueError("diameter is infinite, but this method needs a bounded D: use 'bootstrap'")
-    given = None if diameter is None else as_number(diameter, "diameter")
-    largest = largest_dissimilarity(sample)
-    if given is None:
-        reasons.append("no diameter was given, so the sample's largest dissimilarity stands in")
-    elif given < largest * (1 - 1e-12):
-        raise ValueError(
-            f"diameter is {given:.12g}, below a dissimilarity of {largest:.12g} in the sample: "
-            "it must bound D over the whole space"
-        )
-    return ValueRange(0.0, largest if given is None else given, reasons)
-
-
 class Method(ABC):
-    """One family on one sample, with bounds that each hold with probability 1 − δ."""
+    """One family on one sample, with bounds that each hold with probability 1 − δ.
+
+    `diameter` is the range that partitions have on this sample. Kernels bring their own.
+    """
 
     name: ClassVar[str]
     #: What it gives when `reasons` is empty.
     guarantee: ClassVar[str] = "finite-sample"
     needs_range: ClassVar[bool] = True
     needs_list: ClassVar[bool] = False
+    #: Whether it takes row i and row i + m for independent, which needs a random order.
+    pairs_by_position: ClassVar[bool] = True
     #: The formula needs this many disjoint tuples, and this many points more.
     least_tuples, spare_points = 1, 0
 
     def __init__(
         self,
         problem: Problem,
-        value_range: ValueRange,
+        diameter: ValueRange | None,
         delta: float,
         draws: int | None,
         rng: np.random.Generator,
     ) -> None:
-        self.problem, self.range = problem, value_range
+        self.problem = problem
         self.n, self.m, self.degree = len(problem.sample), problem.m, problem.degree
         self.delta, self.draws, self.rng = delta, draws, rng
         self.fit = problem.fit(rng)
-        self.reasons = [*value_range.reasons, *fit_reasons(problem.family, self.fit)]
+        self.range = diameter or kernel_range(
+            problem.kernels or problem.kernel_of(self.fit), needed=self.needs_range
+        )
+        self.reasons = [*self.range.reasons, *fit_reasons(problem.family, self.fit)]
+        if self.pairs_by_position and evidently_ordered(problem.sample):
+            self.reasons.append(
+                "the rows are evidently in some order, but this bound pairs them by position: "
+                "shuffle them, as X[rng.permutation(len(X))] does"
+            )
 
     @classmethod
-    def check(cls, problem: Problem) -> None:
+    def check(cls, problem: Problem, delta: float, draws: int | None) -> None:
         """Refuse what this method cannot bound, before any work is done."""
         if cls.needs_list and problem.kernels is None:
+            kind, example = "Kernels", "Kernels([fit, ...], independent=True) of fits on other rows"
+            if isinstance(problem.family, Family):
+                kind, example = "Candidates", "Intervals(K).on_grid(points)"
             raise TypeError(
-                f"{cls.name!r} needs a finite list of Candidates, not "
-                f"{family_name(problem.family)}: try Intervals(K).on_grid(points), or 'rademacher'"
+                f"{cls.name!r} needs a finite list of {kind}, not "
+                f"{family_name(problem.family)}: try {example}, or 'rademacher'"
             )
         n, least = len(problem.sample), cls.least_tuples * problem.degree + cls.spare_points
         if n < least:
@@ -118,7 +100,7 @@ def largest_sum(terms: dict[str, Floats]) -> Terms:
 def fit_reasons(family: RuleFamily, fit: Fit) -> list[str]:
     """Why the family or its search gives only an estimate."""
     reasons = []
-    if isinstance(family, Candidates) and not family.independent:
+    if isinstance(family, Candidates | Kernels) and not family.independent:
         reasons.append("the candidates were not declared independent of the sample")
     if not fit.exact:
         reasons.append("the minimiser comes from a local search, and may not be the best")
@@ -126,11 +108,16 @@ def fit_reasons(family: RuleFamily, fit: Fit) -> list[str]:
 
 
 def count_cells(problem: Problem) -> int:
-    """K. Candidates that are functions do not say, so their cells are counted on the sample."""
+    """K, the most cells of any rule in the family. A kernel counts as one cell."""
     family, sample = problem.family, problem.sample
     if isinstance(family, Candidates) and family.n_cells is None:
-        return max(rule.n_cells or len(np.unique(label_sample(rule, sample))) for rule in family)
+        return max(cells_of(rule, sample) for rule in family)
     return family.n_cells if isinstance(family, Family) else 1
+
+
+def cells_of(rule: Partition, sample: Sample) -> int:
+    """A rule's number of cells. A function does not say, so its cells are counted on the sample."""
+    return rule.n_cells or len(np.unique(label_sample(rule, sample)))
 
 
 def family_name(family: RuleFamily) -> str:

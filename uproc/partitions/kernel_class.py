@@ -1,6 +1,7 @@
 """Partitions as a class of kernels, with the fast sums of `uproc.pairs`."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -36,9 +37,13 @@ class PartitionKernels(KernelClass):
 
     def blocks(self, rows: Ints, columns: Ints) -> Iterator[Floats]:
         distances = self.sample[rows].block(self.sample[columns])
-        for batch in self.rules.labels(self.sample):
-            for labels in batch:
-                yield distances * (labels[rows, None] == labels[columns])
+        for labels in self._labels:
+            yield _within_cells(distances, labels[rows], labels[columns])
+
+    @cached_property
+    def _labels(self) -> list[LabelRows]:
+        """Kept, or every block would label the whole sample again."""
+        return [labels for batch in self.rules.labels(self.sample) for labels in batch]
 
     def totals(self) -> Floats:
         return self.rules.totals(self.sample)
@@ -52,6 +57,16 @@ class PartitionKernels(KernelClass):
         for labels in self.rules.labels(self.sample, _VALUES_AT_ONCE // self.n):
             _raise_suprema(distances, labels, signs, over == "cells", largest)
         return largest
+
+
+@jit
+def _within_cells(distances: Floats, row_labels: LabelRows, column_labels: LabelRows) -> Floats:
+    """The distances, with zeros where the row and the column have different labels."""
+    out = np.empty(distances.shape)
+    for i, label in enumerate(row_labels):
+        for j in range(len(column_labels)):
+            out[i, j] = distances[i, j] * (label == column_labels[j])
+    return out
 
 
 @jit

@@ -8,10 +8,8 @@ from matplotlib.figure import Figure
 from uproc.paper.figures.panels import (
     FALSE_RATE,
     constant_panel,
-    points,
     rate_panel,
     series_of,
-    size_axis,
     variance_panel,
 )
 
@@ -58,18 +56,3 @@ def incomplete(figure: Figure, table: pd.DataFrame) -> None:
     variance_panel(left, table, "pairs", r"all pairs, $\mathrm{Var}\,W_n$")
     left.set(xlabel=f"random pairs $N$, of {table['n'].iloc[0]} points", ylabel="variance")
     rate_panel(right, table, ["$N = n$", "$N = n^{1.5}$"], EXCESS)
-
-
-def bounds(figure: Figure, table: pd.DataFrame) -> None:
-    """The mean of each bound, beside the quantile that it bounds."""
-    figure.set_figheight(2.8)
-    settings = table["panel"].unique()
-    for ax, setting in zip(figure.subplots(1, 2, sharey=True), settings, strict=True):
-        *methods, truth = series_of(table, setting)
-        for rows in methods:
-            points(ax, rows, rows["series"].iloc[0], linestyle="-")
-        points(ax, truth, truth["series"].iloc[0], color="0.15", linestyle="--")
-        size_axis(ax, truth["n"])
-        ax.set(yscale="log", title=setting)
-    figure.axes[0].set_ylabel("excess risk")
-    figure.legend(handles=ax.containers, loc="outside upper center", ncols=5, columnspacing=1.2)

@@ -1,0 +1,285 @@
+"""Several rules ranked on one sample, with gaps that allow for the sample's choice of the best."""
+
+import html
+import warnings
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from uproc._checks import Floats, Ints, Seed, as_probability, check_choice
+from uproc._results import Fit, MetricLike
+from uproc.bounds.betting import Bets
+from uproc.bounds.bootstrap import Multipliers
+from uproc.bounds.diagnostics import warn_of_heavy_tails
+from uproc.bounds.held_out import is_unfitted, labels_from_part, take
+from uproc.bounds.interval import GUARANTEES, fitted_reasons, normal_reach, range_of
+from uproc.bounds.method import cells_of
+from uproc.hoeffding import check_jackknife, jackknife_stderr
+from uproc.kernels.kernel import kernel_in, kernel_sample
+from uproc.kernels.kernel_class import KernelClass, first_least
+from uproc.kernels.search import KernelFamily
+from uproc.minimize import minimize_risk
+from uproc.pairs.sample import as_sample
+from uproc.partitions.kernel_class import PartitionKernels
+from uproc.partitions.rules import as_rules
+from uproc.rules import read_rules
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Comparison:
+    """Rules ranked by their U-statistics on one sample.
+
+    Attributes
+    ----------
+    table : pandas.DataFrame
+        A row for each rule, least `value` first. `low` and `high` are that rule's own interval, as
+        `risk_interval` gives it. `gap` is its difference from the first row. The intervals from
+        `gap_low` to `gap_high` hold together, and `could_be_best` says that one reaches down to 0.
+    guarantee : {"finite-sample", "asymptotic", "estimate"}
+        Whether the intervals hold at every n, as n grows, or are only estimates.
+    reasons : tuple of str
+        Why they are only estimates; empty otherwise.
+
+    Examples
+    --------
+    >>> import numpy as np, uproc
+    >>> X = np.random.default_rng(0).random(500)
+    >>> uproc.compare(X, {"low": X > 0.2, "middle": X > 0.5}, rng=1).table.name.tolist()
+    ['middle', 'low']
+    """
+
+    table: "pd.DataFrame"
+    guarantee: str
+    reasons: tuple[str, ...]
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw each rule's gap from the first, with the intervals that hold together.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. The default is a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes drawn on.
+        """
+        from uproc.report.intervals import plot_intervals
+
+        table = self.table
+        groups = np.where(table["could_be_best"], "could be best", "worse than the first")
+        gaps = table.assign(value=table["gap"], low=table["gap_low"], high=table["gap_high"])
+        return plot_intervals(gaps.assign(group=groups), "risk above the first rule's", ax, line=0)
+
+    def __repr__(self) -> str:
+        return f"{self._caption}\n{self.table.to_string(index=False, float_format='%.4g')}"
+
+    def _repr_html_(self) -> str:
+        table = self.table.to_html(index=False, float_format="{:.4g}".format)
+        return f"<p>{html.escape(self._caption)}</p>{table}"
+
+    @property
+    def _caption(self) -> str:
+        return f"Comparison ({'; '.join([self.guarantee, *self.reasons])})"
+
+
+class _Columns(NamedTuple):
+    value: Floats
+    low: Floats
+    high: Floats
+    gap_low: Floats
+    gap_high: Floats
+
+
+def compare(
+    X: ArrayLike,
+    rules: Mapping[Any, Any],
+    *,
+    method: str = "bootstrap",
+    delta: float = 0.05,
+    diameter: float | None = None,
+    metric: MetricLike | None = None,
+    rng: Seed = None,
+) -> Comparison:
+    """Rank rules by their risk, and say which of them could be the best.
+
+    Parameters
+    ----------
+    X : array_like of shape (n,) or (n, d)
+        Independent draws in any order, or their matrix if `metric` is ``"precomputed"``.
+    rules : dict
+        Maps names to partitions in any form, labels included, or else to kernels. They must have
+        been fixed before `X` was seen. If any is a family or an unfitted scikit-learn clusterer,
+        those are fitted on a random half of the rows, and all are scored on the other half. A
+        clusterer without ``predict`` gives a new row the label of the nearest row that it saw.
+    method : {"bootstrap", "betting"}, default "bootstrap"
+        The first holds as n grows. The second holds at every n, and needs `diameter`, or the
+        kernels' `range`.
+    delta : float, default 0.05
+        The probability with which any of the gaps' intervals may miss.
+    diameter, metric
+        As in `excess_risk_bound`.
+    rng : seed or numpy.random.Generator, optional
+        For the halves, the fits and the bootstrap.
+
+    Returns
+    -------
+    Comparison
+        With `table` and ``plot()``. Read its `guarantee` before you quote it.
+
+    Warns
+    -----
+    UserWarning
+        If partitions differ in their numbers of cells, since more cells win by that alone; and
+        with ``"bootstrap"``, if a few points carry most of the variance of a risk.
+
+    Notes
+    -----
+    The sample chooses the first row, so every ordered pair of the M rules is bounded at once: by
+    the maximum of their studentised bootstrap differences, or by betting at level δ/(M(M − 1)).
+    Where rules are fitted here, the intervals are about those fits, not about their methods.
+
+    Examples
+    --------
+    >>> import numpy as np, uproc
+    >>> from uproc.families import Intervals
+    >>> from uproc.partitions import Cuts
+    >>> X = np.random.default_rng(0).random(1000)
+    >>> rules = {"fitted": Intervals(2), "middle": Cuts([0.5]), "low": Cuts([0.3])}
+    >>> table = uproc.compare(X, rules, rng=1).table
+    >>> sorted(table.name[table.could_be_best])
+    ['fitted', 'middle']
+    """
+    import pandas as pd
+
+    check_choice(method, "method", ["bootstrap", "betting"])
+    delta, generator = as_probability(delta, "delta"), np.random.default_rng(rng)
+    names, listed = _read_names(rules)
+    kernels, reasons = _scored_kernels(X, names, listed, metric, generator)
+    if method == "bootstrap":
+        check_jackknife(kernels)
+        limits = range_of(kernels, diameter, needed=False)
+        drawn = Multipliers(kernels, delta, None, generator)
+        reasons += drawn.reasons
+        found = _by_bootstrap(drawn, kernels.degree)
+    else:
+        means = kernels.means()
+        limits = range_of(kernels, diameter, needed=True)
+        found = _by_betting(means, Bets(kernels, limits.low, limits.high, generator), delta)
+
+    best = first_least(found.value)
+    gap = np.maximum(found.value - found.value[best], 0)
+    table = pd.DataFrame(
+        {
+            "name": names,
+            "value": found.value,
+            "low": np.minimum(found.low, found.value),
+            "high": np.maximum(found.high, found.value),
+            "gap": gap,
+            "gap_low": np.minimum(found.gap_low, gap),
+            "gap_high": np.maximum(found.gap_high, gap),
+            "could_be_best": np.minimum(found.gap_low, gap) <= 0,
+        }
+    ).sort_values("gap", kind="stable", ignore_index=True)
+    reasons = [*limits.reasons, *reasons]
+    return Comparison(table, "estimate" if reasons else GUARANTEES[method], tuple(reasons))
+
+
+def _by_bootstrap(drawn: Multipliers, degree: int) -> _Columns:
+    means, projection, best = drawn.means, drawn.projection, first_least(drawn.means)
+    warn_of_heavy_tails(projection)
+    reach = normal_reach(projection, degree, drawn.delta)
+    largest = np.max([rows.max(axis=0) for rows in drawn.largest_ratios()], axis=0)
+    gap_reach = drawn.quantile(largest) * jackknife_stderr(projection - projection[best], degree)
+    # Where the projections agree to rounding, so may the means: that gap is no evidence.
+    gap = means - means[best]
+    gap_reach = np.maximum(gap_reach, np.minimum(gap, 1e-12 * np.abs(means)))
+    return _Columns(means, means - reach, means + reach, gap - gap_reach, gap + gap_reach)
+
+
+def _by_betting(means: Floats, bets: Bets, delta: float) -> _Columns:
+    count, best = len(means), first_least(means)
+    ends, level = np.zeros((4, count)), delta / max(count * (count - 1), 1)
+    for rule in range(count):
+        ends[:2, rule] = bets.lower(rule, delta / 2), bets.upper(rule, delta / 2)
+        if rule != best:
+            ends[2:, rule] = -bets.gap(best, rule, level), bets.gap(rule, best, level)
+    return _Columns(means, *ends)
+
+
+def _read_names(rules: Mapping[Any, Any]) -> tuple[list[Hashable], list[Any]]:
+    if not hasattr(rules, "items"):
+        raise TypeError(
+            "rules must map names to rules, as in {'ours': fit, 'theirs': labels}, "
+            f"not be a {type(rules).__name__}: try dict(enumerate(rules))"
+        )
+    if not (items := list(rules.items())):
+        raise ValueError("rules is empty: give at least one")
+    return [name for name, _ in items], [rule for _, rule in items]
+
+
+def _scored_kernels(
+    X: ArrayLike,
+    names: list[Hashable],
+    rules: list[Any],
+    metric: MetricLike | None,
+    rng: np.random.Generator,
+) -> tuple[KernelClass, list[str]]:
+    """The rules' kernels on the rows that score them, and why those give only an estimate."""
+    fixed, held_out = rules, None
+    if any(map(is_unfitted, rules)):
+        rules, held_out = _fit_on_half(X, rules, metric, rng)
+    kernels = read_rules(X, rules, metric).kernels
+    reasons = fitted_reasons(fixed, kernels.sample)
+    if not isinstance(kernels, PartitionKernels):
+        if held_out is not None:
+            kernels = read_rules(take(kernels.sample, held_out), rules, metric).kernels
+        return kernels, reasons
+
+    cells = [cells_of(rule, kernels.sample) for rule in kernels.rules]
+    if min(cells) < max(cells):
+        fewest, most = names[np.argmin(cells)], names[np.argmax(cells)]
+        warnings.warn(
+            f"these partitions have different numbers of cells, {min(cells)} in {fewest!r} and "
+            f"{max(cells)} in {most!r}, and more cells lower the risk by that alone",
+            stacklevel=3,
+        )
+    if held_out is not None:
+        labels = np.concatenate(list(kernels.rules.labels(kernels.sample)))
+        kernels = PartitionKernels(as_rules(labels[:, held_out]), kernels.sample[held_out])
+    return kernels, reasons
+
+
+def _fit_on_half(
+    X: ArrayLike, rules: list[Any], metric: MetricLike | None, rng: np.random.Generator
+) -> tuple[list[Any], Ints]:
+    """The rules, with each unfitted one fitted on a random half; and the other half's rows."""
+    of_kernels = [isinstance(rule, KernelFamily) or bool(kernel_in(rule)) for rule in rules]
+    if any(of_kernels) and not all(of_kernels):
+        raise TypeError("rules holds both kernels and partitions: compare each kind on its own")
+    if all(of_kernels):
+        sample = kernel_sample(X)
+    else:
+        fits = [rule for rule in rules if isinstance(rule, Fit)]
+        sample = as_sample(X, as_rules(fits).metric(metric) if fits else metric)
+    if len(sample) < 8:
+        raise ValueError(f"fitting on half of the rows needs at least 8, but X has {len(sample)}")
+    seen, held_out = np.split(rng.permutation(len(sample)), [len(sample) // 2])
+    # Each gets the same stream, so that no fit depends on its place among the rules.
+    seed = rng.integers(2**63)
+
+    def fitted(model: Any) -> Any:
+        stream = np.random.default_rng(seed)
+        if isinstance(model, KernelFamily):
+            return minimize_risk(take(sample, seen), model, rng=stream)
+        return labels_from_part(sample, model, seen, stream)
+
+    return [fitted(rule) if is_unfitted(rule) else rule for rule in rules], held_out

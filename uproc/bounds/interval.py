@@ -1,0 +1,197 @@
+"""A confidence interval for the risk of a fixed rule, or for its difference from another's."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from uproc._checks import Floats, Seed, as_probability, check_choice
+from uproc._results import Fit, MetricLike, Printable, fitted_digest
+from uproc.bounds.betting import Bets
+from uproc.bounds.diagnostics import warn_of_heavy_tails
+from uproc.bounds.ranges import ValueRange, kernel_range, read_diameter
+from uproc.hoeffding import check_jackknife, jackknife_stderr
+from uproc.kernels.family import RuleFamily
+from uproc.kernels.kernel_class import KernelClass
+from uproc.pairs.sample import Sample
+from uproc.partitions.base import label_sample
+from uproc.partitions.kernel_class import PartitionKernels
+from uproc.partitions.rules import as_rule
+from uproc.rules import OneRule, read_rules
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+GUARANTEES = {"jackknife": "asymptotic", "bootstrap": "asymptotic", "betting": "finite-sample"}
+_ONE_RULE = (
+    "risk_interval takes one fixed rule: for several, or for a family that is to be fitted on "
+    "half of the rows, call compare(X, {name: rule, ...})"
+)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Interval(Printable):
+    """A risk, or a difference of two, with an interval that misses with δ/2 on each side.
+
+    Attributes
+    ----------
+    value : float
+        The U-statistic, or the difference of two.
+    low, high : float
+        The ends of the interval.
+    guarantee : {"finite-sample", "asymptotic", "estimate"}
+        Whether it holds at every n, as n grows, or is only an estimate of an interval.
+    reasons : tuple of str
+        Why it is only an estimate; empty otherwise.
+
+    Examples
+    --------
+    >>> import numpy as np, uproc
+    >>> X = np.random.default_rng(0).random(1000)
+    >>> interval = uproc.risk_interval(X, X > 0.5)
+    >>> interval.low < 1 / 12 < interval.high, interval.guarantee
+    (True, 'asymptotic')
+    """
+
+    value: float
+    low: float
+    high: float
+    guarantee: str
+    reasons: tuple[str, ...]
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the value and its interval, labelled by the guarantee.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. The default is a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes drawn on.
+        """
+        import pandas as pd
+
+        from uproc.report.intervals import plot_intervals
+
+        row = {"name": self.guarantee, "value": self.value, "low": self.low, "high": self.high}
+        return plot_intervals(pd.DataFrame([row]).assign(group=""), "value and interval", ax)
+
+
+def risk_interval(
+    X: ArrayLike,
+    rule: OneRule | ArrayLike,
+    *,
+    reference: OneRule | ArrayLike | None = None,
+    method: str = "jackknife",
+    delta: float = 0.05,
+    diameter: float | None = None,
+    metric: MetricLike | None = None,
+    rng: Seed = None,
+) -> Interval:
+    """A confidence interval for the risk of a rule, or for its difference from another rule's.
+
+    Parameters
+    ----------
+    X : array_like of shape (n,) or (n, d)
+        Independent draws in any order, or their matrix if `metric` is ``"precomputed"``.
+    rule : partition or Kernel
+        One rule, in any form, that was fixed before `X` was seen. A `Fit` or a scikit-learn
+        clusterer that was fitted to these same rows gives an estimate.
+    reference : partition or Kernel, optional
+        Another such rule. The interval is then for the risk of `rule` less that of `reference`.
+    method : {"jackknife", "betting"}, default "jackknife"
+        The first is a normal approximation. The second holds at every n, and needs `diameter`,
+        or a kernel's `range`.
+    delta : float, default 0.05
+        The interval may miss with probability δ/2 on each side.
+    diameter, metric
+        As in `excess_risk_bound`.
+    rng : seed or numpy.random.Generator, optional
+        For the random split of ``"betting"``.
+
+    Returns
+    -------
+    Interval
+        Read its `guarantee` before you quote it.
+
+    Warns
+    -----
+    UserWarning
+        With ``"jackknife"``, if a few points carry most of the variance of a risk.
+
+    See Also
+    --------
+    compare : Several rules, with gaps that allow for picking the best.
+
+    Examples
+    --------
+    A cut of the uniform at 0.3 has a risk 0.04 above that of the cut at 0.5:
+
+    >>> import numpy as np, uproc
+    >>> from uproc.partitions import Cuts
+    >>> X, options = np.random.default_rng(0).random(2000), {"method": "betting", "diameter": 1}
+    >>> gap = uproc.risk_interval(X, Cuts([0.3]), reference=Cuts([0.5]), rng=1, **options)
+    >>> 0 < gap.low < 0.04 < gap.high, gap.guarantee
+    (True, 'finite-sample')
+    """
+    check_choice(method, "method", ["jackknife", "betting"])
+    delta = as_probability(delta, "delta")
+    rules = [rule] if reference is None else [rule, reference]
+    if any(isinstance(each, RuleFamily) for each in rules):
+        raise TypeError(_ONE_RULE)
+    _, kernels, many = read_rules(X, rule if reference is None else rules, metric)
+    if many and reference is None:
+        raise TypeError(_ONE_RULE)
+    if method == "jackknife":
+        limits = range_of(kernels, diameter, needed=False)
+        check_jackknife(kernels)
+        means, projection = kernels.jackknife()
+        warn_of_heavy_tails(projection)
+        signs = np.array([1.0, -1.0])[: len(rules)]
+        value = float(signs @ means)
+        [reach] = normal_reach((signs @ projection)[None], kernels.degree, delta)
+        low, high = value - reach, value + reach
+    else:
+        means = kernels.means()
+        limits = range_of(kernels, diameter, needed=True)
+        bets = Bets(kernels, limits.low, limits.high, np.random.default_rng(rng))
+        if reference is None:
+            value, low, high = means[0], bets.lower(0, delta / 2), bets.upper(0, delta / 2)
+        else:
+            value = means[0] - means[1]
+            low, high = -bets.gap(1, 0, delta / 2), bets.gap(0, 1, delta / 2)
+    reasons = (*limits.reasons, *fitted_reasons(rules, kernels.sample))
+    ends = float(min(low, value)), float(max(high, value))
+    return Interval(float(value), *ends, "estimate" if reasons else GUARANTEES[method], reasons)
+
+
+def range_of(kernels: KernelClass, diameter: float | None, *, needed: bool) -> ValueRange:
+    """The range of fixed rules, whether partitions or kernels."""
+    partitions = isinstance(kernels, PartitionKernels)
+    given = read_diameter(kernels.sample, diameter, partitions=partitions, needed=needed)
+    return given or kernel_range(kernels, needed=needed)
+
+
+def normal_reach(projection: Floats, degree: int, delta: float) -> Floats:
+    """For each row of ĝ, half the length of the jackknife's normal interval."""
+    return -NormalDist().inv_cdf(delta / 2) * jackknife_stderr(projection, degree)
+
+
+def fitted_reasons(rules: Sequence[object], sample: Sample) -> list[str]:
+    """The reason, if one of the rules shows that it was fitted to this sample."""
+
+    def fitted_here(rule: Any) -> bool:
+        if isinstance(rule, Fit):
+            return fitted_digest(rule) == sample.digest
+        model = rule.steps[-1][1] if hasattr(rule, "steps") else rule
+        own = getattr(model, "labels_", ())
+        return len(own) == len(sample) and np.array_equal(own, label_sample(as_rule(rule), sample))
+
+    reason = "a rule was fitted to these same rows, which flatter it: measure it on other rows"
+    return [reason] if any(map(fitted_here, rules)) else []
