@@ -32,6 +32,7 @@ from .process import u_statistic as u_statistic
 from .process import within_scatter as within_scatter
 from .rademacher import Complexity as Complexity
 from .rademacher import rademacher_complexity as rademacher_complexity
+from .report.export import to_latex as to_latex
 from .report.figures import style as style
 from .selection import Selection as Selection
 from .selection import select_model as select_model

@@ -183,7 +183,7 @@ def test_plots_on_the_users_axes_take_new_colours_and_name_what_they_omit(result
     assert results.plot("error", ax=ax) is results.plot("error", quantile=0.9, ax=ax) is ax
     assert len({container[0].get_color() for container in ax.containers}) == 4
     with pytest.warns(UserWarning, match="log axes cannot show"):
-        results.plot(["error", "sign"], where={"a": [1]})
+        results.plot(["error", "sign"], where={"a": [1]}, scale="log")
 
 
 @pytest.mark.filterwarnings("error")

@@ -60,7 +60,7 @@ def run(
         note(f"error: {error}\nTo see it again: {replay_command(file, error.rep, error.labels)}")
         raise typer.Exit(FAILED) from None
     if shard is None:
-        if outputs := replicate_table(results).numeric_outputs()[:_MOST_OUTPUTS]:
+        if outputs := replicate_table(results).scalar_outputs()[:_MOST_OUTPUTS]:
             print_table(estimates_table(results, results.summary(), outputs))
         print_fits(fit_outputs(results, []))
     print(f"{len(results.frame):,} replicates{f' of shard {shard}' if shard else ''} are in {out}")

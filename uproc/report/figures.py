@@ -14,8 +14,8 @@ from matplotlib.figure import Figure
 from uproc._checks import check_choice
 
 TEXT_WIDTHS = {"neurips": 5.5, "jmlr": 6.0}  # Inches.
-# Okabe and Ito's colours, which survive colour blindness, without their faint yellow.
-COLORS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
+# Okabe and Ito's colours, which survive colour blindness, with grey for their faint yellow.
+COLORS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#8C8C8C"]
 MARKERS = ["o", "s", "^", "D", "v", "P", "X", "<", ">", "*"]
 
 _HOOK = f"{__name__}:keep_style"

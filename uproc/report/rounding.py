@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import TypeGuard
 
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
@@ -18,6 +19,11 @@ class Rounded:
     def __str__(self) -> str:
         power = " × 10" + str(self.power).translate(_SUPERSCRIPTS) if self.power else ""
         return self.text.replace("-", "−").replace("inf", "∞") + power + self.note
+
+
+def is_number(value: object) -> TypeGuard[float]:
+    """Whether a table's entry is a number, and not a boolean or text."""
+    return isinstance(value, int | float) and not isinstance(value, bool)
 
 
 def with_error(value: float, error: float, note: str = "") -> Rounded:
@@ -36,7 +42,8 @@ def shortened(labels: Iterable[object]) -> list[object]:
     """The labels, with floats cut to four digits, or to as many more as keep them all apart."""
     labels = list(labels)
     numbers = {label for label in labels if isinstance(label, int | float)}
-    digits = next(d for d in range(4, 18) if len({f"{x:.{d}g}" for x in numbers}) == len(numbers))
+    apart = (d for d in range(4, 17) if len({f"{x:.{d}g}" for x in numbers}) == len(numbers))
+    digits = next(apart, 17)
     return [_to_digits(label, digits) if isinstance(label, float) else label for label in labels]
 
 

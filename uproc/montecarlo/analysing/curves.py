@@ -1,18 +1,14 @@
-"""Estimates against size, and the line through their logarithms. See docs/rates.md."""
+"""Estimates against size, with the errors and weights of their logarithms. See docs/rates.md."""
 
 import math
 from dataclasses import dataclass
-from typing import Self, TypeAlias
+from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
-from scipy import special
 
-from uproc._checks import Bools, Floats, as_number
-from uproc.montecarlo.analysing.estimates import as_quantile, summarise
-from uproc.montecarlo.analysing.verdicts import as_replicates
-
-Interval: TypeAlias = tuple[float, float, float]  # The estimate, then its two ends.
+from uproc._checks import Bools, Floats
+from uproc.montecarlo.analysing.estimates import FEWEST_REPS, summarise
+from uproc.montecarlo.analysing.regression import least_squares, with_intercept
 
 _ROUNDING = 1e-12  # A relative error below this is no noise.
 # Caps the jackknife's change in log mean, which is infinite if only one replicate is not zero.
@@ -23,85 +19,101 @@ _LARGEST_DROP = 1.5
 class Curve:
     """The estimate at each size, divided by the power of log n, with its Monte Carlo error."""
 
-    sizes: Floats
+    sizes: Floats  # A row for each estimate, and a column for each factor of a joint fit.
     reps: Floats
     estimates: Floats
     errors: Floats
     log_errors: Floats
-    freedom: Floats  # The degrees of freedom of each error.
+    freedom: Floats  # The degrees of freedom of each error, for intervals.
+    test_freedom: Floats  # The same for the lack of fit, which is more sensitive to them.
     unbounded: Bools  # Too few replicates for an interval of the quantile.
 
     @classmethod
     def of(
         cls,
-        n: ArrayLike,
-        values: ArrayLike,
+        n: Floats,
+        values: Floats,
+        *,
         quantile: float | None,
-        log_power: float = 0,
-        exact: bool = False,
-        least: int = 3,
+        log_power: float,
+        exact: bool,
+        least: int,
     ) -> Self:
-        """Summarise replicates, and refuse those that cannot have a rate."""
-        quantile, log_power = as_quantile(quantile), as_number(log_power, "log_power")
-        sizes, groups = _by_size(as_replicates(n, "n"), as_replicates(values, "values"), exact)
+        """Summarise replicates at `least` sizes or more, and refuse those that have no rate."""
+        sizes, groups = _by_size(n, values, exact)
         if len(sizes) < least:
             raise ValueError(f"a rate needs at least {least} sizes, but there are {len(sizes)}")
-        if sizes[0] <= (floor := 1 if log_power else 0):
-            raise ValueError(f"every size must be above {floor}, but one is {sizes[0]:g}")
+        if log_power and sizes[0, 0] <= 1:
+            raise ValueError(f"every size must be above 1, but one is {sizes[0, 0]:g}")
+        if sizes.min() <= 0:
+            raise ValueError(f"every size must be above 0, but one is {sizes.min():g}")
         columns = np.array([_estimate_at_size(group, quantile) for group in groups]).T
-        reps, estimates, errors, log_errors, freedom, unbounded = columns
+        reps, estimates, errors, log_errors, freedom, test_freedom, unbounded = columns
         if estimates.min() < 0:
             raise ValueError(
                 f"the {'mean' if quantile is None else 'quantile'} at size "
                 f"{_listed(sizes[estimates < 0][:1])} is negative, and a rate needs positive "
                 "ones; fit the absolute value, or change the sign"
             )
-        divisor = np.log(sizes) ** log_power
+        divisor = np.log(sizes[:, 0]) ** log_power
         estimates, errors = estimates / divisor, errors / divisor
-        return cls(sizes, reps, estimates, errors, log_errors, freedom, unbounded == 1)
+        return cls(
+            sizes, reps, estimates, errors, log_errors, freedom, test_freedom, unbounded == 1
+        )
+
+    def __len__(self) -> int:
+        return len(self.sizes)
 
     def __getitem__(self, chosen: slice | Bools) -> Self:
         return type(self)(*(column[chosen] for column in vars(self).values()))
 
     def larger_half(self) -> Self:
         """The larger half of the sizes, the middle one included."""
-        return self[len(self.sizes) // 2 :]
+        return self[len(self) // 2 :]
+
+    def positive(self) -> Self:
+        """The estimates that have a logarithm."""
+        return self[self.estimates > 0]
+
+    def too_few(self) -> Bools:
+        """The sizes whose errors cannot be trusted. A curve without noise has none."""
+        return (self.reps < FEWEST_REPS) & (self.log_errors > _ROUNDING).any()
 
     def cautions(self) -> list[str]:
         """What keeps this curve from being confirmed."""
-        reasons = {
-            "the estimate is zero at size {}, which is left out of the fit": self.estimates == 0,
-            "size {} has too few replicates to bound this quantile": self.unbounded,
-        }
-        return [
-            f"{reason.format(_listed(self.sizes[where]))}, so the rate cannot be confirmed"
-            for reason, where in reasons.items()
-            if where.any()
+        unconfirmed = "so the rate cannot be confirmed"
+        reasons = [
+            (
+                self.estimates == 0,
+                f"the estimate is zero at size {{}}, which is left out of the fit, {unconfirmed}",
+            ),
+            (
+                self.unbounded,
+                f"size {{}} has too few replicates to bound this quantile, {unconfirmed}",
+            ),
+            (
+                self.too_few(),
+                f"size {{}} has too few replicates to trust their error, so every verdict is "
+                f"inconclusive; run at least {FEWEST_REPS} a size",
+            ),
         ]
+        return [text.format(_listed(self.sizes[where])) for where, text in reasons if where.any()]
 
-    def line(self, level: float) -> tuple[Interval, Interval]:
-        """The slope and intercept of log estimate on log size, by weighted least squares."""
-        curve = self[self.estimates > 0]
-        if len(curve.sizes) < 2:
-            return (math.nan,) * 3, (math.nan,) * 3
-        x, y = np.log(curve.sizes), np.log(curve.estimates)
-        noisy = curve.log_errors > _ROUNDING
-        errors, weights = np.zeros(len(x)), np.ones(len(x))
-        if noisy.any():  # A size whose replicates happen to agree is no surer than the others.
-            errors = np.where(noisy, curve.log_errors, curve.log_errors[noisy].min())
-            weights = _weights(x, errors, curve.reps)
-        centre = np.average(x, weights=weights)
-        slope = weights * (x - centre) / (weights @ (x - centre) ** 2)
-        intercept = weights / weights.sum() - centre * slope
-        return (
-            _weighted_sum(slope, y, errors, curve.freedom, level),
-            _weighted_sum(intercept, y, errors, curve.freedom, level),
-        )
+    def errors_and_weights(self) -> tuple[Floats, Floats]:
+        """The error of each log estimate, and its weight in a fit.
 
-    def constant_at(self, exponent: float, level: float) -> Interval:
-        """The mean of estimate · n^(−exponent)."""
-        factors = self.sizes**-exponent / len(self.sizes)
-        return _weighted_sum(factors, self.estimates, self.errors, self.freedom, level)
+        An estimated variance is noisy, and rises and falls with its own estimate, so raw inverse
+        variances would bias the slope and shrink its interval. Each is moved towards the log-linear
+        trend of all sizes, by a factor of e at most.
+        """
+        noisy, ones = self.log_errors > _ROUNDING, np.ones(len(self))
+        if not noisy.any():
+            return np.zeros(len(self)), ones
+        # A size whose replicates happen to agree is no surer than the others.
+        errors = np.where(noisy, self.log_errors, self.log_errors[noisy].min())
+        spread, design = np.log(errors**2 * self.reps), with_intercept(np.log(self.sizes))
+        trend = design @ (least_squares(design, ones) @ spread)
+        return errors, self.reps / np.exp(np.clip(trend, spread - 1, spread + 1))
 
 
 def _by_size(n: Floats, values: Floats, exact: bool) -> tuple[Floats, list[Floats]]:
@@ -110,15 +122,20 @@ def _by_size(n: Floats, values: Floats, exact: bool) -> tuple[Floats, list[Float
         raise ValueError(
             f"n has {len(n)} entries and values has {len(values)}; give both for each replicate"
         )
-    sizes, reps = np.unique(n, return_counts=True)
-    groups = np.split(values[np.lexsort((values, n))], np.cumsum(reps))[:-1]
+    if not np.isfinite(values).all() or not np.isfinite(n).all():
+        raise ValueError("values holds NaN or infinity, or a size does: drop or fill it")
+    order = np.lexsort((values, *n.T[::-1]))
+    starts = np.flatnonzero(np.diff(n[order], axis=0, prepend=-np.inf).any(axis=1))
+    sizes, groups = n[order[starts]], np.split(values[order], starts)[1:]
     for size, group in zip(sizes, groups, strict=True):
         if exact and group[0] != group[-1]:
-            raise ValueError(f"exact=True takes one value a size, but size {size:.12g} has several")
+            raise ValueError(
+                f"exact=True takes one value a size, but size {_listed(size[None])} has several"
+            )
         if not exact and len(group) == 1:
             raise ValueError(
-                f"size {size:.12g} has one replicate, which gives no error; run more, or pass "
-                "exact=True for a curve that has no noise"
+                f"size {_listed(size[None])} has one replicate, which gives no error; run more, or "
+                "pass exact=True for a curve that has no noise"
             )
     return sizes, [group[:1] for group in groups] if exact else groups
 
@@ -127,45 +144,26 @@ def _estimate_at_size(values: Floats, quantile: float | None) -> tuple[float, ..
     """The fields of `Curve` at one size."""
     count = len(values)
     if count == 1:
-        return 1, values[0], 0, 0, 1, False
+        return 1, values[0], 0, 0, 1, 1, False
     found = summarise(values, boolean=False, quantile=quantile)
     log_error = found.mcse / found.estimate if found.estimate > 0 else 0.0
-    freedom = count - 1.0
-    if quantile is None and log_error > _ROUNDING:
+    freedom = test_freedom = count - 1.0
+    if quantile is not None:
+        # Maritz and Jarrett's error rests on the few order statistics near the quantile.
+        test_freedom = min(freedom, max(2 * math.sqrt(count * quantile * (1 - quantile)), 1))
+    elif log_error > _ROUNDING:
         # The plain error is too small just when a skewed sample lacks its large values. The
         # jackknife, with fewer degrees of freedom for heavier tails, makes up for that.
         shares = values / found.estimate - 1
         without = np.log(np.maximum(1 - shares / (count - 1), math.exp(-_LARGEST_DROP)))
         log_error = max(log_error, math.sqrt((count - 1) * without.var()))
-        kurtosis = float(np.mean(shares**4) / np.mean(shares**2) ** 2)
-        freedom = min(freedom, 2 * count / max(kurtosis - 1, 1))
+        kurtosis = float(np.mean((shares**2) ** 2) / np.mean(shares**2) ** 2)
+        freedom = test_freedom = min(freedom, 2 * count / max(kurtosis - 1, 1))
     unbounded = math.isinf(found.high - found.low)
-    return count, found.estimate, found.mcse, log_error, freedom, unbounded
-
-
-def _weights(x: Floats, errors: Floats, reps: Floats) -> Floats:
-    """Inverse variances, each moved towards their log-linear trend by a factor of e at most.
-
-    An estimated variance is noisy, and rises and falls with its own estimate, so raw weights
-    would bias the slope and shrink its interval.
-    """
-    spread = np.log(errors**2 * reps)
-    trend = np.polynomial.Polynomial.fit(x, spread, 1)(x)
-    weights: Floats = reps / np.exp(np.clip(trend, spread - 1, spread + 1))
-    return weights
-
-
-def _weighted_sum(
-    factors: Floats, estimates: Floats, errors: Floats, freedom: Floats, level: float
-) -> Interval:
-    """A weighted sum of independent estimates, with the Welch–Satterthwaite interval."""
-    value, error = float(factors @ estimates), math.hypot(*(factors * errors))
-    if error == 0:
-        return value, value, value
-    pooled = 1 / np.sum((factors * errors / error) ** 4 / freedom)
-    margin = float(special.stdtrit(pooled, (1 + level) / 2)) * error
-    return value, value - margin, value + margin
+    return count, found.estimate, found.mcse, log_error, freedom, test_freedom, unbounded
 
 
 def _listed(sizes: Floats) -> str:
-    return ", ".join(f"{size:.12g}" for size in sizes)
+    """``10, 20``, or ``(10, 2), (20, 2)`` for two factors."""
+    texts = (", ".join(f"{size:.12g}" for size in row) for row in sizes)
+    return ", ".join(text if sizes.shape[1] == 1 else f"({text})" for text in texts)

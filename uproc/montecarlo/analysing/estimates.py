@@ -8,6 +8,9 @@ from scipy import special
 
 from uproc._checks import Floats, as_probability
 
+# With fewer skewed replicates, a 95% interval misses far more often than one time in twenty.
+FEWEST_REPS = 10
+
 
 @dataclass(frozen=True)
 class Summary:

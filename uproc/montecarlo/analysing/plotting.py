@@ -1,49 +1,106 @@
-"""From results to the series of a rate figure."""
+"""The work of `Results.plot` and `Results.figure`: which panels there are, and where."""
 
-from contextlib import suppress
+import math
+import warnings
+from dataclasses import replace
 
-import numpy as np
-import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
-from uproc.montecarlo.analysing.curves import Curve
-from uproc.montecarlo.analysing.estimates import summarise
-from uproc.montecarlo.analysing.table import ReplicateTable, Slice
-from uproc.montecarlo.design import SettingLabels
-from uproc.report.rate_figure import PowerLaw, Series
-from uproc.report.rounding import shortened
+from uproc.montecarlo.analysing.panels import PlotOptions, columns_of, is_log, panels_of
+from uproc.montecarlo.analysing.table import ReplicateTable
+from uproc.report.bends import BEND_ADVICE
+from uproc.report.figures import drawing_on, style
+from uproc.report.grid import draw_grid
+from uproc.report.legends import add_legend, lay_out
+from uproc.report.series import Panel, draw_panel
 
-
-def series_of(
-    table: ReplicateTable, output: str, slices: list[Slice], quantile: float | None = None
-) -> list[Series]:
-    """One series for each slice that has values."""
-    series, boolean = [], table.is_boolean(output)
-    for name, one in zip(setting_names([one.labels for one in slices]), slices, strict=True):
-        if one.constant is not None and one.exponent is None:
-            raise ValueError(f"constant needs an exponent of {output!r}; give expected too")
-        points = pd.DataFrame(
-            {"size": size} | vars(summarise(np.asarray(group), boolean=boolean, quantile=quantile))
-            for size, group in pd.Series(one.values).groupby(one.sizes)
-        )
-        if len(points):
-            series.append(Series(output, name, points, *_fit_and_theory(one, quantile)))
-    return series
+MAX_PANELS = 100
+_MOST_COLUMNS = 4
 
 
-def _fit_and_theory(one: Slice, quantile: float | None) -> tuple[PowerLaw | None, PowerLaw | None]:
-    fit, scale = None, one.constant
-    with suppress(ValueError):  # Points that have no rate are drawn without a line.
-        curve = Curve.of(one.sizes, one.values, quantile)
-        (slope, _, high), (intercept, _, _) = curve.line(0.95)
-        if not np.isnan(slope):
-            fit = PowerLaw(float(np.exp(intercept)), slope, high - slope)
-        if one.exponent is not None and scale is None:
-            scale = curve.larger_half().constant_at(one.exponent, 0.95)[0]
-    return fit, PowerLaw(scale, one.exponent) if one.exponent is not None and scale else None
+def plot(
+    table: ReplicateTable, outputs: list[str], options: PlotOptions, legend: bool, ax: Axes | None
+) -> Axes:
+    """Draw all the outputs on one pair of axes."""
+    options.check(outputs)
+    (panel,) = panels_of(table, outputs, options, []).values()
+    _warn(table, outputs, [] if legend else [panel])
+    with drawing_on(ax) as axes:
+        drawn = len(axes.get_legend_handles_labels()[0])
+        if drawn and len(outputs) == 1:
+            panel = replace(panel, series=[one.named(one.output) for one in panel.series])
+        draw_panel(axes, panel, range(drawn, drawn + len(panel.series)))
+        if legend:
+            add_legend(axes)
+        else:
+            lay_out(axes.figure.figure)
+    return axes
 
 
-def setting_names(settings: list[SettingLabels]) -> list[str]:
-    """What a figure calls each setting: its labels for the factors that vary."""
-    columns = {factor: [one[factor] for one in settings] for factor in next(iter(settings), {})}
-    varying = {f: shortened(labels) for f, labels in columns.items() if len(set(labels)) > 1}
-    return [", ".join(f"{f} = {varying[f][at]}" for f in varying) for at in range(len(settings))]
+def figure(
+    table: ReplicateTable,
+    outputs: list[str],
+    options: PlotOptions,
+    legend: bool,
+    col: str | None,
+    row: str | None,
+    venue: str,
+) -> Figure:
+    """Draw a panel for each level of `row` and `col`. Either may be ``"output"``."""
+    import matplotlib.pyplot as plt
+
+    options.check(outputs)
+    if (col is not None and col in (row, options.x)) or row == options.x:
+        raise ValueError(f"col, row and x must differ, but are {col!r}, {row!r} and {options.x!r}")
+    if len(outputs) > 1 and "output" not in (col, row, *table.factors):
+        kinds = {
+            (name in table.array_outputs, is_log(table, name, options.of(name))) for name in outputs
+        }
+        if col is None and (row is None or len(kinds) > 1):
+            col = "output"
+        elif row is None and len(kinds) > 1:
+            row = "output"
+    apart = "output" in (col, row) and "output" not in table.factors
+    facets = [name for name in (row, col) if name is not None and not (apart and name == "output")]
+    table.others(facets, "each of col and row")
+    count = len(table.groups(facets)) * (len(outputs) if apart else 1)
+    if count > MAX_PANELS:
+        raise ValueError(f"that is {count:,} panels, above the limit of {MAX_PANELS}; use where=")
+    panels = {}
+    for together in [[name] for name in outputs] if apart else [outputs]:
+        for levels, panel in panels_of(table, together, options, facets).items():
+            titles = {None: "", "output": ""} | dict(zip(facets, levels, strict=True))
+            places = titles | ({"output": together[0]} if apart else {})
+            panels[places[row], places[col]] = (
+                ", ".join(filter(None, [titles[row], titles[col]])),
+                panel,
+            )
+    _warn(table, outputs, [] if legend else [panel for _, panel in panels.values()])
+    with style(venue):
+        drawn = plt.figure()
+        draw_grid(drawn, _arranged(panels, wrap=row is None), legend)
+    return drawn
+
+
+def _arranged(
+    panels: dict[tuple[str, str], tuple[str, Panel]], wrap: bool
+) -> list[list[tuple[str, Panel]]]:
+    """The panels by row and column, with empty ones where the study has no such setting."""
+    ordered = list(panels.values())
+    if wrap:
+        step = math.ceil(len(ordered) / math.ceil(len(ordered) / _MOST_COLUMNS))
+        return [ordered[start : start + step] for start in range(0, len(ordered), step)]
+    rows, columns = (dict.fromkeys(places) for places in zip(*panels, strict=True))
+    empty = replace(ordered[0][1], series=[])
+    return [[panels.get((i, j), (f"{i}, {j}", empty)) for j in columns] for i in rows]
+
+
+def _warn(table: ReplicateTable, outputs: list[str], unlabelled: list[Panel]) -> None:
+    """Of missing replicates, and of bends that no legend will mention."""
+    notes = [note for output in outputs for note in table.missing(columns_of(table, output)[0])]
+    for one in (one for panel in unlabelled for one in panel.series):
+        if one.fit and one.fit.bends:
+            notes.append(f"{one.named(one.output).name}: the curve bends; {BEND_ADVICE}")
+    for note in notes:
+        warnings.warn(note, stacklevel=4)

@@ -2,23 +2,28 @@
 
 import re
 import warnings
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from uproc.montecarlo.analysing.plotting import series_of, setting_names
+from uproc.montecarlo.analysing.panels import PlotOptions, panels_of, setting_names
 from uproc.montecarlo.analysing.readable import Fits, estimates_table, fit_outputs, rates_table
 from uproc.montecarlo.analysing.results import replicate_table, results_of
 from uproc.montecarlo.analysing.table import ReplicateTable
 from uproc.montecarlo.design import SIZE
 from uproc.montecarlo.storing.status import Status, status_of
 from uproc.montecarlo.storing.store import Folder
+from uproc.report.bends import BEND_ADVICE
 from uproc.report.figures import save_figure, style
-from uproc.report.latex import tabular
+from uproc.report.latex import number_columns, tabular
+from uproc.report.legends import add_legend
 from uproc.report.pages import write_page
-from uproc.report.rate_figure import draw_rates, draw_settings
+from uproc.report.series import draw_panel, draw_settings
 from uproc.report.tables import write_csv
 
 _COLUMNS_A_TABLE = 4  # Of factors and outputs: what fits the width of a paper.
@@ -35,11 +40,11 @@ def publish(folder: Folder, venue: str) -> tuple[Path, Status, Fits]:
     if results.frame.empty:
         raise ValueError(f"{folder.name} holds no replicates yet; run the study first")
     table, out, summary = replicate_table(results), folder.path / "report", results.summary()
-    outputs = table.numeric_outputs()
+    outputs = table.scalar_outputs()
     fits = fit_outputs(results, [name for name in outputs if not table.is_boolean(name)])
     with style(venue), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*log axes cannot")  # The notes name those sizes.
-        figures = _figures(table, summary, fits, out / "figures")
+        warnings.filterwarnings("ignore", ".*axes cannot show")  # The tables show those estimates.
+        figures = _figures(table, summary, out / "figures")
     write_csv(results.frame, out / "replicates.csv")
     write_csv(summary, out / "summary.csv")
     step = max(_COLUMNS_A_TABLE - len(table.factors), 1)
@@ -71,51 +76,61 @@ def publish(folder: Folder, venue: str) -> tuple[Path, Status, Fits]:
     return out / "report.html", status, fits
 
 
-def number_columns(table: pd.DataFrame) -> list[str]:
-    """The columns that hold more than words."""
-    return [name for name in table.columns if not all(isinstance(v, str) for v in table[name])]
-
-
 def _write_latex(tables: list[pd.DataFrame], what: str, path: Path) -> None:
     blocks = "\\par\\bigskip\n".join(
-        tabular(table[start : start + _ROWS_A_TABLE], number_columns(table))
+        tabular(table[start : start + _ROWS_A_TABLE], _footnote(table))
         for table in tables
         for start in range(0, len(table), _ROWS_A_TABLE)
     )
     path.write_text(f"% {what} Needs \\usepackage{{booktabs}}.\n{blocks}", "utf-8", newline="\n")
 
 
-def _figures(
-    table: ReplicateTable, summary: pd.DataFrame, fits: Fits, folder: Path
-) -> list[tuple[Path, str]]:
+def _footnote(table: pd.DataFrame) -> str:
+    return f"Where the curve bends, {BEND_ADVICE}." * ("lack of fit" in table)
+
+
+def _figures(table: ReplicateTable, summary: pd.DataFrame, folder: Path) -> list[tuple[Path, str]]:
     """Save the figures of each output, and give their images and captions."""
     saved, names = [], set[str]()
     sizes = table.frame.get(SIZE, pd.Series())
     by_size = pd.api.types.is_numeric_dtype(sizes) and sizes.nunique() > 1 and sizes.min() > 0
-    settings = setting_names([labels for labels, _ in table.groups(table.factors)])
-    per_setting = len(summary) // len(settings)
-    for output in table.numeric_outputs():
-        rows = summary[(summary["output"] == output) & np.isfinite(summary["estimate"])]
-        has_rate = output in list(fits.rates.get("output", [])) and rows["estimate"].min() >= 0
-        series = series_of(table, output, table.slices(output, SIZE)) if by_size else []
-        count, step = (
-            (len(series), _CURVES_A_FIGURE) if by_size else (len(rows), _SETTINGS_A_FIGURE)
-        )
-        shown = min(count, step * _FIGURES_AN_OUTPUT)
-        for start in range(0, shown, step):
-            figure = Figure()
-            if by_size:
-                draw_rates(figure.subplots(), series[start : start + step], SIZE, log=has_rate)
-            else:
-                part = rows[start : start + step]
-                draw_settings(
-                    figure, [settings[row // per_setting] for row in part.index], part, output
-                )
-            caption = f"The mean of {output}, with 95% intervals."
-            if start + step >= shown < count:
-                caption += f" The tables have {count - shown:,} more than are drawn."
+    for output in [*table.scalar_outputs(), *table.array_outputs]:
+        caption = f"The mean of {output}, with 95% intervals."
+        if by_size or output in table.array_outputs:
+            figures = _series_figures(table, output)
+        else:
+            figures = _setting_figures(table, summary, output)
+        for number, figure in enumerate(islice(figures, _FIGURES_AN_OUTPUT), 1):
+            if number == _FIGURES_AN_OUTPUT and next(figures, None):
+                caption += " The tables have more than are drawn."
             saved.append((save_figure(figure, folder, _file_name(output, names)), caption))
     return saved
+
+
+def _series_figures(table: ReplicateTable, output: str) -> Iterator[Figure]:
+    """Log-log axes with a fit for a rate, and linear ones for an event or a signed output."""
+    event_with_rate = (
+        output in table.expected and output in table.frame and table.is_boolean(output)
+    )
+    options = PlotOptions(scale="log" if event_with_rate else None)
+    most = _CURVES_A_FIGURE * _FIGURES_AN_OUTPUT + 1
+    (panel,) = panels_of(table, [output], options, [], most).values()
+    for start in range(0, len(panel.series), _CURVES_A_FIGURE):
+        ax, series = Figure().subplots(), panel.series[start : start + _CURVES_A_FIGURE]
+        draw_panel(ax, replace(panel, series=series), range(len(series)))
+        add_legend(ax)
+        yield ax.figure.figure
+
+
+def _setting_figures(table: ReplicateTable, summary: pd.DataFrame, output: str) -> Iterator[Figure]:
+    """A line for each setting, for a study that has no size."""
+    names = setting_names([labels for labels, _ in table.groups(table.factors)])
+    rows = summary[summary["output"] == output].set_axis(names)
+    rows = rows[np.isfinite(rows["estimate"])]
+    for start in range(0, len(rows), _SETTINGS_A_FIGURE):
+        figure, part = Figure(), rows.iloc[start : start + _SETTINGS_A_FIGURE]
+        draw_settings(figure, list(part.index), part, output)
+        yield figure
 
 
 def _file_name(output: str, taken: set[str]) -> str:

@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from uproc.montecarlo.analysing.rates import FitOptions, fit_rates
+from uproc.montecarlo.analysing.rate_tables import fit_rates
+from uproc.montecarlo.analysing.rates import FitOptions
 from uproc.montecarlo.analysing.results import Results, replicate_table
 from uproc.montecarlo.design import SIZE, as_label
 from uproc.montecarlo.storing.rows import table_of
+from uproc.report.bends import bends
 from uproc.report.rounding import shortened, with_error, with_interval
 
 _TAKEN = {"output": "output_", "expected": "expected_"}  # For factors of these names.
@@ -54,7 +56,7 @@ def fit_outputs(results: Results, outputs: list[str]) -> Fits:
     """Fit every output that has a rate. One that is expected to, and has none, gets a note."""
     table, rates, local, notes = replicate_table(results), {}, {}, []
     for output in dict.fromkeys([*table.expected, *outputs]):
-        fit = partial(fit_rates, table, output, SIZE, None, None, FitOptions())
+        fit = partial(fit_rates, table, output, SIZE, FitOptions())
         try:
             fits, cautions = fit()
         except ValueError as error:
@@ -62,7 +64,8 @@ def fit_outputs(results: Results, outputs: list[str]) -> Fits:
             continue
         notes += cautions
         fits, by_step = (each.rename(columns=_TAKEN) for each in (fits, fit(local=True)[0]))
-        exponents = np.array([one.exponent for one in table.slices(output, SIZE)], float)
+        groups = table.groups(table.others([SIZE]))
+        exponents = np.array([table.exponents(output, [SIZE], one)[0] for one, _ in groups], float)
         fits.insert(list(fits).index("exponent"), "expected", exponents)
         rates[output], local[output] = fits, by_step
     return Fits(_stacked(rates), _stacked(local), list(dict.fromkeys(notes)))
@@ -86,6 +89,7 @@ def rates_table(rates: pd.DataFrame) -> pd.DataFrame:
     if "expected" in rates:
         columns["verdict"] = rates["verdict"].tolist()
         columns["reps needed"] = rates["reps_needed"].tolist()
+    columns["lack of fit"] = ["bends" if bends(p) else None for p in rates["lack_of_fit"]]
     table = pd.DataFrame(columns, dtype=object).dropna(axis="columns", how="all")
     return table.map(lambda value: "" if pd.isna(value) else value)
 

@@ -4,14 +4,18 @@ import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from uproc.montecarlo.analysing.estimates import Summary, as_quantile, summarise
-from uproc.montecarlo.analysing.rates import FitOptions, fit_rates
-from uproc.montecarlo.analysing.table import ReplicateTable
+from uproc.montecarlo.analysing.frames import as_output, only_where, table_from_frame
+from uproc.montecarlo.analysing.performance import performance_table
+from uproc.montecarlo.analysing.rate_tables import fit_rates
+from uproc.montecarlo.analysing.rates import FitOptions
+from uproc.montecarlo.analysing.table import Expected, ReplicateTable
+from uproc.montecarlo.analysing.worst_case import worst_case
 from uproc.montecarlo.design import (
     SIZE,
     BySetting,
@@ -25,6 +29,10 @@ from uproc.montecarlo.storing.store import Folder, Manifest
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_T = TypeVar("_T")
+ByOutput: TypeAlias = _T | Mapping[str, _T] | None
 
 _SUMMARY_COLUMNS = ["output", *(field.name for field in fields(Summary)), "reps", "failed"]
 
@@ -58,10 +66,39 @@ class Results:
         self._factors, self._expected = factors, expected
 
     def __repr__(self) -> str:
+        table = replicate_table(self)
         return (
             f"Results(replicates={len(self.frame)}, failed={self.frame['exception'].count()}, "
-            f"factors={self._factors}, outputs={replicate_table(self).outputs()})"
+            f"factors={self._factors}, outputs={table.abridged(table.outputs())})"
         )
+
+    @classmethod
+    def from_frame(cls, frame: pd.DataFrame, factors: str | Sequence[str]) -> "Results":
+        """Results from replicates that were made elsewhere.
+
+        Parameters
+        ----------
+        frame : pandas.DataFrame
+            A row for each replicate. A column ``rep`` numbers those of each setting; without one,
+            they are numbered in order. A column ``exception`` marks those that failed. The other
+            columns are outputs. The frame is not changed.
+        factors : list of str
+            The columns that say which setting a row belongs to.
+
+        Returns
+        -------
+        Results
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> import uproc
+        >>> frame = pd.DataFrame({"method": ["a", "b", "a", "b"], "error": [1, 2, 3, 6]})
+        >>> uproc.Results.from_frame(frame, ["method"]).summary().estimate.tolist()
+        [2.0, 4.0]
+        """
+        table = table_from_frame(frame, factors)
+        return cls(table.frame, table.factors, table.expected)
 
     def summary(self, *, quantile: float | None = None) -> pd.DataFrame:
         """Estimates with their Monte Carlo errors.
@@ -78,6 +115,14 @@ class Results:
             ``estimate``, its standard error ``mcse``, the 95% interval ``low`` and ``high``, the
             ``reps`` that gave a value, and those that ``failed`` to: they raised, gave NaN or left
             the output out.
+
+        Examples
+        --------
+        >>> import uproc
+        >>> study = uproc.Study(lambda rng: {"heads": rng.random() < 0.5}, {}, reps=400)
+        >>> study.run(n_jobs=1).summary()[["output", "estimate", "mcse"]].round(1)
+          output  estimate  mcse
+        0  heads       0.5   0.0
         """
         table, quantile, rows = replicate_table(self), as_quantile(quantile), []
         columns = {output: table.values(output) for output in table.numeric_outputs()}
@@ -107,9 +152,19 @@ class Results:
         -------
         Results
             A new object; nothing stored changes.
+
+        Examples
+        --------
+        >>> import uproc
+        >>> results = uproc.Study(lambda rng: {"z": rng.normal()}, {}, reps=5).run(n_jobs=1)
+        >>> results.assign(square=lambda f: f.z**2)
+        Results(replicates=5, failed=0, factors=[], outputs=['z', 'square'])
         """
         check_output_names(columns, self._factors)
-        frame, ran = self.frame.assign(**columns), self.frame["exception"].isna()
+        frame, ran = self.frame, self.frame["exception"].isna()
+        for name, column in columns.items():
+            frame = frame.assign(**{name: as_output(column(frame) if callable(column) else column)})
+        frame = frame.copy(deep=False)
         outputs = replicate_table(self).numeric_outputs()
         for name in columns:
             boolean = pd.api.types.is_bool_dtype(frame[name])
@@ -123,7 +178,7 @@ class Results:
                     stacklevel=2,
                 )
             if not ran.all():
-                frame[name] = (frame[name].astype("boolean") if boolean else frame[name]).where(ran)
+                frame[name] = only_where(frame[name], ran)
         frame["exception"] = frame.pop("exception")
         return Results(frame, self._factors, self._expected)
 
@@ -131,10 +186,11 @@ class Results:
         self,
         output: str,
         *,
-        x: str = SIZE,
+        x: str | Sequence[str] = SIZE,
         local: bool = False,
-        expected: BySetting | None = None,
+        expected: Expected = None,
         constant: BySetting | None = None,
+        correction: BySetting | None = None,
         tolerance: float = 0.05,
         quantile: float | None = None,
         log_power: float = 0,
@@ -147,82 +203,257 @@ class Results:
         ----------
         output : str
             Replicates without a value are left out, and counted in a warning.
-        x : str
-            The factor that is the size.
+        x : str or list of str
+            The factor that is the size. With a list, the law is a product of their powers, such as
+            C · n^a · K^b, and `log_power` belongs to the first.
         local : bool
             Give the exponent between each two neighbouring sizes, so that curvature shows.
-        expected, constant : float or callable, optional
+        expected, constant, correction : float or callable, optional
             As in `fit_rate`, or functions of the other factors' labels. The exponent in ``n``
-            defaults to the study's.
+            defaults to the study's. In a joint fit, `expected` is a dict from factors to exponents.
         tolerance, quantile, log_power, exact, confidence
             As in `fit_rate`.
 
         Returns
         -------
         pandas.DataFrame
-            The other factors, then the fields of `Rate`. With `local`, the two sizes stand
-            between them, as ``n_from`` and ``n_to``. Where only some combinations can be fitted,
-            the others are missing values, and a warning says why.
+            The other factors, then the fields of `Rate`. Between them stand, with `local`, the two
+            sizes as ``n_from`` and ``n_to``, and in a joint fit the ``factor`` of each row. Where
+            only some combinations can be fitted, the others are missing values, and a warning says
+            why. A curve that bends gives a warning too.
+
+        Examples
+        --------
+        >>> import uproc
+        >>> def trial(rng, n, K):
+        ...     return {"loss": rng.chisquare(K) / n}
+        >>> results = uproc.Study(trial, {"n": [10, 1000], "K": [2, 8, 32]}, reps=400).run(n_jobs=1)
+        >>> rates = results.rates("loss", x=["n", "K"], expected={"n": -1})
+        >>> rates[["factor", "exponent", "verdict"]].round(1)
+          factor  exponent    verdict
+        0      n      -1.0  confirmed
+        1      K       1.0       None
         """
-        options = FitOptions(tolerance, quantile, log_power, exact, confidence)
-        table = replicate_table(self)
-        rates, notes = fit_rates(table, output, x, expected, constant, options, local=local)
-        for note in notes:
-            warnings.warn(note, stacklevel=2)
+        rates, notes = fit_rates(
+            replicate_table(self),
+            output,
+            x,
+            FitOptions(tolerance, quantile, log_power, exact, confidence),
+            expected=expected,
+            constant=constant,
+            correction=correction,
+            local=local,
+        )
+        _warn(notes)
         return rates
+
+    def worst(self, output: str, *, over: str) -> "Results":
+        """The replicates of the level of a factor at which the mean of an output is largest.
+
+        Half of the replicates choose that level, for each combination of the other factors, and the
+        other half are kept. Their mean is unbiased for the chosen level, where the largest of all
+        the means would be too large. If levels are nearly tied, it may not be the very worst.
+
+        Parameters
+        ----------
+        output : str
+            A loss. For a gain or a coverage, `assign` its negative first.
+        over : str
+            The factor to take the worst case over.
+
+        Returns
+        -------
+        Results
+            Without that factor, and with the chosen level in the column ``worst_<over>``.
+
+        Examples
+        --------
+        >>> import uproc
+        >>> def trial(rng, p):
+        ...     return {"loss": (rng.binomial(20, p) / 20 - p) ** 2}
+        >>> results = uproc.Study(trial, {"p": [0.05, 0.5, 0.9]}, reps=400).run(n_jobs=1)
+        >>> worst = results.worst("loss", over="p")
+        >>> len(worst.frame), set(worst.frame.worst_p)
+        (200, {0.5})
+        """
+        table = replicate_table(self)
+        worst = worst_case(table, output, over)
+        _warn(table.missing(output))
+        return Results(worst.frame, worst.factors, worst.expected)
+
+    def performance(
+        self, output: str, true: float | str, *, stderr: str | None = None
+    ) -> pd.DataFrame:
+        """How well an estimator does, by the measures of Morris, White and Crowther (2019).
+
+        Parameters
+        ----------
+        output : str
+            The estimate. Replicates without a value are left out, and counted in a warning.
+        true : float or str
+            What it estimates: a number, or the name of a factor or an output.
+        stderr : str, optional
+            The output that holds the estimate's own standard error.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each setting and ``measure``, with its ``estimate``, its Monte Carlo error
+            ``mcse`` and the ``reps`` that it used. The measures are ``bias``, ``empirical_se``,
+            ``mse`` and ``rmse``. With `stderr` come ``model_se``, the ``coverage`` of the normal
+            95% interval and the ``power`` of its test of zero. The error of ``empirical_se``
+            assumes normal estimates.
+
+        Examples
+        --------
+        >>> import uproc
+        >>> def trial(rng):
+        ...     x = rng.normal(1, size=100)
+        ...     return {"mean": x.mean(), "se": x.std(ddof=1) / 10}
+        >>> results = uproc.Study(trial, {}, reps=500).run(n_jobs=1)
+        >>> table = results.performance("mean", 1, stderr="se").set_index("measure")
+        >>> table.estimate[["rmse", "model_se", "power"]].round(1).tolist()
+        [0.1, 0.1, 1.0]
+        """
+        table, notes = performance_table(replicate_table(self), output, true, stderr)
+        _warn(notes)
+        return table
 
     def plot(
         self,
         outputs: str | Sequence[str],
         *,
         x: str = SIZE,
-        quantile: float | None = None,
+        quantile: ByOutput[float] = None,
         where: Mapping[str, object] | None = None,
         ax: "Axes | None" = None,
-        expected: BySetting | None = None,
-        constant: BySetting | None = None,
+        expected: ByOutput[BySetting] = None,
+        constant: ByOutput[BySetting] = None,
+        correction: ByOutput[BySetting] = None,
+        scale: ByOutput[Literal["log", "linear"]] = None,
+        fit: bool = True,
+        line: ByOutput[float] = None,
+        legend: bool = True,
     ) -> "Axes":
-        """Draw estimates against size on log-log axes, with 95% error bars and fitted lines.
+        """Draw estimates against a factor, with 95% error bars and, on log-log axes, fitted laws.
 
-        Where an exponent is expected, a dashed line shows it.
+        An output that was an array is drawn against its index, with a pointwise 95% band.
+        `quantile`, `expected`, `constant`, `correction`, `scale` and `line` may be dicts by output.
 
         Parameters
         ----------
         outputs : str or list of str
             Each is drawn for every combination of the other factors.
         x : str
-            The factor that is the size.
+            The factor along the x axis.
         quantile : float, optional
             Draw this quantile instead of the mean.
         where : dict, optional
             Keeps, of each factor that it names, one value or a list of values.
         ax : matplotlib.axes.Axes, optional
-            By default, a new figure in the style of `uproc.style`.
+            By default, a new figure in the style of `uproc.style`. Your own figure is laid out to
+            make room for the text, unless you have set its margins.
         expected, constant : float or callable, optional
-            The dashed line's exponent and constant, as in `rates`. By default it has the study's
+            A dashed line's exponent and constant, as in `rates`. By default it has the study's
             exponent, and passes through the estimates at the larger sizes.
+        correction : float or callable, optional
+            Fit two terms, as in `rates`. The dashed line is then the leading term alone.
+        scale : {"log", "linear"}, optional
+            Of the y axis. By default it is linear for booleans, and for outputs whose mean is
+            negative or, with values of both signs, may be.
+        fit : bool
+            Whether to draw the fitted laws and give their slopes.
+        line : float, optional
+            A level to mark, such as 0.95.
+        legend : bool
+            Whether to name the series. Without a legend, a curve that bends gives a warning.
 
         Returns
         -------
         matplotlib.axes.Axes
-        """
-        from uproc.montecarlo.analysing.plotting import series_of
-        from uproc.report.figures import drawing_on
-        from uproc.report.rate_figure import draw_rates
 
-        table, quantile = replicate_table(self).where(where or {}), as_quantile(quantile)
-        series = []
-        for name in (names := [outputs] if isinstance(outputs, str) else list(outputs)):
-            series += series_of(table, name, table.slices(name, x, expected, constant), quantile)
-            for note in table.missing(name):
-                warnings.warn(note, stacklevel=2)
-        if not names:
-            raise ValueError("outputs is empty; name at least one")
-        with drawing_on(ax) as ax:
-            if len(names) > 1 or ax.containers:
-                series = [one.named(one.output) for one in series]
-            draw_rates(ax, series, x, quantile=quantile)
-        return ax
+        Examples
+        --------
+        >>> import matplotlib.pyplot as plt
+        >>> import uproc
+        >>> def trial(rng, n):
+        ...     return {"covers": abs(rng.standard_t(n)) < 1.96}
+        >>> results = uproc.Study(trial, {"n": [3, 10, 30]}, reps=200).run(n_jobs=1)
+        >>> ax = results.plot("covers", line=0.95)
+        >>> ax.get_yscale(), ax.get_ylabel()
+        ('linear', 'mean covers')
+        >>> plt.close(ax.figure)
+        """
+        from uproc.montecarlo.analysing.panels import PlotOptions
+        from uproc.montecarlo.analysing.plotting import plot
+
+        options = PlotOptions(x, quantile, expected, constant, correction, scale, fit, line)
+        return plot(replicate_table(self).where(where or {}), _names(outputs), options, legend, ax)
+
+    def figure(
+        self,
+        outputs: str | Sequence[str],
+        *,
+        col: str | None = None,
+        row: str | None = None,
+        venue: str = "neurips",
+        x: str = SIZE,
+        quantile: ByOutput[float] = None,
+        where: Mapping[str, object] | None = None,
+        expected: ByOutput[BySetting] = None,
+        constant: ByOutput[BySetting] = None,
+        correction: ByOutput[BySetting] = None,
+        scale: ByOutput[Literal["log", "linear"]] = None,
+        fit: bool = True,
+        line: ByOutput[float] = None,
+        legend: bool = True,
+    ) -> "Figure":
+        """A finished figure of panels, at a venue's text width, with one legend.
+
+        Parameters
+        ----------
+        outputs : str or list of str
+            Without `col` and `row`, each gets a panel. With one of them, they share each panel,
+            unless their scales differ. Name ``"output"`` in `col` or `row` to part them anyway.
+        col, row : str, optional
+            Factors whose values get a column or a row of panels. Without `row`, more than four
+            columns are wrapped.
+        venue : {"neurips", "jmlr"}
+            As in `uproc.style`.
+        x, quantile, where, expected, constant, correction, scale, fit, line, legend
+            As in `plot`. Each panel lists its own slopes.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> import matplotlib.pyplot as plt
+        >>> import uproc
+        >>> def trial(rng, n, d):
+        ...     return {"loss": rng.chisquare(d) / n}
+        >>> results = uproc.Study(trial, {"n": [10, 100, 1000], "d": [2, 5]}, reps=50).run(n_jobs=1)
+        >>> figure = results.figure("loss", col="d", expected=-1)
+        >>> [ax.get_title() for ax in figure.axes]
+        ['d = 2', 'd = 5']
+        >>> plt.close(figure)
+        """
+        from uproc.montecarlo.analysing.panels import PlotOptions
+        from uproc.montecarlo.analysing.plotting import figure
+
+        table = replicate_table(self).where(where or {})
+        options = PlotOptions(x, quantile, expected, constant, correction, scale, fit, line)
+        return figure(table, _names(outputs), options, legend, col, row, venue)
+
+
+def _names(outputs: str | Sequence[str]) -> list[str]:
+    return [outputs] if isinstance(outputs, str) else list(dict.fromkeys(outputs))
+
+
+def _warn(notes: list[str]) -> None:
+    for note in notes:
+        warnings.warn(note, stacklevel=3)
 
 
 def replicate_table(results: Results) -> ReplicateTable:

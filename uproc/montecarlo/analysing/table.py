@@ -1,25 +1,30 @@
 """A study's replicates as one data frame, and the ways to split it."""
 
+import re
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from functools import cached_property
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from uproc._checks import Floats, Ints
-from uproc.montecarlo.design import SIZE, BySetting, SettingLabels, as_label, setting_key, value_at
+from uproc.montecarlo.design import (
+    OWN_COLUMNS,
+    SIZE,
+    BySetting,
+    SettingLabels,
+    as_label,
+    setting_key,
+    value_at,
+)
 
+# One expected exponent, or one for each factor that it names.
+Expected: TypeAlias = BySetting | Mapping[str, BySetting] | None
 
-@dataclass(frozen=True)
-class Slice:
-    """The replicates that have a value along one factor, with the other factors held fixed."""
-
-    labels: SettingLabels
-    sizes: Floats
-    values: Floats
-    exponent: float | None  # As expected; the constant too.
-    constant: float | None
+_CURVE_VALUE = re.compile(r"(.+)\[(\d+)\]", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -30,15 +35,45 @@ class ReplicateTable:
     factors: list[str]
     expected: Mapping[str, Mapping[str, float]]
 
+    @classmethod
+    def sorted(
+        cls, frame: pd.DataFrame, factors: list[str], expected: Mapping[str, Mapping[str, float]]
+    ) -> Self:
+        """With the rows in a study's order: by the factors, numbers before text, then by number."""
+        ranks = [pd.factorize(frame[name], sort=True)[0] for name in [*factors, "rep"]]
+        return cls(frame.iloc[np.lexsort(ranks[::-1])].reset_index(drop=True), factors, expected)
+
     def outputs(self) -> list[str]:
         """The columns that the trial returned."""
-        return [
-            name for name in self.frame.columns if name not in {*self.factors, "rep", "exception"}
-        ]
+        own = {*self.factors, *OWN_COLUMNS}
+        return [name for name in self.frame.columns if name not in own]
 
     def numeric_outputs(self) -> list[str]:
         """The outputs that are not text."""
         return [name for name in self.outputs() if pd.api.types.is_numeric_dtype(self.frame[name])]
+
+    @cached_property
+    def array_outputs(self) -> dict[str, dict[int, str]]:
+        """For each output that was an array, the column of each position: ``curve[0]``, ..."""
+        arrays = defaultdict[str, dict[int, str]](dict)
+        for name in self.numeric_outputs():
+            if (match := _CURVE_VALUE.fullmatch(name)) and match[1] not in self.frame:
+                arrays[match[1]][int(match[2])] = name
+        return {name: dict(sorted(columns.items())) for name, columns in arrays.items()}
+
+    def scalar_outputs(self) -> list[str]:
+        """The numeric outputs that are no part of an array."""
+        parts = {name for columns in self.array_outputs.values() for name in columns.values()}
+        return [name for name in self.numeric_outputs() if name not in parts]
+
+    def abridged(self, outputs: list[str]) -> list[str]:
+        """The names, with one entry for all the columns of an array."""
+        short = {
+            name: f"{array}[{min(columns)}..{max(columns)}]"
+            for array, columns in self.array_outputs.items()
+            for name in columns.values()
+        }
+        return list(dict.fromkeys(short.get(name, name) for name in outputs))
 
     def is_boolean(self, output: str) -> bool:
         """Whether the output is an event, whose mean is a probability."""
@@ -46,7 +81,11 @@ class ReplicateTable:
 
     def values(self, output: str) -> Floats:
         """The output in every replicate, with NaN where it is missing."""
-        if output not in (outputs := self.numeric_outputs()):
+        if not isinstance(output, str):
+            raise TypeError(f"name one output, as a string, not {output!r}")
+        known = output in self.frame and output not in {*self.factors, *OWN_COLUMNS}
+        if not known or not pd.api.types.is_numeric_dtype(self.frame[output]):
+            outputs = self.abridged(self.numeric_outputs())
             raise ValueError(f"there is no numeric output {output!r}; there are {outputs}")
         return self.frame[output].to_numpy(dtype=np.float64, na_value=np.nan)
 
@@ -67,27 +106,44 @@ class ReplicateTable:
             for first, rows in zip(firsts, groups, strict=True)
         ]
 
-    def slices(
-        self,
-        output: str,
-        x: str,
-        expected: BySetting | None = None,
-        constant: BySetting | None = None,
-    ) -> list[Slice]:
-        """The output along the factor `x`, for each combination of the other factors."""
-        values = self.values(output)
-        if x not in self.factors:
-            raise ValueError(f"x must be one of the factors {self.factors}, not {x!r}")
-        if not pd.api.types.is_numeric_dtype(self.frame[x]):
-            raise ValueError(f"x must be a factor whose values are numbers, and {x!r} is not")
-        sizes, slices = self.frame[x].to_numpy(dtype=np.float64), []
-        stored = self.expected.get(output, {}) if expected is None and x == SIZE else {}
-        for labels, rows in self.groups([factor for factor in self.factors if factor != x]):
-            rows = rows[~np.isnan(values[rows])]
-            exponent = stored.get(setting_key(labels), value_at(expected, labels, "expected"))
-            scale = value_at(constant, labels, "constant")
-            slices.append(Slice(labels, sizes[rows], values[rows], exponent, scale))
-        return slices
+    def others(self, named: list[str], argument: str = "x") -> list[str]:
+        """The factors but those that an `argument` names."""
+        for name in named:
+            if name not in self.factors:
+                raise ValueError(
+                    f"{argument} must be one of the factors {self.factors}, not {name!r}"
+                )
+        return [factor for factor in self.factors if factor not in named]
+
+    def sizes(self, factor: str, argument: str = "x") -> Floats:
+        """A numeric factor in every replicate."""
+        self.others([factor], argument)
+        if not pd.api.types.is_numeric_dtype(self.frame[factor]):
+            raise ValueError(
+                f"{argument} must be a factor whose values are numbers, and {factor!r} is not"
+            )
+        return self.frame[factor].to_numpy(dtype=np.float64)
+
+    def exponents(
+        self, output: str, xs: list[str], labels: SettingLabels, expected: Expected = None
+    ) -> list[float | None]:
+        """The expected exponent in each of the factors `xs`, where the others have these labels."""
+        if expected is None:
+            return [self._stored_exponent(output, xs, labels) if x == SIZE else None for x in xs]
+        if not isinstance(expected, Mapping):
+            if len(xs) > 1:
+                raise TypeError(f"a joint fit takes expected by factor, such as {{{xs[0]!r}: -1}}")
+            expected = {xs[0]: expected}
+        if strays := [name for name in expected if name not in xs]:
+            raise ValueError(f"expected must name factors of x, {xs}, not {strays[0]!r}")
+        return [value_at(expected.get(x), labels, "expected") for x in xs]
+
+    def _stored_exponent(self, output: str, xs: list[str], labels: SettingLabels) -> float | None:
+        """The study's exponent in n, if it is the same at every level of the other `xs`."""
+        stored, joined = self.expected.get(output, {}), [x for x in xs if x != SIZE]
+        levels = [level for level, _ in self.groups(joined)] if joined else [{}]
+        found = {stored.get(setting_key(labels | level)) for level in levels} - {None}
+        return found.pop() if len(found) == 1 else None
 
     def where(self, where: Mapping[str, Any]) -> Self:
         """The replicates that have, of each named factor, the given value or one of those given."""

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from uproc._checks import Floats, as_floats, as_number, as_probability
-from uproc.montecarlo.analysing.estimates import as_quantile, summarise
+from uproc.montecarlo.analysing.estimates import FEWEST_REPS, as_quantile, summarise
 
 Verdict: TypeAlias = Literal["confirmed", "refuted", "inconclusive"]
 Band: TypeAlias = tuple[float, float]
@@ -62,6 +62,13 @@ class Judgement:
         Whether the interval lies within the limits, wholly outside them, or neither.
     reps_needed : int or None
         If inconclusive, roughly how many replicates would decide. None where that cannot be told.
+
+    Examples
+    --------
+    >>> import uproc
+    >>> found = uproc.judge([True] * 96 + [False] * 4, at_least=0.95)
+    >>> found.estimate, found.verdict, found.reps_needed
+    (0.96, 'inconclusive', 7100)
     """
 
     estimate: float
@@ -89,7 +96,8 @@ def judge(
     values : array_like of shape (reps,)
         One value for each independent replicate. Booleans give a probability, with the
         Clopper–Pearson interval; numbers give a mean, with Student's, which is approximate: it
-        covers too rarely when replicates are few and very skewed, and warns if all are equal.
+        covers too rarely when replicates are few and very skewed, and warns if they are fewer
+        than ten or all equal.
     at_least, at_most : float, optional
         The limits. Give one or both.
     quantile : float, optional
@@ -107,7 +115,7 @@ def judge(
     >>> covered = [True] * 980 + [False] * 20
     >>> uproc.judge(covered, at_least=0.95).verdict
     'confirmed'
-    >>> uproc.judge([1.9, 2.0, 2.1, 2.2], at_least=0.9, at_most=1.1).verdict
+    >>> uproc.judge([1.9, 2.0, 2.1, 2.2] * 5, at_least=0.9, at_most=1.1).verdict
     'refuted'
     """
     if at_least is None and at_most is None:
@@ -126,6 +134,12 @@ def judge(
         warnings.warn(
             f"all {len(numbers):,} values are {numbers[0]:g}, so the interval has no width and "
             "overlooks rare outcomes: to judge a probability, pass booleans",
+            stacklevel=2,
+        )
+    elif not boolean and quantile is None and len(numbers) < FEWEST_REPS:
+        warnings.warn(
+            f"{len(numbers)} replicates are too few to trust their error, unless they are normal; "
+            f"run at least {FEWEST_REPS}",
             stacklevel=2,
         )
     quantile, level = as_quantile(quantile), as_probability(confidence, "confidence")

@@ -1,0 +1,79 @@
+"""The rates of a study: a fit for each combination of the factors that are not sizes."""
+
+from collections.abc import Sequence
+from dataclasses import fields, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from uproc.montecarlo.analysing.rates import NO_RATE, FitOptions, Rate, check_expected, judge_curve
+from uproc.montecarlo.analysing.table import Expected, ReplicateTable
+from uproc.montecarlo.design import BySetting, as_label, setting_text, value_at
+from uproc.montecarlo.storing.rows import table_of
+
+
+def fit_rates(
+    table: ReplicateTable,
+    output: str,
+    x: str | Sequence[str],
+    options: FitOptions,
+    *,
+    expected: Expected = None,
+    constant: BySetting | None = None,
+    correction: BySetting | None = None,
+    local: bool = False,
+) -> tuple[pd.DataFrame, list[str]]:
+    """The table of `Results.rates`, and its warnings. A list of factors asks for a joint fit."""
+    joint = not isinstance(x, str)
+    xs = [x] if isinstance(x, str) else list(x)
+    _check_kind_of_fit(xs, joint, local, correction is not None)
+    values, notes = table.values(output), table.missing(output)
+    sizes = np.column_stack([table.sizes(factor) for factor in xs])
+    strays = [name for name in table.expected if name not in table.frame]
+    if strays and expected is None and output not in table.expected:
+        notes.append(f"the study expects a rate of {strays[0]!r}, which is no output")
+    heads = [[factor] for factor in xs] if joint else [[]]
+    rows, refusals, groups = list[list[Any]](), list[str](), table.groups(table.others(xs))
+    for labels, positions in groups:
+        place = f"{output} at {setting_text(labels)}" if labels else output
+        exponents = table.exponents(output, xs, labels, expected)
+        scale = value_at(constant, labels, "constant")
+        check_expected(exponents, scale)
+        own = replace(options, correction=value_at(correction, labels, "correction"))
+        positions = positions[~np.isnan(values[positions])]
+        try:
+            curve = own.curve(sizes[positions], values[positions], least=2 if local else None)
+        except ValueError as error:
+            refusals.append(f"{place}: {error}")
+            rows += [
+                [*labels.values(), *head, *vars(NO_RATE).values()] for head in heads * (not local)
+            ]
+            continue
+        notes += [f"{place}: {caution}" for caution in curve.cautions()]
+        for span in [curve[i : i + 2] for i in range(len(curve) - 1)] if local else [curve]:
+            ends = [as_label(size, xs[0]) for size in span.sizes[:, 0]] if local else []
+            rates, remarks = judge_curve(span, exponents, scale, own)
+            notes += [f"{place}: {remark}" for remark in remarks]
+            for head, rate in zip(heads, rates, strict=True):
+                rows.append([*labels.values(), *head, *ends, *vars(rate).values()])
+    if refusals and len(refusals) == len(groups):
+        raise ValueError(refusals[0])
+    columns = ["factor"] * joint + [f"{xs[0]}_from", f"{xs[0]}_to"] * local
+    frame = table_of(rows, table.others(xs), columns + [field.name for field in fields(Rate)])
+    kept_none = ["verdict", "constant_verdict", "reps_needed"]  # As in `Rate`.
+    for name in kept_none:
+        frame[name] = pd.Series([row[list(frame).index(name)] for row in rows], dtype=object)
+    return frame.astype({"reps_needed": "Int64"}), notes + refusals
+
+
+def _check_kind_of_fit(xs: list[str], joint: bool, local: bool, corrected: bool) -> None:
+    if not xs or len(set(xs)) < len(xs):
+        raise ValueError(f"x must name one factor or several different ones, not {xs}")
+    if local and corrected:
+        raise ValueError(
+            "local=True has two sizes a fit, too few for correction=; give one of them"
+        )
+    if (local and joint) or (corrected and len(xs) > 1):
+        option = "local=True" if local else "correction="
+        raise ValueError(f"{option} needs a single factor, such as x={xs[0]!r}, not a joint fit")
