@@ -252,3 +252,32 @@ def test_the_optima_of_a_lattice_are_met_to_nine_digits(family, turned, risk):
     cos, sin = np.cos(np.pi / 4 * turned), np.sin(np.pi / 4 * turned)
     optimum = Atoms(points @ [[cos, sin], [-sin, cos]]).optimum(family)
     assert (round(optimum.risk, 9), optimum.exact) == (risk, True)
+
+
+SHIFTS = {
+    "all rows": lambda n, far: np.full((n, 1), far),
+    "every other row": lambda n, far: far * (np.arange(n)[:, None] % 2),
+    "two rows": lambda n, far: far * (np.arange(n)[:, None] < 2),
+    "one row": lambda n, far: far * (np.arange(n)[:, None] < 1),
+}
+
+
+@pytest.mark.parametrize("shift", SHIFTS.values(), ids=SHIFTS)
+@pytest.mark.parametrize("name", ["Intervals", "half-planes", "one split", "AllPartitions"])
+def test_whatever_is_called_exact_is_right_where_coordinates_have_few_digits_left(name, shift):
+    case = CASES[name]
+    for seed, far in enumerate([1e9, 1e13, 1e15, 1e15]):
+        rng = np.random.default_rng(seed)
+        axes = rng.permutation(np.arange(case.dimension) <= seed % 3)
+        X = rng.integers(-24, 25, size=(8, case.dimension)) / 8 + shift(8, far) * axes
+        D, labellings, signs = naive.matrix(X), case.labellings(X), rng.choice([-1, 1], (1, 4))
+        for pairs in [None, [rng.choice(8, 2, replace=False) for _ in range(10)]]:
+            fit = uproc.minimize_scatter(X, case.family, pairs=pairs)
+            least = brute.least_total(brute.mean_weights(D, pairs), labellings)
+            assert fit.scatter == pytest.approx(least, rel=1e-9) or not fit.exact
+            assert fit.exact or name == "half-planes"
+        for over in ("cells", "partitions"):
+            found = uproc.rademacher_complexity(X, case.family, over=over, signs=signs)
+            best = brute.suprema(D, labellings, signs, over)
+            cancelled = 1e-12 * np.maximum(signs * np.diagonal(D, 4), 0).sum()
+            assert found.values == pytest.approx(best, rel=1e-9, abs=cancelled) or not found.exact

@@ -65,3 +65,16 @@ def test_too_many_points_in_the_plane_are_refused():
     for call in (uproc.minimize_scatter, uproc.rademacher_complexity):
         with pytest.raises(ValueError, match=r"30,001 distinct points.*30,000.*Voronoi\(2\)"):
             call(X, HalfSpaces())
+
+
+@pytest.mark.parametrize("far", [1e9, 1e15])
+def test_points_far_from_the_origin_have_the_same_minimum(far):
+    fit = uproc.minimize_scatter(np.add([[0, 0], [0, 1], [4, 0], [4, 2]], far), HalfSpaces())
+    assert (fit.scatter, fit.exact) == (0.5, True)
+
+
+def test_a_split_that_no_half_space_can_state_in_floats_is_not_called_exact():
+    X, pairs = np.array([[0, 0], [1, 1.125], [2, 2], [4, 4.125]]), [[0, 1], [1, 2], [2, 3]]
+    assert uproc.minimize_scatter(X, HalfSpaces(), pairs=pairs).scatter == 0
+    fit = uproc.minimize_scatter(X + 1e15, HalfSpaces(), pairs=pairs)
+    assert fit.exact == (fit.scatter == 0)

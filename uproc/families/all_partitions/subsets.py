@@ -4,7 +4,7 @@ import numpy as np
 
 from uproc._checks import Floats, Ints
 from uproc._compile import jit
-from uproc.families.shared.rounding import TIE
+from uproc.families.shared.rounding import TIE, cancelling
 from uproc.kernels.kernel_class import first_least
 
 
@@ -26,7 +26,6 @@ def exact_labels(matrix: Floats, cells: int) -> Ints:
     best = [cost[: 2 ** (n - 1)]]
     for _ in range(min(cells, n) - 2):
         best.append(_one_more_cell(cost, best[-1]))
-    tie_scale = float(np.abs(matrix).sum()) if matrix.min() < 0 else 0.0
     labels, rest = np.zeros(n, np.intp), 2**n - 1
     for label, others in enumerate(reversed(best), 1):
         if not rest:
@@ -36,7 +35,7 @@ def exact_labels(matrix: Floats, cells: int) -> Ints:
         for bit in bits:
             options = np.concatenate([options, options + bit])
         totals = cost[options] + others[rest - options]
-        cell = int(options[first_least(totals, TIE * (abs(totals.min()) + tie_scale))])
+        cell = int(options[first_least(totals, TIE * (abs(totals.min()) + cancelling(matrix)))])
         labels[cell >> np.arange(n) & 1 == 1], rest = label, rest - cell
     return labels
 

@@ -28,9 +28,10 @@ class HalfSpaces(Family):
     """All partitions into the two sides of a hyperplane.
 
     The search is exact on the line and, for up to 30,000 distinct points, in the plane. There,
-    points that lie on a line up to the rounding of their coordinates count as collinear. In more
-    dimensions the search is local. Of the hyperplanes that part the points alike, it returns the
-    one of largest margin.
+    points that lie on a line up to the rounding of their coordinates count as collinear, and the
+    result is not called exact where a float has too few digits to find or to state the best line.
+    In more dimensions the search is local. Of the hyperplanes that part the points alike, it
+    returns the one of largest margin.
 
     Examples
     --------
@@ -45,21 +46,26 @@ class HalfSpaces(Family):
 
     def search(self, pairs: WeightedPairs, rng: np.random.Generator) -> tuple[HalfSpace, bool]:
         """Find the best hyperplane. See `Family.search`."""
-        points = pairs.points
+        points, exact = pairs.points, _is_trivial(pairs)
         if _is_swept(pairs):
-            normal, above = Sweep(points).best(pairs, one_cell=False)
+            sweep = Sweep(points)
+            normal, above = sweep.best(pairs, one_cell=False)
+            rule = widest(points, above, normal)
+            if np.array_equal(rule(points), above != above[0]):
+                return rule, sweep.exact
+            # Far from the origin, a `HalfSpace` may round too coarsely to make the best split.
         else:
             normal = self._normal(pairs, rng, one_cell=False)
-            height = heights(points, normal)
-            above = height > Scan(pairs, height[None]).split().at
-        return widest(points, above, normal), _is_exact(pairs)
+        height = heights(points, normal)
+        return widest(points, height > Scan(pairs, height[None]).split().at, normal), exact
 
     def search_cell(self, pairs: WeightedPairs, rng: np.random.Generator) -> tuple[Bools, bool]:
         """Find the best half-space. See `Family.search_cell`."""
         if _is_swept(pairs):
-            return Sweep(pairs.points).best(pairs, one_cell=True)[1], True
+            sweep = Sweep(pairs.points)
+            return sweep.best(pairs, one_cell=True)[1], sweep.exact
         height = heights(pairs.points, self._normal(pairs, rng, one_cell=True))
-        return Scan(pairs, height[None]).side()[0], _is_exact(pairs)
+        return Scan(pairs, height[None]).side()[0], _is_trivial(pairs)
 
     def _normal(self, pairs: WeightedPairs, rng: np.random.Generator, *, one_cell: bool) -> Floats:
         """A good direction, from the search over two centres: their cells are half-spaces."""
@@ -97,12 +103,12 @@ class HalfSpaces(Family):
             return np.asarray(0.0 - totals.reshape(2, -1).min(axis=0))
 
         batches = slices(signs.shape[1], max(1, min(_DRAWS_AT_ONCE, 10**7 // len(keys))))
-        return np.concatenate(map_threads(suprema, batches, parallel=len(pairs) > 200)), True
+        return np.concatenate(map_threads(suprema, batches, parallel=len(pairs) > 200)), sweep.exact
 
 
 def _is_swept(pairs: WeightedPairs) -> bool:
     return pairs.points.shape[1] == 2 and len(pairs) > 1
 
 
-def _is_exact(pairs: WeightedPairs) -> bool:
-    return pairs.points.shape[1] <= 2 or len(pairs) == 1
+def _is_trivial(pairs: WeightedPairs) -> bool:
+    return pairs.points.shape[1] == 1 or len(pairs) == 1

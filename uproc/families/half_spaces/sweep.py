@@ -13,7 +13,14 @@ import numpy as np
 
 from uproc._checks import Bools, Floats, Ints
 from uproc._compile import jit
-from uproc.families.shared.rounding import TIE, coordinate_noise
+from uproc.families.shared.rounding import (
+    RESOLUTION,
+    ROUNDING,
+    TIE,
+    balancing_powers,
+    coordinate_noise,
+    neighbour_steps,
+)
 from uproc.families.shared.scan import Scan
 from uproc.families.shared.weights import merged, pair_keys
 from uproc.families.weighted import WeightedPairs
@@ -22,6 +29,8 @@ from uproc.partitions.geometric import heights
 MAX_POINTS = 30_000
 _SWAPS_AT_ONCE = 2**15
 _NO_WEIGHT, _NO_SWAP = -1, -2
+# The sweep is exact while its errors stay below this share of what they must tell apart.
+_COARSEST = 1e-5
 
 # For the points that swap: the row of each swap's weights, and a table with those rows.
 _Weigh = Callable[[Ints, Ints], tuple[Ints, Floats]]
@@ -30,7 +39,11 @@ _State = tuple[Floats, Floats, Ints, Floats, Floats, Floats, Floats, Floats, boo
 
 
 class Sweep:
-    """The sweep of two or more distinct points, in lexicographic order."""
+    """The sweep of two or more distinct points, in lexicographic order.
+
+    `exact` turns False where the digits of a float do not suffice: for a tight group of points far
+    from the others, or for a few listed weights that drown the rest.
+    """
 
     def __init__(self, points: Floats) -> None:
         if len(points) > MAX_POINTS:
@@ -39,14 +52,14 @@ class Sweep:
                 f"points, above the limit of {MAX_POINTS:,}: use fewer points, or Voronoi(2), "
                 "whose Euclidean cells are half-planes found by local search"
             )
-        # Axes of like length keep the angles apart, and powers of two round nothing.
-        rising, quartile = np.sort(points, axis=0), len(points) // 4
-        middle = rising[-1 - quartile] - rising[quartile]
-        whole = rising[-1] - rising[0]
-        self._powers = -np.frexp(np.where(middle > 1e-30 * whole, middle, whole))[1]
-        self._points = np.ldexp(points, self._powers)
-        noise = [coordinate_noise(*axis) for axis in zip(rising.T, points.T, strict=True)]
-        self._noise = np.ldexp(np.column_stack(noise), self._powers)
+        self._powers, self.exact = balancing_powers(points), True
+        centred, noise = points - np.median(points, axis=0), np.empty(points.shape)
+        for axis, order in enumerate(points.argsort(axis=0, kind="stable").T):
+            error, steps = ROUNDING * np.abs(centred[:, axis]), neighbour_steps(points, order)
+            noise[:, axis] = np.maximum(coordinate_noise(points, axis, order), error / 4)
+            apart = steps > RESOLUTION * np.median(steps)
+            self.exact &= not (apart & (_COARSEST * steps < error[order[1:]])).any()
+        self._points, self._centred, self._noise = np.ldexp([points, centred, noise], self._powers)
 
     def best(self, pairs: WeightedPairs, *, one_cell: bool) -> tuple[Floats, Bools]:
         """A unit normal and the points above the best line, or those of the best half-plane."""
@@ -54,17 +67,26 @@ class Sweep:
         if edges is None:
             found = self._half_turn(*_complete(pairs), one_cell)
         else:
-            found = self._half_turn(*_listed(pair_keys(*edges[:2], n), edges[2][None], n), one_cell)
+            found = self._listed_turn(pair_keys(*edges[:2], n), edges[2][None], one_cell)
         _, angle, count, lower = found[:, 0]
         direction = np.array([math.cos(angle), math.sin(angle)])
         above = np.ones(n, bool)
-        above[np.argsort(heights(self._points, direction))[: int(count)]] = False
+        above[np.argsort(heights(self._centred, direction))[: int(count)]] = False
         normal = np.ldexp(direction, self._powers - self._powers.max())
         return normal / math.hypot(*normal), ~above if lower else above
 
     def least_totals(self, keys: Ints, weights: Floats, *, one_cell: bool) -> Floats:
         """The least total for each row of weights on the pairs with these rising `pair_keys`."""
-        return np.asarray(self._half_turn(*_listed(keys, weights, len(self._points)), one_cell)[0])
+        return np.asarray(self._listed_turn(keys, weights, one_cell)[0])
+
+    def _listed_turn(self, keys: Ints, weights: Floats, one_cell: bool) -> Floats:
+        best = self._half_turn(*_listed(keys, weights, len(self._points)), one_cell)
+        if (sizes := np.abs(weights)).any():
+            ordinary = np.maximum(
+                np.abs(best[0]), np.quantile(sizes[sizes > 0], 0.1, method="lower")
+            )
+            self.exact &= bool((TIE * sizes.sum(axis=1) <= _COARSEST * ordinary).all())
+        return best
 
     def _half_turn(self, sums: Floats, scale: Floats, weigh: _Weigh, one_cell: bool) -> Floats:
         """For each set of weights: total, angle, count of points below, and if they are the cell.
@@ -79,7 +101,7 @@ class Sweep:
         if one_cell:
             best[0], best[2] = np.minimum(best[0], 0), np.where(best[0] < 0, 0, n)
         order, opened = np.arange(n), np.zeros(n)  # The angle since which each gap has its split.
-        state = self._points, self._noise, order, opened, sums, totals, best, TIE * scale, one_cell
+        state = self._centred, self._noise, order, opened, sums, totals, best, TIE * scale, one_cell
 
         leaves = 1 << (n - 1).bit_length()
         queue = np.arange(n), np.full(2 * leaves, np.inf), np.zeros(2 * leaves, np.intp)

@@ -12,7 +12,7 @@ import numpy as np
 from uproc._checks import Bools, Floats, Ints
 from uproc._threads import map_threads
 from uproc.families.shared import side_sums
-from uproc.families.shared.rounding import TIE, coordinate_noise
+from uproc.families.shared.rounding import ROUNDING, TIE, cancelling, coordinate_noise
 from uproc.families.weighted import WeightedPairs
 from uproc.pairs.sample import Sample, slices
 from uproc.partitions.geometric import midpoint
@@ -42,7 +42,7 @@ class Scan:
         self.pairs = pairs
         self._axes = sorted_axes(pairs) if heights is None else _sorted(heights, rounded=False)
         self.heights, self._order, self._rank, _ = self._axes
-        self._tie_scale = 0.0 if pairs.listed is None else float(np.abs(pairs.listed[2]).sum())
+        self._tie_scale = 0.0 if pairs.listed is None else cancelling(pairs.listed[2])
         self._matrix: Floats | None = None
 
     def improves(self, cost: float, best: float) -> bool:
@@ -136,8 +136,7 @@ def _sorted(heights: Floats, *, rounded: bool) -> side_sums.Axes:
     rank, noise = np.empty_like(order), np.zeros(heights.shape)
     for axis, (x, points) in enumerate(zip(heights, order, strict=True)):
         rank[axis, points] = np.arange(len(points))
-        if rounded:
-            rising = x[points]
-            # Points that are close together far from the origin have few digits, and need all.
-            noise[axis] = np.minimum(coordinate_noise(rising, x), 1e-12 * (rising[-1] - rising[0]))
+        gaps = np.diff(x[points])
+        if rounded and ((gaps > 0) & (gaps <= ROUNDING * np.abs(x).max())).any():
+            noise[axis] = np.minimum(coordinate_noise(heights.T, axis, points), 1e-12 * np.ptp(x))
     return heights, order, rank, noise

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from uproc._checks import Bools, Floats, Ints, as_floats
 from uproc._compile import jit
-from uproc.families.shared.rounding import TIE
+from uproc.families.shared.rounding import TIE, cancelling
 from uproc.families.shared.scan import Scan, sorted_axes
 from uproc.families.shared.weights import cell_sums
 from uproc.families.weighted import WeightedPairs
@@ -80,7 +80,7 @@ def _cheapest_tree(costs: Floats, grid: CutsByAxis, cells: int) -> Tree | None:
     best = np.zeros((costs.size, cells))
     best[:, 0] = costs.ravel()
     _fill_table(best, sizes, strides)
-    tie_scale = float(np.abs(costs).max()) if costs.min() < 0 else 0.0
+    tie_scale = cancelling(costs.min(keepdims=True))
 
     def build(box: int, leaves: int) -> Tree | None:
         goal = best[box, leaves - 1] + TIE * (abs(best[box, leaves - 1]) + tie_scale)
