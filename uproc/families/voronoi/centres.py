@@ -2,7 +2,8 @@
 
 In a round, one centre tries a batch of new places and takes the best. The starts come from
 k-means++ and Lloyd's algorithm, and race by successive halving: all get a few rounds, and the
-better ones get more.
+better ones get more. This serves any metric and any weights; `euclidean` has a faster descent for
+the commonest case.
 """
 
 from collections.abc import Callable
@@ -13,6 +14,8 @@ import numpy as np
 from uproc._checks import Bools, Floats, Ints
 from uproc.families.shared import weights
 from uproc.families.shared.rounding import TIE
+from uproc.families.voronoi import euclidean
+from uproc.families.voronoi.line_search import lloyd
 from uproc.families.voronoi.objectives import ListedObjective, MatrixObjective
 from uproc.families.voronoi.trials import nearest_rivals, trial_centres
 from uproc.families.weighted import WeightedPairs
@@ -24,9 +27,10 @@ from uproc.pairs.sample import Sample, slices
 _TRIALS = 32, 256  # The least and the most in a round: with few points they cost little.
 # How many starts are left at each stage, and the rounds that each of their centres then gets.
 _STAGES = [(12, 3), (4, 8), (1, 32)]
-_LLOYD_STEPS = 40
 # Scoring a step costs the square of the number of points that it moves.
 _MOST_MOVED = 200
+# On this few points the total has many local minima, and twice the starts cost little.
+_FEW_POINTS = 2_000
 # Builds the objective for the labels of a start.
 _Objective = Callable[[Ints], ListedObjective | MatrixObjective]
 
@@ -43,16 +47,20 @@ def good_centres(
     `space` holds the points of `pairs`, with the coordinates and the metric that say what is near.
     """
     if (edges := weights.merged(pairs).listed) is not None:
-        starts = [space.points[rng.choice(len(space), cells)] for _ in range(_STAGES[0][0])]
+        starts = space.points[rng.choice(len(space), (_STAGES[0][0], cells))]
         if (edges[2] >= 0).all():
             starts = _seeded_centres(space, pairs.masses, cells, rng)
         return _race(space, starts, partial(ListedObjective, edges, one_cell), rng)
     if len(pairs) > weights.MATRIX_POINTS:
         chosen, fewer = weights.thinned(pairs, weights.MATRIX_POINTS, rng)
         return _polished(pairs, space, good_centres(fewer, space[chosen], cells, rng), rng)
+    starts = _seeded_centres(space, pairs.masses, cells, rng)
+    if euclidean.applies(pairs, space, starts):
+        if len(pairs) <= _FEW_POINTS:
+            starts = np.concatenate([starts, _seeded_centres(space, pairs.masses, cells, rng)])
+        return euclidean.best_centres(pairs, starts, rng)
     matrix, outside = weights.float32_matrix(pairs)[0], np.zeros((cells, len(pairs)))
     most = len(pairs) if space.precomputed else _MOST_MOVED
-    starts = _seeded_centres(space, pairs.masses, cells, rng)
     return _race(space, starts, partial(MatrixObjective, matrix, outside, most), rng)
 
 
@@ -128,9 +136,7 @@ class _Start:
         return trials
 
 
-def _race(
-    space: Sample, seeds: list[Floats], objective: _Objective, rng: np.random.Generator
-) -> Floats:
+def _race(space: Sample, seeds: Floats, objective: _Objective, rng: np.random.Generator) -> Floats:
     points = _Points(space)
     starts = [_Start(points, centres, objective) for centres in seeds]
     for count, rounds in _STAGES:
@@ -145,34 +151,25 @@ def _race(
     return starts[0].centres
 
 
-def _seeded_centres(
-    space: Sample, mass: Floats, cells: int, rng: np.random.Generator
-) -> list[Floats]:
-    """Seeds as in k-means++, and as many that follow the mass alone, which W_n often prefers."""
-    starts = []
-    for start in range(_STAGES[0][0]):
-        seeds, gap = [], np.full(len(space), np.inf)
-        for _ in range(cells):
-            odds = mass * (gap / gap.max() if start % 2 and 0 < gap.max() < np.inf else gap > 0)
-            reach = np.cumsum(odds ** (1 if start % 4 < 3 else 2))
-            seeds.append(min(reach.searchsorted(rng.random() * reach[-1]), len(space) - 1))
-            gap = np.minimum(gap, space[seeds[-1] : seeds[-1] + 1].block(space)[0])
-        centres = space.points[seeds]
-        starts.append(centres if space.precomputed or not start else _lloyd(space, mass, centres))
+def _seeded_centres(space: Sample, mass: Floats, cells: int, rng: np.random.Generator) -> Floats:
+    """Seeds as in k-means++, and as many that follow the mass alone, which W_n often prefers.
+
+    All but the first start then go through Lloyd's algorithm.
+    """
+    count = _STAGES[0][0]
+    seeds, gaps = [], np.full((count, len(space)), np.inf)
+    for draws in rng.random((count, cells)).T:
+        widest, odds = gaps.max(axis=1), mass * (gaps > 0)
+        spread = (np.arange(count) % 2 == 1) & (widest > 0) & (widest < np.inf)
+        odds[spread] = mass * (gaps[spread] / widest[spread, None])
+        odds[3::4] **= 2
+        reach = odds.cumsum(axis=1)
+        seeds.append((reach[:, :-1] < draws[:, None] * reach[:, -1:]).sum(axis=1))
+        gaps = np.minimum(gaps, space[seeds[-1]].block(space))
+    starts, columns = space.points[np.array(seeds).T.copy()], space.points.T.copy()
+    for centres in [] if space.precomputed else starts[1:]:
+        lloyd(columns, mass, centres)
     return starts
-
-
-def _lloyd(space: Sample, mass: Floats, centres: Floats) -> Floats:
-    plain, centres = Sample(space.points, as_metric("sqeuclidean")), centres.copy()
-    labels = np.empty(0, np.intp)
-    for _ in range(_LLOYD_STEPS):
-        before, labels = labels, nearest(plain, centres)
-        if np.array_equal(before, labels):
-            break
-        held = np.bincount(labels, mass, len(centres))
-        for axis, x in zip(centres.T, space.points.T, strict=True):  # An empty cell's centre stays.
-            axis += np.bincount(labels, mass * (x - axis[labels]), len(held)) / (held + (held == 0))
-    return centres
 
 
 def _polished(
@@ -181,7 +178,8 @@ def _polished(
     """Improve centres on more points than a matrix holds: only those near a boundary may move."""
     total = pairs.total(nearest(space, centres))
     if not space.precomputed:
-        means = _lloyd(space, pairs.masses, centres)
+        means = centres.copy()
+        lloyd(space.points.T.copy(), pairs.masses, means)
         if (other := pairs.total(nearest(space, means))) < total:
             centres, total = means, other
     for _ in range(2):
