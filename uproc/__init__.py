@@ -1,7 +1,7 @@
 """Learning-rate experiments for clustering, built on U-processes.
 
 The public names are those in ``__all__`` here and in `uproc.partitions`, `uproc.families`,
-`uproc.distributions` and `uproc.estimators`. Every other module is private.
+`uproc.distributions`, `uproc.ranking` and `uproc.estimators`. Every other module is private.
 """
 
 import lazy_loader
@@ -10,5 +10,5 @@ __version__ = "0.1.0"
 
 # Each name loads on first use, so that a worker pays only for what its trial needs.
 __getattr__, __dir__, _names = lazy_loader.attach_stub(__name__, __file__)
-_MODULES = ["distributions", "estimators", "families", "partitions"]
+_MODULES = ["distributions", "estimators", "families", "partitions", "ranking"]
 __all__ = [name for name in _names if name not in _MODULES]

@@ -3,6 +3,7 @@ from . import distributions as distributions
 from . import estimators as estimators
 from . import families as families
 from . import partitions as partitions
+from . import ranking as ranking
 from ._results import Estimate as Estimate
 from ._results import Fit as Fit
 from .bounds import Bound as Bound

@@ -1,4 +1,4 @@
-"""Families of partitions, each with its search.
+"""Families of partitions, each with its search; and `Parametric`, a family of kernels.
 
 A family with K cells holds the partitions with at most K.
 """
@@ -8,16 +8,20 @@ from uproc.families.base import Family
 from uproc.families.candidates import Candidates
 from uproc.families.half_spaces import HalfSpaces
 from uproc.families.intervals import Intervals
+from uproc.families.parametric import Parametric
+from uproc.families.parametric.sgd import SGD
 from uproc.families.trees import Trees
 from uproc.families.voronoi import Voronoi
 from uproc.families.weighted import WeightedPairs
 
 __all__ = [
+    "SGD",
     "AllPartitions",
     "Candidates",
     "Family",
     "HalfSpaces",
     "Intervals",
+    "Parametric",
     "Trees",
     "Voronoi",
     "WeightedPairs",
