@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from typing import Any
+from collections.abc import Callable, Hashable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +13,7 @@ from uproc.distributions.cache import Cache, metric_key
 from uproc.distributions.exact.boxes import diameter_of_boxes
 from uproc.distributions.exact.line import LineSolver
 from uproc.distributions.exact.line_optimum import PROVED
-from uproc.distributions.exact.solver import Solver, not_exact
+from uproc.distributions.exact.solver import Parts, Solver, not_exact
 from uproc.distributions.queries import Optimum, read_query, read_rules
 from uproc.distributions.simulation import simulate_risks
 from uproc.families import Candidates, Intervals
@@ -39,7 +40,7 @@ class Distribution(EqualByKey, ABC):
     """
 
     # The solver of mixtures of this kind, above one dimension.
-    _formulas: type[Solver] | None = None
+    _formulas: Callable[[Parts, Metric], Solver] | None = None
 
     @abstractmethod
     def sample(self, n: int, *, rng: Seed = None) -> Floats:
@@ -325,11 +326,10 @@ class Distribution(EqualByKey, ABC):
         return as_metric(metric)
 
     def _solver(self, metric: Metric) -> Solver:
-        formulas: Any = LineSolver if self._dimension == 1 else self._formulas
+        formulas = LineSolver if self._dimension == 1 else self._formulas
         if formulas is None:
             raise not_exact(f"{type(self).__name__} has no exact formulas")
-        solver: Solver = formulas([(1.0, self)], metric)
-        return solver
+        return formulas([(1.0, self)], metric)
 
     def _known_optimum(self, family: Family, metric: Metric) -> Partition | None:
         """The optimum, where it has a closed form."""

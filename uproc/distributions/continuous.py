@@ -1,5 +1,6 @@
-"""Any continuous distribution of scipy.stats."""
+"""Any continuous distribution of scipy.stats, of the frozen kind or the newer one."""
 
+import copy
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -14,7 +15,23 @@ from uproc.distributions.base import Distribution
 from uproc.distributions.cache import Cache
 
 _STANDARD_FORMS = Cache(64)
+_NEWER_NAMES = {"support": "support", "cdf": "cdf", "sf": "ccdf", "ppf": "icdf"}
+# Laws on the circle, whose `rvs` wraps points back after the shift and the scale. `cdf` does not.
+_WRAPPED = ("vonmises_line", "wrapcauchy")
+_MANY = "dist must be one distribution, but a parameter of it is an array"
 _MOMENTS = {1: "mean", 2: "variance", 4: "fourth moment"}
+
+
+class _Renamed:
+    """One of SciPy's newer distributions, under the names of a frozen one's methods."""
+
+    def __init__(self, dist: Any) -> None:
+        self._dist = dist
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in _NEWER_NAMES:
+            raise AttributeError(name)
+        return getattr(self._dist, _NEWER_NAMES[name])
 
 
 class _Standard:
@@ -31,6 +48,11 @@ class _Standard:
             middle, step = self._median, third - first
             if not 0 < step < math.inf:
                 raise ValueError(f"the quartiles of {name} are {first} and {third}: use Atoms")
+            if law.cdf(middle + 1e3 * step, *shapes) > 1.001:
+                raise ValueError(
+                    f"the cdf of {name} grows beyond 1, as that of a law on the circle does: "
+                    "give one turn of it as a law on the line, such as vonmises_line for vonmises"
+                )
             self._tails = (
                 mesh.follow_tail(lambda d: law.cdf(middle - d, *shapes), step, middle - self.low),
                 mesh.follow_tail(lambda d: law.sf(middle + d, *shapes), step, self.high - middle),
@@ -45,6 +67,22 @@ class _Standard:
             raise ValueError(
                 f"{self._name} has no finite {_MOMENTS[order]}, so the {needs} is infinite: "
                 "use a lighter tail, or truncate it"
+            )
+
+    def draw(self, n: int, rng: np.random.Generator) -> Floats:
+        return np.asarray(self._law.rvs(*self._shapes, size=n, random_state=rng))
+
+    def quantiles(self, u: Floats) -> Floats:
+        return np.asarray(self._law.ppf(u, *self._shapes), dtype=np.float64)
+
+    def check_sampler(self, points: Floats) -> None:
+        """Kolmogorov's test, at a level that a sound sampler never fails."""
+        from scipy.stats import ks_1samp
+
+        if ks_1samp(points, self._law.cdf, self._shapes).pvalue < 1e-9:
+            raise ValueError(
+                f"the samples of {self._name} do not follow its cdf, from which the truth comes: "
+                "mend its rvs or its cdf, or remove _rvs so that SciPy inverts the cdf"
             )
 
     def masses(self, left: Floats, right: Floats) -> Floats:
@@ -87,14 +125,17 @@ class Continuous(Distribution):
 
     Parameters
     ----------
-    dist : frozen distribution
-        Such as ``scipy.stats.gamma(2, scale=3)``. It must have a finite mean.
+    dist : distribution of scipy.stats
+        A frozen one, such as ``gamma(2, scale=3)``; or one of the newer kind, such as ``Normal()``,
+        a ``Mixture``, or an instance of a class from ``make_distribution``. It must have a finite
+        mean.
 
     Notes
     -----
     The truth comes from integrals of the cdf, so it is as accurate as SciPy's cdf. Kinks, poles and
     gaps are found once for each distribution. An integral that diverges, or that cannot be brought
-    to 1e-9, raises ValueError.
+    to 1e-9, raises ValueError. Samples follow that same cdf: those of ``vonmises_line`` and
+    ``wrapcauchy`` are shifted and scaled on the line, and not wrapped as SciPy's are.
 
     Examples
     --------
@@ -114,18 +155,27 @@ class Continuous(Distribution):
     def __init__(self, dist: Any) -> None:
         from scipy import stats
 
+        if _is_newer_kind(dist):
+            dist = copy.deepcopy(dist)  # Its parameters and tolerances can be set later.
+            if np.ndim(dist.support()[0]):
+                raise ValueError(_MANY)
+            standard = _Standard(_Renamed(dist), [], " ".join(str(dist).split()))
+            standard.check_moment(1)
+            vars(self).update(dist=dist, _standard=standard, _loc=0.0, _scale=1.0, _form=None)
+            return
         if isinstance(dist, stats.rv_continuous) and not dist.numargs:
             dist = dist()
         law = getattr(dist, "dist", None)
         if not isinstance(law, stats.rv_continuous):
             raise TypeError(
                 "dist must be a frozen continuous distribution, such as scipy.stats.gamma(2), not "
-                f"{type(dist).__name__}; a discrete one is Atoms"
+                f"{type(dist).__name__}; a discrete one is Atoms, and a class needs its call, as in "
+                "scipy.stats.Normal()"
             )
         names = [*(law.shapes or "").replace(",", " ").split(), "loc", "scale"]
         given = {"loc": 0, "scale": 1, **dict(zip(names, dist.args, strict=False)), **dist.kwds}
         if any(np.ndim(value) for value in given.values()):
-            raise ValueError("dist must be one distribution, but a parameter of it is an array")
+            raise ValueError(_MANY)
         shapes = [float(given[name]) for name in names[:-2]]
         loc, scale = (as_number(float(given[name]), name) for name in names[-2:])
         if scale <= 0:
@@ -137,10 +187,18 @@ class Continuous(Distribution):
         standard = _STANDARD_FORMS.recall((form,), lambda: _Standard(law, shapes, name))
         standard.check_moment(1)
         self.__dict__.update(dist=dist, _standard=standard, _loc=loc, _scale=scale, _form=form)
+        if not built_in and {"rvs", "_rvs"} & vars(type(law)).keys():
+            standard.check_sampler((self.sample(2000, rng=0) - loc) / scale)
 
     def sample(self, n: int, *, rng: Seed = None) -> Floats:
         """Draw independent points. See `Distribution.sample`."""
-        points = self.dist.rvs(as_count(n, "n", least=0), np.random.default_rng(rng))
+        n, stream = as_count(n, "n", least=0), np.random.default_rng(rng)
+        if not hasattr(self.dist, "rvs"):
+            points = self.dist.sample(n, rng=stream)
+        elif self.dist.dist.name in _WRAPPED:
+            points = self._loc + self._scale * self._standard.draw(n, stream)
+        else:
+            points = self.dist.rvs(n, stream)
         return np.asarray(points, dtype=np.float64)
 
     @cached_property
@@ -167,5 +225,13 @@ class Continuous(Distribution):
         return self._standard.masses(z[:-1], z[1:])
 
     def __repr__(self) -> str:
+        if not hasattr(self.dist, "rvs"):
+            return f"Continuous({self._standard._name})"
         given = [*map(str, self.dist.args), *(f"{k}={v}" for k, v in self.dist.kwds.items())]
         return f"Continuous({self.dist.dist.name}({', '.join(given)}))"
+
+
+def _is_newer_kind(dist: object) -> bool:
+    """Whether this is a continuous law of SciPy's newer kind, whose base class is not public."""
+    kinds = {kind.__name__ for kind in type(dist).__mro__ if kind.__module__.startswith("scipy.")}
+    return bool(kinds & {"ContinuousDistribution", "Mixture"})

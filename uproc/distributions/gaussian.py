@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,13 +11,22 @@ from numpy.typing import ArrayLike
 from uproc._checks import Floats, Seed, as_count, as_floats, frozen
 from uproc.distributions.base import Distribution
 from uproc.distributions.exact.half_spaces import GaussianSolver
+from uproc.distributions.exact.solver import Parts
 from uproc.distributions.mesh import masses_from_tails
-from uproc.families import Family, HalfSpaces, Intervals
+from uproc.families import Family, HalfSpaces, Intervals, Trees
 from uproc.pairs.metrics import Metric
 from uproc.pairs.sample import MAX_COORDINATE
-from uproc.partitions import Cuts, HalfSpace, Partition
+from uproc.partitions import Cuts, HalfSpace, Partition, Tree
 
 _KNOTS = np.linspace(-12, 12, 33)
+
+
+def gaussian_solver(parts: Parts, metric: Metric) -> GaussianSolver:
+    """The formulas for a mixture of Gaussians, which keep diagonal covariances as vectors."""
+    diagonal = all(part._compact_cov.ndim == 1 for _, part in parts)
+    rows = [(w, part.mean, part._compact_cov if diagonal else part.cov) for w, part in parts]
+    weights, means, covs = map(np.array, zip(*rows, strict=True))
+    return GaussianSolver(weights, means, covs, metric)
 
 
 @dataclass(frozen=True, eq=False, repr=False, init=False)
@@ -29,7 +39,8 @@ class Gaussian(Distribution):
         The mean. A single number serves every axis.
     cov : float or array_like of shape (d,) or (d, d)
         The covariance matrix, its diagonal, or one variance (not a standard deviation) for every
-        axis. It may be singular, but not zero.
+        axis. It may be singular, but not zero. A diagonal or one variance costs time and memory
+        in proportion to d, except in `variances`.
 
     Examples
     --------
@@ -41,9 +52,9 @@ class Gaussian(Distribution):
     """
 
     mean: Floats
-    cov: Floats
+    # A square root of the covariance matrix, or the diagonal of one.
     _root: Floats
-    _formulas = GaussianSolver
+    _formulas = staticmethod(gaussian_solver)
 
     def __init__(self, mean: ArrayLike, cov: ArrayLike) -> None:
         centre, matrix = as_floats(mean, "mean"), as_floats(cov, "cov")
@@ -56,43 +67,59 @@ class Gaussian(Distribution):
         if abs(centre).max() > MAX_COORDINATE or abs(matrix).max() > MAX_COORDINATE**2:
             raise ValueError(f"mean and cov give values beyond {MAX_COORDINATE:g}: rescale them")
         ones = np.ones(sizes.pop())
-        matrix = matrix if matrix.ndim == 2 else np.diag(matrix * ones)
-        if abs(matrix - matrix.T).max() > 1e-8 * abs(matrix).max():
-            raise ValueError("cov must be symmetric")
-        matrix = (matrix + matrix.T) / 2
-        # As correlations, so that axes in very different units keep their digits.
-        scale = np.sqrt(abs(matrix.diagonal()))
-        scale[scale == 0] = 1
-        values, vectors = np.linalg.eigh(matrix / np.outer(scale, scale))
-        if values[-1] <= 0 or values[0] < -1e-10 * values[-1]:
-            raise ValueError("cov must be positive semi-definite and not zero")
-        values[values < 1e-15 * len(values) * values[-1]] = 0
-        # The symmetric root, which does not depend on the signs that LAPACK gives the vectors.
-        root = (vectors * np.sqrt(values)) @ vectors.T * scale
-        for name, value in [("mean", centre * ones), ("cov", matrix), ("_root", root)]:
-            object.__setattr__(self, name, frozen(value))
+        if matrix.ndim == 2:
+            if abs(matrix - matrix.T).max() > 1e-8 * abs(matrix).max():
+                raise ValueError("cov must be symmetric")
+            matrix = (matrix + matrix.T) / 2
+        compact = frozen(_compact(matrix) if matrix.ndim == 2 else matrix * ones)
+        root = frozen(_square_root(compact))
+        vars(self).update(mean=frozen(centre * ones), _compact_cov=compact, _root=root)
+
+    @cached_property
+    def cov(self) -> Floats:
+        """The covariance matrix, of shape (d, d)."""
+        compact = self._compact_cov
+        return compact if compact.ndim == 2 else frozen(np.diag(compact))
+
+    @cached_property
+    def _compact_cov(self) -> Floats:
+        return _compact(self.cov)  # Only for released pickles, which hold `cov` instead.
+
+    def __getstate__(self) -> dict[str, Floats]:
+        return {"mean": self.mean, "_compact_cov": self._compact_cov, "_root": self._root}
 
     def sample(self, n: int, *, rng: Seed = None) -> Floats:
         """Draw independent points. See `Distribution.sample`."""
         shape = as_count(n, "n", least=0), self._dimension
-        z = np.random.default_rng(rng).standard_normal(shape)
-        if self._dimension == 1:
-            return np.asarray(self.mean + self._root[0] * z[:, 0])
-        return self.mean + z @ self._root
+        points = self._from_normals(np.random.default_rng(rng).standard_normal(shape))
+        return points[:, 0] if self._dimension == 1 else points
+
+    def _from_normals(self, z: Floats) -> Floats:
+        return self.mean + (z @ self._root if self._root.ndim == 2 else z * self._root)
 
     @property
     def _key(self) -> Hashable:
-        return type(self), self.mean.tobytes(), self.cov.tobytes()
+        return type(self), self.mean.tobytes(), self._compact_cov.tobytes()
 
     @property
     def _dimension(self) -> int:
         return len(self.mean)
 
     def _known_optimum(self, family: Family, metric: Metric) -> Partition | None:
-        if type(family) is HalfSpaces:  # Through the mean, across the first principal axis.
-            normal = np.linalg.eigh(self.cov).eigenvectors[:, -1]
-            normal = normal * np.sign(normal[abs(normal).argmax()])
-            return HalfSpace(normal, normal @ self.mean)
+        # A plane through the mean leaves the risk trace(cov) − (2/π) |Cov(X, Z)|², with Z the
+        # standardised height above it.
+        cov = self._compact_cov
+        if type(family) is HalfSpaces:
+            normal = np.arange(len(cov)) == len(cov) - 1 - cov[::-1].argmax()
+            if cov.ndim == 2:
+                normal = np.linalg.eigh(cov).eigenvectors[:, -1]
+                normal = normal * np.sign(normal[abs(normal).argmax()])
+            return HalfSpace(normal, float(normal @ self.mean))
+        if family == Trees(2):
+            if cov.ndim == 2:
+                deviations = np.sqrt(np.where(cov.diagonal() > 0, cov.diagonal(), np.inf))
+                cov = ((cov / deviations) ** 2).sum(axis=0)
+            return Tree(int(cov.argmax()), self.mean[cov.argmax()])
         return Cuts(self.mean) if self._dimension == 1 and family == Intervals(2) else None
 
     def _corners(self) -> tuple[Floats, Floats]:
@@ -117,3 +144,24 @@ class Gaussian(Distribution):
         if self._dimension > 4:
             return f"Gaussian(<dimension {self._dimension}>)"
         return f"Gaussian({self.mean.tolist()}, {self.cov.tolist()})"
+
+
+def _compact(cov: Floats) -> Floats:
+    """The diagonal of a diagonal matrix; any other matrix as it is."""
+    return cov.diagonal() if np.count_nonzero(cov) == np.count_nonzero(cov.diagonal()) else cov
+
+
+def _square_root(cov: Floats) -> Floats:
+    """A matrix R with RᵀR = cov; for a diagonal, the diagonal of R."""
+    # As correlations, so that axes in very different units keep their digits.
+    scale = np.sqrt(abs(cov.diagonal() if cov.ndim == 2 else cov))
+    scale[scale == 0] = 1
+    if cov.ndim == 2:
+        values, vectors = np.linalg.eigh(cov / np.outer(scale, scale))
+    else:
+        values = cov / (scale * scale)
+    if values.max() <= 0 or values.min() < -1e-10 * values.max():
+        raise ValueError("cov must be positive semi-definite and not zero")
+    roots = np.sqrt(np.where(values < 1e-15 * len(values) * values.max(), 0, values))
+    # The symmetric root, which does not depend on the signs that LAPACK gives the vectors.
+    return np.asarray(((vectors * roots) @ vectors.T if cov.ndim == 2 else roots) * scale)

@@ -12,10 +12,9 @@ from uproc._checks import Floats, Seed
 from uproc.distributions.atoms import Atoms, as_weights, draw_indices
 from uproc.distributions.base import Distribution, draw
 from uproc.distributions.exact.boxes import BoxSolver
-from uproc.distributions.exact.half_spaces import GaussianSolver
 from uproc.distributions.exact.line import LineSolver
 from uproc.distributions.exact.solver import Solver, not_exact
-from uproc.distributions.gaussian import Gaussian
+from uproc.distributions.gaussian import Gaussian, gaussian_solver
 from uproc.distributions.uniform import Uniform
 from uproc.pairs.metrics import Metric
 
@@ -110,9 +109,10 @@ class Mixture(Distribution):
         if all(leaf._dimension == 1 for _, leaf in self._leaves):
             atoms = any(isinstance(leaf, Atoms) for _, leaf in self._leaves)
             return LineSolver(self._leaves, metric, atoms=atoms)
-        for kind, formulas in [(Uniform, BoxSolver), (Gaussian, GaussianSolver)]:
-            if self._all(kind):
-                return formulas(self._leaves, metric)
+        if self._all(Uniform):
+            return BoxSolver(self._leaves, metric)
+        if self._all(Gaussian):
+            return gaussian_solver(self._leaves, metric)
         raise not_exact(
             "a mixture is exact for built-in parts on the line, and elsewhere if they are all "
             "boxes, all Gaussians or all Atoms"

@@ -11,10 +11,10 @@ from uproc._results import Numbers
 from uproc.distributions.base import Distribution
 from uproc.distributions.exact.boxes import BoxSolver
 from uproc.distributions.exact.panels import FRACTIONS
-from uproc.families import Family, Intervals
+from uproc.families import Family, Intervals, Trees
 from uproc.pairs.metrics import Metric
 from uproc.pairs.sample import MAX_COORDINATE
-from uproc.partitions import Cuts, Partition
+from uproc.partitions import Cuts, Partition, Tree
 
 
 @dataclass(frozen=True, eq=False, repr=False, init=False)
@@ -72,6 +72,10 @@ class Uniform(Distribution):
         return 1 if isinstance(self.low, float) else len(self.low)
 
     def _known_optimum(self, family: Family, metric: Metric) -> Partition | None:
+        if family == Trees(2):  # The middle of the longest side.
+            low, high = np.atleast_1d(self.low, self.high)
+            axis = int((high - low).argmax())
+            return Tree(axis, (low[axis] + high[axis]) / 2)
         if self._dimension > 1 or type(family) is not Intervals:
             return None
         cells = as_count(family.n_cells, "n_cells", most=10**6)

@@ -84,7 +84,7 @@ def diameter_of_boxes(low: Floats, high: Floats, metric: Metric) -> float:
 class BoxSolver(Solver):
     """A mixture of `Uniform` boxes, which may overlap."""
 
-    searchable = "Candidates and Trees on a grid"
+    searchable = "Candidates and Trees on a grid, and Trees(2) for one box"
 
     def __init__(self, parts: Parts, metric: Metric) -> None:
         mass, low, high = map(np.array, zip(*((w, u.low, u.high) for w, u in parts), strict=True))

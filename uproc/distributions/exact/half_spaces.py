@@ -10,7 +10,7 @@ from uproc._checks import Floats, Ints
 from uproc.distributions.exact.panels import gauss_legendre
 from uproc.distributions.exact.pieces import Pieces
 from uproc.distributions.exact.shapes import as_half_space
-from uproc.distributions.exact.solver import KernelMoments, Parts, Solver, not_exact, pair_signs
+from uproc.distributions.exact.solver import KernelMoments, Solver, not_exact, pair_signs
 from uproc.pairs.metrics import Metric
 from uproc.partitions import HalfSpace, Partition
 from uproc.partitions.base import label_points
@@ -24,13 +24,16 @@ _NODES, _WEIGHTS = gauss_legendre(24)
 
 
 class GaussianSolver(Solver):
-    """A mixture of Gaussians. The moments of a cell are those of truncated normals."""
+    """A mixture of Gaussians. The moments of a cell are those of truncated normals.
 
-    searchable = "Candidates, and HalfSpaces for one Gaussian"
+    `covs` holds a matrix for each Gaussian, or a diagonal for each.
+    """
 
-    def __init__(self, parts: Parts, metric: Metric) -> None:
-        columns = zip(*((weight, part.mean, part.cov) for weight, part in parts), strict=True)
-        self._weights, self._means, self._covs = map(np.array, columns)
+    searchable = "Candidates, and HalfSpaces and Trees(2) for one Gaussian"
+
+    def __init__(self, weights: Floats, means: Floats, covs: Floats, metric: Metric) -> None:
+        self._weights, self._means, self._covs = weights, means, covs
+        self._traces = covs.sum(axis=1) if covs.ndim == 2 else np.einsum("kaa->k", covs)
         if metric.axis_power(self._means.shape[1]) != 2:
             raise not_exact(f"under Gaussians the truth is exact for 'sqeuclidean', not {metric!r}")
 
@@ -52,13 +55,30 @@ class GaussianSolver(Solver):
 
     def moments(self, rule: Partition, reference: Partition | None) -> KernelMoments:
         """From four moments of each Gaussian in each wedge between the two planes."""
-        pieces, signs = self._pieces(rule, reference)
-        return pieces.moments(signs)
+        rows, sides = [], []
+        for k, side, tensor, axes in self._all_wedges(rule, reference):
+            cov = self._covs[k] if self._covs.ndim == 3 else np.diag(self._covs[k])
+            mass, *moments = _central_moments(tensor, axes, cov - axes @ axes.T)
+            rows.append((self._weights[k] * mass, self._means[k], *moments))
+            sides.append(side)
+        own, other = np.transpose(sides)
+        pieces = Pieces(*map(np.array, zip(*rows, strict=True)))
+        return pieces.moments(pair_signs(own, other if reference else None))
 
     def difference(self, rule: Partition, reference: Partition) -> float:
         """Sum over the pairs of wedges that one rule joins and the other parts."""
-        pieces, signs = self._pieces(rule, reference)
-        return pieces.mean(signs)
+        wedges = zip(*self._all_wedges(rule, reference), strict=True)
+        k, sides, tensors, axes = map(np.array, wedges)
+        mass = tensors[:, 0, 0, 0, 0]
+        second = tensors[:, 0, 0] / mass[:, None, None]
+        centre = second[:, 0, 1:]
+        # A wedge changes the covariance of (u, v) alone, from the identity to its own.
+        change = second[:, 1:, 1:] - centre[:, None] * centre[..., None] - np.eye(2)
+        trace = self._traces[k] + np.einsum("iau,iuv,iav->i", axes, change, axes)
+        anchor, shift = self._means[k], np.einsum("iau,iu->ia", axes, centre)
+        apart = (anchor[:, None] - anchor) + (shift[:, None] - shift)
+        squares, mass = (apart**2).sum(axis=2) + trace[:, None] + trace, mass * self._weights[k]
+        return float(mass @ (pair_signs(*sides.T) * squares) @ mass)
 
     def _plane(self, rule: Partition) -> HalfSpace | None:
         return as_half_space(rule, self._means.shape[1])
@@ -69,12 +89,12 @@ class GaussianSolver(Solver):
             return 0 * self._means, 0 * self._means, np.full(len(self._means), _UNDERFLOW)
         size = abs(plane.normal).max()
         normal, gap = plane.normal / size, _gaps(plane, self._means) / size
-        deviation = np.sqrt(np.maximum(self._covs @ normal @ normal, 0))
+        products = self._covs @ normal if self._covs.ndim == 3 else self._covs * normal
+        deviation = np.sqrt(np.maximum(products @ normal, 0))
         crosses = abs(gap) < _UNDERFLOW * deviation
         inverse = crosses / np.where(crosses, deviation, 1)
-        scaled = inverse[:, None] * normal
         threshold = np.where(crosses, gap * inverse, np.where(gap < 0, -_UNDERFLOW, _UNDERFLOW))
-        return scaled, np.einsum("kab,kb->ka", self._covs, scaled), threshold
+        return inverse[:, None] * normal, inverse[:, None] * products, threshold
 
     def _cells(self, plane: HalfSpace | None) -> tuple[Floats, Floats, Floats, Floats]:
         """For both cells: the mass, the mean as anchor + shift, and the sum of squares about it."""
@@ -87,26 +107,21 @@ class GaussianSolver(Solver):
         shift = np.einsum("ck,cka->ca", mass, offsets) + first @ along
         shift /= np.where(total > 0, total, 1)[:, None]
         offsets -= shift[:, None]
-        across = np.einsum("kaa->k", self._covs) - length
+        across = self._traces - length
         squares = mass * ((offsets**2).sum(axis=2) + across) + second * length
         squares += 2 * first * (offsets * along).sum(axis=2)
         return total, anchor, shift, squares.sum(axis=1)
 
-    def _pieces(self, rule: Partition, reference: Partition | None) -> tuple[Pieces, Floats]:
+    def _all_wedges(
+        self, rule: Partition, reference: Partition | None
+    ) -> Iterator[tuple[int, Ints, Floats, Floats]]:
+        """The `_wedges` of each Gaussian in turn, after its index."""
         first = self._standardised(self._plane(rule))
         second = self._standardised(self._plane(reference) if reference else None)
-        rows, labels = [], []
-        for k, (weight, mean, cov) in enumerate(
-            zip(self._weights, self._means, self._covs, strict=True)
-        ):
+        for k, cov in enumerate(self._covs):
             normals, thresholds = (np.array([first[i][k], second[i][k]]) for i in (0, 2))
-            for sides, tensor, axes in _wedges(cov, normals, thresholds):
-                mass, *moments = _central_moments(tensor, axes, cov - axes @ axes.T)
-                rows.append((weight * mass, mean, *moments))
-                labels.append(sides)
-        own, other = np.array(labels).T
-        pieces = Pieces(*map(np.array, zip(*rows, strict=True)))
-        return pieces, pair_signs(own, other if reference else None)
+            for wedge in _wedges(cov, normals, thresholds):
+                yield k, *wedge
 
 
 def _gaps(plane: HalfSpace, means: Floats) -> Floats:
@@ -157,15 +172,16 @@ def _wedges(
     The independent standard normals u and v span both normals, and v halves their acute angle. So
     each plane is a line v = level + slope · u with a slope of at most 1.
     """
-    flips = np.array([1, -1 if normals[0] @ cov @ normals[1] < 0 else 1])
+    times = np.matmul if cov.ndim == 2 else np.multiply
+    flips = np.array([1, -1 if times(normals[0], cov) @ normals[1] < 0 else 1])
     normals, thresholds = normals * flips[:, None], thresholds * flips
     basis = np.array([normals[0] - normals[1], normals[0] + normals[1]])
     for row, other in [(1, 0), (0, 1)]:
-        variance = basis[row] @ cov @ basis[row]
+        variance = times(basis[row], cov) @ basis[row]
         basis[row] *= variance**-0.5 if variance > 1e-26 else 0
         if row == 1:
-            basis[other] -= (basis[other] @ cov @ basis[row]) * basis[row]
-    axes = cov @ basis.T
+            basis[other] -= (times(basis[other], cov) @ basis[row]) * basis[row]
+    axes = times(basis, cov).T
     of_u, of_v = (normals @ axes).T
     of_v = np.where(of_v > 0, of_v, 1)  # A plane that misses this Gaussian has no normal.
     level, slope = thresholds / of_v, -of_u / of_v
@@ -174,6 +190,8 @@ def _wedges(
         edges = np.sort(np.append(edges, (level[1] - level[0]) / (slope[0] - slope[1])))
     u = (edges[:-1, None] + np.outer(np.diff(edges), _NODES)).ravel()
     weight = np.outer(np.diff(edges), _WEIGHTS).ravel() * _density(u)
+    if not slope.any():  # Parallel planes: the wedges are strips, and u is integrated exactly.
+        u, weight = np.array([-(3**0.5), 0, 3**0.5]), np.array([1, 4, 1]) / 6
     across, lines = weight * u ** np.arange(5)[:, None], level[:, None] + slope[:, None] * u
     for above in np.ndindex(2, 2):
         is_floor = np.array(above, bool)

@@ -72,12 +72,14 @@ def as_half_space(rule: Partition, dimension: int) -> HalfSpace | None:
         return None
     if isinstance(rule, HalfSpace):
         return rule
+    if isinstance(rule, Tree) and rule.n_cells == 2:
+        return HalfSpace(np.arange(dimension) == rule.axis, rule.at)
     if (centres := _euclidean_centres(rule)) is not None and len(centres) <= 2:
         normal = centres[-1] - centres[0]
         return HalfSpace(normal, normal @ centres.mean(axis=0)) if normal.any() else None
     raise not_exact(
         "under Gaussians the truth is exact for a HalfSpace, or a Euclidean Nearest with two "
-        f"centres, not for {rule!r}"
+        f"centres, or a Tree of one split, not for {rule!r}"
     )
 
 

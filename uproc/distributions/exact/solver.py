@@ -44,13 +44,15 @@ class Solver(ABC):
         raise NotImplementedError(
             f"the optimum over {family!r} is not known for this distribution, only over "
             f"{self.searchable}: list some partitions as Candidates, or compare them with "
-            "estimate_risk"
+            "estimate_risk; Numerical(distribution) searches any family"
         )
 
 
 def not_exact(what: str) -> NotImplementedError:
     """The refusal of every exact method."""
-    return NotImplementedError(f"{what}: use estimate_risk, which simulates")
+    return NotImplementedError(
+        f"{what}: use estimate_risk, which simulates, or Numerical(distribution)"
+    )
 
 
 def pair_signs(labels: np.ndarray, reference: np.ndarray | None = None) -> Floats:
