@@ -4,6 +4,7 @@ import pytest
 from scipy.spatial.distance import pdist, squareform
 
 from uproc.analysis.space import checked_matrix
+from uproc.readers.hints import Hints
 from uproc.readers.matrix import read_matrix
 
 NAMES = ["Oslo", "Bern", "La Paz", "Riga", "Lyon"]
@@ -27,9 +28,9 @@ def path(tmp_path):
 
 @pytest.fixture
 def read(path):
-    def read(text, **options):
+    def read(text, labels=(), **hints):
         path.write_text(text, encoding="utf-8", newline="")
-        return checked_matrix(read_matrix(path, **options))
+        return checked_matrix(read_matrix(path, labels=labels, hints=Hints(**hints)))
 
     return read
 

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from uproc.readers import files, tables
+from uproc.readers.hints import Hints
 from uproc.readers.points import read_points
 
 FRAME = pd.DataFrame(
@@ -24,10 +25,10 @@ CLEAN = FRAME.to_csv(index=False, lineterminator="\n")
 
 @pytest.fixture
 def read(tmp_path):
-    def read(content, **options):
+    def read(content, columns=None, labels=(), **hints):
         path = tmp_path / "table"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_points(path, **options)
+        return read_points(path, columns=columns, labels=labels, hints=Hints(**hints))
 
     return read
 

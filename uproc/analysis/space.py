@@ -67,6 +67,7 @@ def checked_matrix(data: Dataset) -> Dataset:
         message = re.sub(r"X\[(\d+), (\d+)\]", lambda at: entry(*at.groups()), str(error))
         message = message.replace("X holds", "the file holds").replace("X needs", "a matrix needs")
         message = message.replace("must be zero;", "must be zero, in a triangle too;")
+        message = message.replace("be negative", "be negative; give --na if it means missing")
         raise ValueError(
             re.sub("; pass .*", "; make the two triangles equal, or leave one empty", message)
         ) from None

@@ -17,13 +17,14 @@ from uproc.cli.console import note
 
 MAX_CELLS = 50
 _QUIET_SECONDS = 5
+_SEPARATORS = {"tab": "\t", r"\t": "\t", "space": " ", r"\s+": " ", "comma": ",", "semicolon": ";"}
 
 
 def analyze(
     file: Annotated[
         Path,
         typer.Argument(
-            metavar="FILE", help="Delimited text (gzipped or not), .xlsx, .parquet or .npy."
+            metavar="FILE", help="Delimited text, ARFF, PHYLIP, .xlsx, .parquet or .npy."
         ),
     ],
     columns: Annotated[
@@ -52,6 +53,18 @@ def analyze(
         Literal["point", "comma"] | None,
         typer.Option(help="The decimal mark, where the file does not settle what 1,234 means."),
     ] = None,
+    sep: Annotated[
+        str | None,
+        typer.Option(metavar="C", help="The separator: one character, or tab, or space."),
+    ] = None,
+    skip: Annotated[
+        int,
+        typer.Option(metavar="N", min=0, max=10**9, help="Lines to pass over above the header."),
+    ] = 0,
+    na: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TOKEN", help="Also means a missing value. May be repeated."),
+    ] = None,
     seed: Annotated[int, typer.Option(metavar="S", min=0, help="For every random choice.")] = 0,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write labels.csv and report.html here.")
@@ -72,9 +85,11 @@ def analyze(
 
     from uproc.analysis import inference, summary
     from uproc.analysis.space import checked_matrix
+    from uproc.readers.hints import Hints
     from uproc.readers.matrix import read_matrix
     from uproc.readers.points import read_points
 
+    hints = Hints(decimal, _separator(sep), skip, [token.strip() for token in na or ()])
     if out is not None:
         from uproc.analysis import output
 
@@ -83,9 +98,9 @@ def analyze(
         progress(f"reading {file.name}", 0)
         try:
             if is_matrix:
-                data = checked_matrix(read_matrix(file, labels=groups, decimal=decimal))
+                data = checked_matrix(read_matrix(file, labels=groups, hints=hints))
             else:
-                data = read_points(file, columns=features, labels=groups, decimal=decimal)
+                data = read_points(file, columns=features, labels=groups, hints=hints)
         except ValueError as error:
             raise ValueError(f"{file}: {error}") from None
         pa.default_memory_pool().release_unused()  # The text of a large file.
@@ -124,6 +139,14 @@ def _cell_counts(text: str) -> list[int]:
             raise ValueError(f"--cells asks for {high:,} cells, above the limit of {MAX_CELLS}")
         counts.update(range(low, high + 1))
     return sorted(counts)
+
+
+def _separator(text: str | None) -> str | None:
+    """The character that ``--sep`` names."""
+    separator = text and _SEPARATORS.get(text.lower(), text)
+    if separator is not None and not re.fullmatch(r'[^\w"\r\n]', separator):
+        raise ValueError(f"--sep takes one mark, or tab, space, comma or semicolon, not {text!r}")
+    return separator
 
 
 def _names(lists: list[str]) -> list[str]:

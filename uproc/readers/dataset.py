@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from uproc._checks import Bools, Floats, Ints
-from uproc.readers.numerals import MISSING_LABELS, is_missing
+from uproc.readers.numerals import MISSING_LABELS, is_missing, na_option
 from uproc.readers.tables import Table, counted, listed, quoted, texts
 
 
@@ -80,9 +80,10 @@ def _read_labels(table: Table, position: int, name: str) -> Ints:
                 f"In {name!r}, {quoted(first)} and {quoted(label)} count as two groups."
             )
             break
-    if doubtful := [quoted(label) for label in codes if is_missing(label)]:
+    if doubtful := next(filter(is_missing, codes), None):
         table.notes.append(
-            f"In {name!r}, {doubtful[0]} counts as a group: write NA if it means missing."
+            f"In {name!r}, {quoted(doubtful)} counts as a group: write NA if it means missing, "
+            f"or give {na_option(doubtful)}."
         )
     return np.array(recoded, dtype=np.intp)[np.asarray(column.indices, dtype=np.intp)]
 

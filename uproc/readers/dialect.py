@@ -8,6 +8,7 @@ import re
 
 from clevercsv import Detector
 
+from uproc.readers.hints import SEP_ADVICE, Hints
 from uproc.readers.numerals import counts_up, is_number
 from uproc.readers.tables import COMMENT, quoted
 
@@ -18,24 +19,30 @@ _NUMBER_WITH_COMMA = re.compile(rf"(?<![^\s;])(?:{_DECIMAL}|{_GROUPED})(?![^\s;]
 _IN_QUOTES = re.compile(r'(?<![^\s,;])"(?:\\"|[^"]|"")*+"(?![^\s,;])')
 
 
-def find_dialect(head: list[str], decimal: str | None) -> tuple[str, str]:
+def find_dialect(head: list[str], hints: Hints) -> tuple[str, str]:
     """The separator, empty for one column, and the quote, from the first lines of a file."""
-    if _is_one_column(head, decimal):
+    if not hints.sep and _is_one_column(head, hints.decimal):
         return "", '"'
     with_digits = [line for line in head if re.search(r"\d", line) and not COMMENT.match(line)]
     if not with_digits:
-        raise ValueError(f"the file holds no numbers: it starts with {quoted(head[0])}")
+        raise ValueError(
+            f"the file holds no numbers: it starts with {quoted(head[0])}. If they come below a "
+            "long preamble, pass over that with --skip"
+        )
     body = with_digits[(len(with_digits) - 1) // 2 : len(with_digits) - len(with_digits) // 4]
     body = body[: max(2, _SAMPLE_CHARACTERS // len(body[0]))]
     rows = [_IN_QUOTES.sub('"a"', row.replace("\0", "")) for row in body]
     loose_commas = any("," in _NUMBER_WITH_COMMA.sub("", row) for row in rows)
     spaced_header = not loose_commas and any(" " in line and "," not in line for line in head)
     sample = "\n".join(_masked(row, spaced_header) for row in rows)
-    dialect = Detector().detect(sample, delimiters=[",", ";", "\t", " "])
+    dialect = Detector().detect(sample, delimiters=hints.sep or ",;\t ")
+    if hints.sep:
+        return hints.sep, (dialect and dialect.quotechar) or '"'
     if dialect is None:
         raise ValueError(
             f"cannot tell what separates the columns in {quoted(body[0])}: "
-            "use one of comma, semicolon, tab or spaces throughout, and quote text that holds any"
+            "use one of comma, semicolon, tab or spaces throughout, and quote text that holds any; "
+            f"or {SEP_ADVICE}"
         )
     return dialect.delimiter, dialect.quotechar or '"'
 
@@ -85,5 +92,5 @@ def _comma_is_inside(numbers: list[str], named: bool, decimal: str | None) -> bo
         return True
     raise ValueError(
         f"{quoted(numbers[0])} may be one number or two, and there is no header to settle it: "
-        "give --decimal comma for one column, or --decimal point for two"
+        "give --decimal comma for one column, or --decimal point for two (as --sep comma does)"
     )

@@ -8,6 +8,7 @@ import numpy as np
 
 from uproc._checks import Floats
 from uproc.readers.asides import body_of, header_row, without_comments, without_footer
+from uproc.readers.hints import SEP_ADVICE
 from uproc.readers.numerals import counts_up, is_number, is_word
 from uproc.readers.tables import Sheet, Table, quoted
 
@@ -46,7 +47,10 @@ def lay_out_table(sheet: Sheet) -> Table:
     while first and _has_values(sheet, first - 1, body):
         first -= 1
     if first == len(sheet):
-        raise ValueError(f"found no column of numbers below {quoted(' '.join(sheet.row(0)))}")
+        raise ValueError(
+            f"found no column of numbers below {quoted(' '.join(sheet.row(0)))}: pass over a "
+            f"title with --skip, name a word for missing values with --na, or {SEP_ADVICE}"
+        )
     if first < len(sheet) - 1 and _names_are_numbers(sheet.row(first), body):
         table = _under_header(sheet, first, body)
         table.notes.append(f"Read the numbers in {sheet.place(first)} as column names.")
@@ -183,7 +187,8 @@ def _check_row_names(sheet: Sheet, heading: int) -> None:
     if fractions or len(names.unique()) < len(names):
         raise ValueError(
             f"line {sheet.lines[heading]} looks like the header, but has one name fewer than the "
-            "rows have cells: name every column, or delete the line if it is a title"
+            "rows have cells: name every column, or delete the line if it is a title "
+            f"(--skip {sheet.lines[heading]} passes over it)"
         )
 
 
@@ -200,4 +205,5 @@ def _check_lengths(sheet: Sheet, first: int, least: int, most: int) -> None:
             f"{sheet.lengths[index]}: {shown}. Give it a cell for each column (NA if missing), "
             "quote text that holds the separator, or delete the line"
             + ("; if it is the header, delete the title above it" if index == first else "")
+            + f". --skip passes over a title; if the columns were split wrongly, {SEP_ADVICE}"
         )

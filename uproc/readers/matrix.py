@@ -16,17 +16,24 @@ from scipy.spatial.distance import squareform
 from uproc._checks import Bools, Floats
 from uproc.readers.dataset import Dataset, column_names, complete_rows, find_columns, loose
 from uproc.readers.files import read_table
+from uproc.readers.hints import NO_HINTS, SEP_ADVICE, Hints
 from uproc.readers.matrix_layout import lay_out_matrix
-from uproc.readers.numerals import Reading, counts_up, read_column, to_numbers
+from uproc.readers.numerals import Reading, counts_up, read_columns, to_numbers
 from uproc.readers.tables import Table, listed, quoted, texts
 
+_NO_DIAGONAL = (
+    "The file has no diagonal, so nothing shows that its entries are dissimilarities. If they are "
+    "similarities, such as percentages of identity, subtract them from their maximum first."
+)
 
-def read_matrix(path: Path, *, labels: Sequence[str] = (), decimal: str | None = None) -> Dataset:
+
+def read_matrix(path: Path, *, labels: Sequence[str] = (), hints: Hints = NO_HINTS) -> Dataset:
     """A full matrix, in the order of the file's rows, and any columns of `labels`."""
-    table = read_table(path, decimal, partial(lay_out_matrix, extra_columns=len(set(labels))))
+    lay_out = partial(lay_out_matrix, extra_columns=len(set(labels)))
+    table = read_table(path, hints, lay_out, is_matrix=True)
     names, notes = column_names(table), table.notes
     groups = find_columns(names, labels, "--labels")
-    readings = [read_column(table.column(j)) for j in range(table.width)]
+    readings = read_columns(table)
     others = [j for j in range(table.width) if j not in groups]
     while len(others) > len(table) + 1 and readings[others[0]].missing.all():
         del others[0]  # A margin to the left of the matrix.
@@ -38,8 +45,8 @@ def read_matrix(path: Path, *, labels: Sequence[str] = (), decimal: str | None =
     text = [j for j in text if j != naming]
     positions = [j for j in others if j != naming and j not in text]
     if not positions:
-        raise ValueError("the file holds no dissimilarities")
-    values = to_numbers(table, readings, {j: names[j] for j in positions}, decimal)
+        raise ValueError(f"the file holds no dissimilarities: if it should, {SEP_ADVICE}")
+    values = to_numbers(table, readings, {j: names[j] for j in positions}, hints.decimal)
     del readings
     if text:
         notes.append(f"Left out as text: {listed([names[j] for j in text])}.")
@@ -109,6 +116,7 @@ def _from_condensed(entries: Floats, notes: list[str]) -> Dataset:
             "matrix: if they are points, do without --metric precomputed"
         )
     notes.append("Read the one column as the upper triangle, row by row, as SciPy's pdist.")
+    notes.append(_NO_DIAGONAL)
     numbers, kept = np.arange(1, n + 1), np.ones(n, dtype=np.bool_)
     names = list(map(str, numbers))
     return Dataset(squareform(entries), names, {}, kept, numbers, "point", None, notes)
@@ -131,7 +139,8 @@ def _squared(values: Floats) -> Floats:
         raise ValueError(
             f"a dissimilarity matrix is square, but this has {rows:,} rows and {width:,} columns "
             "of numbers. Write a triangle with its diagonal of zeros, and a list of pairs as a "
-            "square; if the rows are points, do without --metric precomputed"
+            "square; if the rows are points, do without --metric precomputed. If lines were "
+            "split wrongly, give --sep; pass over a title with --skip, and delete any footer"
         )
     filled = ~np.isnan(values)
     for diagonal in (0, 1):
@@ -183,5 +192,7 @@ def _fill_from_mirror(values: Floats, notes: list[str]) -> Bools:
     if mirrored.any():
         values[mirrored] = values.T[mirrored]
         notes.append(f"Filled {mirrored.sum():,} empty entries from across the diagonal.")
+    if np.isnan(values.diagonal()).all():
+        notes.append(_NO_DIAGONAL)
     np.fill_diagonal(values, np.nan_to_num(values.diagonal()))
     return np.asarray((gaps & gaps.T).all(axis=1))

@@ -1,24 +1,21 @@
 """Where the title, the names and the entries of a dissimilarity matrix lie."""
 
-from dataclasses import replace
-
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from uproc.readers.asides import body_of, header_row, without_comments, without_footer
-from uproc.readers.numerals import is_missing, is_number, is_word
+from uproc.readers.asides import (
+    body_of,
+    header_row,
+    without_comments,
+    without_dashes,
+    without_footer,
+)
+from uproc.readers.numerals import is_missing, is_number, is_word, is_zero
 from uproc.readers.tables import Sheet, Table
-
-_DASHES = ["-", "--", "\u2013", "\u2014"]  # Printed tables have them on the diagonal.
 
 
 def lay_out_matrix(sheet: Sheet, extra_columns: int) -> Table:
     """Tell the header from the body. `extra_columns` of labels stand beside the matrix."""
-    sheet = without_footer(without_comments(sheet), lone_fields=False)
-    dashes = pc.is_in(sheet.fields, pa.array(_DASHES, sheet.fields.type))
-    if dashes.true_count:
-        sheet = replace(sheet, fields=pc.if_else(dashes, "", sheet.fields))
+    sheet = without_dashes(without_footer(without_comments(sheet), lone_fields=False))
     first = _below_title(sheet)
     rows = len(sheet) - first
     top = header_row(sheet, first)
@@ -37,7 +34,7 @@ def lay_out_matrix(sheet: Sheet, extra_columns: int) -> Table:
         )
     if not has_header:
         # A lower triangle without its diagonal has an empty first row and last column.
-        hollow = sheet.lines[first] == 2 and not first and not _is_zero(sheet.row(first)[0])
+        hollow = sheet.lines[first] == 2 and not first and not is_zero(sheet.row(first)[0])
         hollow = hollow and width == rows and (sheet.lengths[first:] == rows + 1).all()
         return body_of(sheet, None, first, width + hollow)
     if rows == 1:
@@ -60,10 +57,10 @@ def _below_title(sheet: Sheet) -> int:
         if _repeats_row_names(sheet, index) or (len(row) > 1 and all(map(is_missing, row))):
             return index
         if row == [str(below)] and sheet.extents[index + 1 :].max() > 1:
-            return index + 1  # PHYLIP starts with the number of points.
+            return index + 1  # The number of points, as in PHYLIP.
         # A word and one number, as in "Exported,2024", start a triangle only if that is zero.
         fields = sheet.row(index)
-        is_detail = is_word(fields[0]) and sheet.extents[index] == 2 and not _is_zero(fields[1])
+        is_detail = is_word(fields[0]) and sheet.extents[index] == 2 and not is_zero(fields[1])
         if words <= 1 and any(map(is_number, row)) and not (is_detail and below > 1):
             return index
         if words and (len(row) >= below or sheet.extents[index:].max() == 1):
@@ -72,7 +69,7 @@ def _below_title(sheet: Sheet) -> int:
                 return index
         second = sheet.row(index + 1)[: sheet.extents[index + 1]]
         triangle = len(second) == 2 and sheet.extents[-1] == below + 1
-        if len(row) == 1 and triangle and not _is_zero(second[1]):
+        if len(row) == 1 and triangle and not is_zero(second[1]):
             return index  # The first name of a lower triangle without its diagonal.
         if words > 1 and sum(map(is_number, row)) > words:
             return index
@@ -86,10 +83,6 @@ def _repeats_row_names(sheet: Sheet, index: int) -> bool:
     return len(shared) > max(1, len(row_names) / 2) and any(map(is_word, shared))
 
 
-def _is_zero(field: str) -> bool:
-    return not field.lower().partition("e")[0].strip("0.,")
-
-
 def _numbers_name_columns(
     sheet: Sheet, first: int, top: list[str], width: int, names_rows: bool
 ) -> bool:
@@ -99,7 +92,7 @@ def _numbers_name_columns(
     names = names[: rows - 1]
     row_names, inner = sheet.column(0, first + 1).to_pylist(), [*sheet.row(first + 1), ""]
     all_numbers = all(map(is_number, names + row_names)) and len(names) == rows - 1 > 1
-    if all_numbers and not top[0] and inner[1] and _is_zero(inner[1]):
+    if all_numbers and not top[0] and inner[1] and is_zero(inner[1]):
         return True  # An empty corner, and the diagonal starts in the next row.
     if len(set(names)) < rows - 1 or not all(name.isdigit() for name in names):
         return False

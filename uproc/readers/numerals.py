@@ -1,9 +1,10 @@
 """Numbers as people write them: with a decimal point or comma, and with grouped thousands."""
 
 import re
+import shlex
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +16,7 @@ from uproc.readers.tables import Column, Table, flags, listed
 # "None" and "Na" are missing among numbers, but fair names for a group. "#NV" is German Excel's.
 MISSING_LABELS = ["", "NA", "N/A", "n/a", "#N/A", "#NV", "<NA>", "NaN", "nan", "NULL", "null"]
 _MISSING_NUMBERS = {*map(str.lower, MISSING_LABELS), "-nan", "none", "n.a.", "."}
+DASHES = ["-", "--", "\u2013", "\u2014"]  # Printed matrices have them on the diagonal.
 _ASSUMED_POINT = (
     "Read the point as the decimal mark in {}; if it groups thousands, give --decimal comma."
 )
@@ -44,6 +46,11 @@ def is_missing(field: str) -> bool:
 def is_word(field: str) -> bool:
     """Whether a field is neither a number nor missing."""
     return not (is_missing(field) or is_number(field))
+
+
+def is_zero(field: str) -> bool:
+    """Whether a field is empty, or 0 in any notation."""
+    return not field.lower().partition("e")[0].strip("0.,")
 
 
 def counts_up(fields: list[str], starts: Sequence[int] = (0,), prefix: str = "") -> bool:
@@ -77,8 +84,34 @@ class Reading:
         return None if lead == 0 else "point" if lead > 0 else "comma"
 
 
-def read_column(column: Column) -> Reading:
-    """Both readings of a column."""
+def read_columns(table: Table) -> list[Reading]:
+    """Both readings of each column."""
+    readings = (_read_column(table.column(j)) for j in range(table.width))
+    return [
+        replace(reading, numeric=False) if j in table.declared_text else reading
+        for j, reading in enumerate(readings)
+    ]
+
+
+def marked_missing(column: Column, tokens: Sequence[str], decimal: str | None) -> Column:
+    """The column with NA for the `tokens`. A number stands for its value, however it is written."""
+    is_text = pa.types.is_large_string(column.type)
+    found = np.zeros(len(column), np.bool_)
+    if is_text and tokens:
+        found |= flags(pc.is_in(column, pa.array(tokens, column.type)))
+    if numbers := list(filter(is_number, tokens)):
+        reading = _read_column(column)
+        values = reading.comma if (decimal or reading.mark) == "comma" else reading.point
+        codes = _read_column(pa.array(numbers, pa.large_string()))
+        found |= np.isin(values, np.where(np.isnan(codes.point), codes.comma, codes.point))
+        if not is_text:  # The file may have stored them in single precision.
+            with np.errstate(over="ignore"):
+                found |= np.isin(values, codes.point.astype(np.float32))
+    missing = pa.scalar("NA" if is_text else None, column.type)
+    return pc.if_else(found, missing, column) if found.any() else column
+
+
+def _read_column(column: Column) -> Reading:
     if not pa.types.is_large_string(column.type):
         values = np.asarray(column.to_numpy(zero_copy_only=False), dtype=np.float64)
         return Reading(values, values, np.isnan(values), numeric=not np.isnan(values).all())
@@ -134,6 +167,11 @@ def to_numbers(
     return values
 
 
+def na_option(token: str) -> str:
+    """The option that makes a field missing, as it is typed."""
+    return f"--na {shlex.quote(token)}" if token.isprintable() and len(token) < 30 else "--na"
+
+
 def _settle(table: Table, reading: Reading, at: int, name: str, in_file: set[str | None]) -> str:
     """The mark of a column in which every number fits both."""
     with_comma = np.abs(reading.point) > np.abs(reading.comma)
@@ -162,11 +200,13 @@ def _check_fields(
     if np.isnan(values[row]) and reading.numbers[row]:
         fault += f" with a decimal {mark}, which this column uses"
     others = f" (the first of {bad.sum():,} such cells)" if bad.sum() > 1 else ""
-    advice = "mend it, or write NA if the value is missing"
+    option = na_option(str(table.column(at)[row].as_py()))
+    advice = f"mend it, or write NA if the value is missing ({option} reads it so)"
     if row == 0 and table.header is None:
         advice += "; if this is the header, start each name with a letter"
     elif row == 0:
         advice += "; if the header has a title or a second row, keep only the row of names"
+        advice += " (--skip passes over the lines above it)"
     raise ValueError(
         f"{table.place(row)}, column {name!r}: {table.show(row, at)} {fault}{others}: {advice}"
     )

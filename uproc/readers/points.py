@@ -10,8 +10,9 @@ import numpy as np
 from uproc._checks import Floats
 from uproc.readers.dataset import Dataset, column_names, complete_rows, find_columns
 from uproc.readers.files import read_table
+from uproc.readers.hints import NO_HINTS, SEP_ADVICE, Hints
 from uproc.readers.layout import lay_out_table
-from uproc.readers.numerals import Reading, is_number, read_column, to_numbers
+from uproc.readers.numerals import Reading, is_number, read_columns, to_numbers
 from uproc.readers.tables import Table, counted, listed, texts
 from uproc.readers.totals import find_totals
 
@@ -27,10 +28,10 @@ def read_points(
     *,
     columns: Sequence[str] | None = None,
     labels: Sequence[str] = (),
-    decimal: str | None = None,
+    hints: Hints = NO_HINTS,
 ) -> Dataset:
     """The chosen `columns` of a table, by default all the numeric ones that are not `labels`."""
-    table = read_table(path, decimal, lay_out_table)
+    table = read_table(path, hints, lay_out_table)
     names, on_header = column_names(table), []
     if table.header is None and table.separator is not None:
         on_header.append(
@@ -42,11 +43,13 @@ def read_points(
         groups = find_columns(names, labels, "--labels")
         used = find_columns(names, columns or (), "--columns")
     except ValueError as error:
-        raise ValueError(". ".join([str(error), *on_header])) from None
-    readings = [read_column(table.column(position)) for position in range(table.width)]
+        advice = "If those are wrong, pass over a title with --skip, or give another --sep"
+        in_text = [advice] if table.separator is not None else []
+        raise ValueError(". ".join([str(error), *in_text, *on_header])) from None
+    readings = read_columns(table)
     used = used or _default_columns(table, names, readings, groups)
     try:
-        values = to_numbers(table, readings, used, decimal)
+        values = to_numbers(table, readings, used, hints.decimal)
     except ValueError as error:
         raise ValueError(f"{error}. To do without a column, list the others in --columns") from None
     totals = find_totals(table, readings, values)
@@ -95,7 +98,7 @@ def _default_columns(
             f"no column of numbers is left to cluster. The columns are {listed(names, 200)}, and "
             f"{table.place(0)} holds {listed(first_row)}. "
             "Write numbers without units or currency signs, and separate them with commas, "
-            "semicolons, tabs or spaces"
+            f"semicolons, tabs or spaces; or {SEP_ADVICE}, and a word for missing values with --na"
         )
     for kind, found in left_out.items():
         table.notes.append(f"Left out as {kind}: {counted('column', found)}.")
@@ -104,10 +107,15 @@ def _default_columns(
 
 def _near_numbers(table: Table, position: int, reading: Reading) -> str:
     """A remark on a column of text that its owner may take for numbers, such as 12% or 3 kg."""
+    if position in table.declared_text:
+        return ""
     if reading.numbers.any():
         return f" (though {table.place(int(np.argmax(reading.numbers)))} holds a number)"
     row = int(np.argmin(reading.missing))
-    bare = re.sub(r"^[^\w.,-]+|\D{1,4}$", "", str(table.column(position)[row].as_py()))
+    first = str(table.column(position)[row].as_py())
+    if table.separator is not None and all(map(is_number, re.split(r"[\s;|]+", first))):
+        return f" ({table.show(row, position)} is several numbers: --sep may split them)"
+    bare = re.sub(r"^[^\w.,-]+|\D{1,4}$", "", first)
     return f" ({table.show(row, position)} is no plain number)" if is_number(bare) else ""
 
 
@@ -127,5 +135,8 @@ def _doubts(values: Floats, names: list[str], *, chosen: bool) -> list[str]:
         )
     for name, least in zip(names, values.min(axis=0), strict=True):
         if least in _MISSING_CODES:
-            notes.append(f"Read {least:g} in {name!r} as a number: write NA if it means missing.")
+            notes.append(
+                f"Read {least:g} in {name!r} as a number: write NA if it means missing, "
+                f"or give --na {least:g}."
+            )
     return notes

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any, TypeAlias
@@ -130,6 +130,7 @@ class Table(_Rows):
     header: list[str] | None  # None if the file has none. An unnamed column has "".
     width: int
     column: Callable[[int], Column]
+    declared_text: Container[int] = ()  # Columns that are no measurements, whatever they hold.
 
     def show(self, row: int, position: int) -> str:
         """One field, quoted for a message."""
