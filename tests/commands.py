@@ -25,7 +25,7 @@ def invoke(*arguments):
         return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
     finally:
         sys.path[:], sys.argv = path, argv
-        sys.modules.pop("uproc_study", None)
+        sys.modules.pop("uproc.cli.study_file", None)
 
 
 def start(*arguments, **options):

@@ -9,15 +9,47 @@ from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.registry import CPUDispatcher
+
+from uproc._interrupts import was_interrupted
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def _compiled(function: Function, **options: object) -> Function:
+class _OptionalCache(FunctionCache):  # type: ignore[misc]
+    """A cache that a full disk or a quota cannot turn into an error."""
+
+    def save_overload(self, sig: object, data: object) -> None:
+        try:
+            super().save_overload(sig, data)
+        except OSError:
+            with suppress(OSError):  # The index may now point to a file of older code.
+                self.flush()
+
+
+class _Interruptible(CPUDispatcher):  # type: ignore[misc]
+    """A compiled function from which Ctrl-C comes as `KeyboardInterrupt`."""
+
+    def __call__(self, *args: object, **kwargs: object) -> object:
+        try:
+            return _call(self, *args, **kwargs)
+        except SystemError as error:
+            if was_interrupted(error):
+                raise KeyboardInterrupt from None
+            raise
+
+
+_call = CPUDispatcher.__call__
+
+
+def _compiled(function: Function, *, cached: bool = True, **options: object) -> Function:
     compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
     if compiled is not function:
-        with suppress(RuntimeError):  # No writable cache folder: each process compiles anew.
-            compiled.enable_caching()
+        compiled.__class__ = _Interruptible
+        if cached:
+            with suppress(RuntimeError):  # No writable cache folder: each process compiles anew.
+                compiled._cache = _OptionalCache(function)
     return cast(Function, compiled)
 
 
@@ -38,4 +70,4 @@ def inline_jit(function: Function) -> Function:
 
 def uncached_jit(function: Function) -> Function:
     """Like `jit`, for one that takes a compiled function and so could never hit the cache."""
-    return cast(Function, numba.njit(nogil=True, error_model="numpy")(function))
+    return _compiled(function, cached=False)

@@ -9,7 +9,7 @@ from uproc import __version__
 from uproc.cli.console import guarded
 
 # In the order of the help page. Module NAME holds the function NAME.
-COMMANDS: list[str] = ["reproduce", "run", "status", "replay", "report", "analyze"]
+COMMANDS: list[str] = ["reproduce", "run", "status", "replay", "report", "bundle", "analyze"]
 
 app = typer.Typer(
     add_completion=False,

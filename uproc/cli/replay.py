@@ -19,7 +19,8 @@ def replay(
 ) -> None:
     """Run one replicate in this process, and show its outputs or its traceback."""
     from uproc._checks import as_count
-    from uproc.montecarlo.running.replicates import Batch, Job, one_thread
+    from uproc.montecarlo.running.replicates import Batch, Job
+    from uproc.montecarlo.running.workers import InProcess
 
     plan, labels = load_plan(file), {}
     for word in factors or []:
@@ -27,9 +28,9 @@ def replay(
         if not equals:
             raise ValueError(f"a factor must be given as FACTOR=VALUE, not {word!r}")
         labels[name] = _label(text, plan.design.levels.get(name, ()))
-    job = Job(plan.trial, plan.seed, [plan.design.find(labels)])
-    with one_thread():
-        outcome = job.run(Batch(0, [as_count(rep, "--rep", least=0, most=2**63)]))
+    here = InProcess(Job(plan.trial, plan.seed, [plan.design.find(labels)]))
+    here.submit(Batch(0, [as_count(rep, "--rep", least=0, most=2**63)]))
+    _, outcome = here.collect()
     if outcome.traceback:
         note(outcome.traceback)
         raise typer.Exit(FAILED)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -38,25 +38,40 @@ def run(
     force: Annotated[
         bool, typer.Option("--force", help="Go on although the code or its numbers changed.")
     ] = False,
+    precision: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="OUTPUT=ERROR",
+            help="Add replicates for this relative error of a mean; may be repeated.",
+        ),
+    ] = None,
+    timeout: Annotated[
+        float | None,
+        typer.Option(metavar="SECONDS", help="Store a replicate that takes longer as failed."),
+    ] = None,
 ) -> None:
     """Run the replicates of a study that its folder lacks."""
     from uproc._checks import as_count
     from uproc.montecarlo.analysing.readable import estimates_table, fit_outputs
     from uproc.montecarlo.analysing.results import failure_note, replicate_table
-    from uproc.montecarlo.plan import Options, as_processes, as_shard
+    from uproc.montecarlo.plan import Options, as_precision, as_processes, as_shard, as_timeout
     from uproc.montecarlo.running import runner
+    from uproc.montecarlo.running.checks import BrokenTrial
 
     if shard is not None and not re.fullmatch(r"\d+/\d+", shard):
         raise ValueError(f"--shard must look like 0/4, not {shard!r}")
     part = as_shard(shard and [int(number) for number in shard.split("/")])
+    errors, seconds = as_precision(dict(map(_target, precision or []))), as_timeout(timeout)
     processes, plan = as_processes(jobs), load_plan(file)
     if reps is not None:
         plan = replace(plan, reps=as_count(reps, "--reps"))
     try:
         with _connection(scheduler) as client:
-            options = Options(out, processes, True, part, client, retry_failed, force)
+            options = Options(
+                out, processes, True, part, client, retry_failed, force, errors, seconds
+            )
             results = runner.run(plan, options)
-    except runner.BrokenTrial as error:
+    except BrokenTrial as error:
         note(f"error: {error}\nTo see it again: {replay_command(file, error.rep, error.labels)}")
         raise typer.Exit(FAILED) from None
     if shard is None:
@@ -67,6 +82,14 @@ def run(
     if failures := failure_note(results, partial(replay_command, file)):
         note(failures)
         raise typer.Exit(FAILED)
+
+
+def _target(word: str) -> tuple[str, float]:
+    output, _, error = word.rpartition("=")
+    with suppress(ValueError):
+        if output:
+            return output, float(error)
+    raise ValueError(f"--precision must look like excess=0.02, not {word!r}")
 
 
 @contextmanager

@@ -11,7 +11,7 @@ def status(folder: SavedRun) -> None:
     saved = Folder(folder)
     manifest = saved.manifest()
     found = status_of(saved.replicates(manifest), manifest)
-    unfinished = found.settings[found.settings["done"] < manifest["reps"]]
+    unfinished = found.settings[found.settings["failed"] + found.settings["missing"] > 0]
     if not unfinished.empty:
         print_table(unfinished)
     for exception, count in found.exceptions:

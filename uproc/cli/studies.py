@@ -25,15 +25,16 @@ StudyFile = Annotated[
 SavedRun = Annotated[Path, typer.Argument(metavar="DIR", help="The folder of a saved run.")]
 
 _MOST_ROWS = 60
+_MODULE = "uproc.cli.study_file"  # That module says why.
 
 
 def load_plan(file: Path) -> "Plan":
     """Run a file as a module that is not ``__main__``, and give the plan of its `study`."""
-    from uproc.montecarlo.running.replicates import exception_text
+    from uproc.montecarlo.running.outputs import exception_text
     from uproc.montecarlo.study import Study, plan_of
 
     source, path = file.read_bytes(), file.resolve()
-    module = sys.modules["uproc_study"] = ModuleType("uproc_study")
+    module = sys.modules[_MODULE] = ModuleType(_MODULE)
     module.__file__ = str(path)
     sys.path.insert(0, str(path.parent))
     sys.argv = [str(file)]

@@ -4,13 +4,13 @@ import inspect
 import itertools
 import json
 import math
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from uproc._checks import as_number
+from uproc._checks import as_count, as_number
 
 Label: TypeAlias = bool | int | float | str
 SettingLabels: TypeAlias = dict[str, Label]
@@ -21,7 +21,7 @@ BySetting: TypeAlias = float | Callable[..., float | None]
 SIZE = "n"
 OWN_COLUMNS = ("rep", "exception")
 MAX_SETTINGS = 10**6
-_EXACT_INTEGERS = 2**53
+EXACT_INTEGERS = 2**53
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def as_label(value: object, factor: str) -> Label:
         )
     if value != value:
         raise ValueError(f"factor {factor!r} has the value NaN; give it a label instead")
-    if abs(value) <= _EXACT_INTEGERS:
+    if abs(value) <= EXACT_INTEGERS:
         return int(value) if value == int(value) else value
     if isinstance(value, int):
         raise ValueError(f"factor {factor!r} has the value {value}, above 2**53; give it a label")
@@ -109,10 +109,11 @@ class Design:
                 f"every grid needs the same factors, but one has {self.factors} and another "
                 f"{list(grid)}; give each missing factor one value"
             )
-        levels = [_levels(factor, grid[factor]) for factor in self.factors]
-        count = len(self.settings) + math.prod(map(len, levels))
-        if count > MAX_SETTINGS:
+        grid = {factor: _sized(grid[factor]) for factor in self.factors}
+        sizes = [len(values) if isinstance(values, Sized) else 1 for values in grid.values()]
+        if (count := len(self.settings) + math.prod(max(size, 1) for size in sizes)) > MAX_SETTINGS:
             raise ValueError(f"the grid has {count:,} cells, above the limit of {MAX_SETTINGS:,}")
+        levels = [_levels(factor, values) for factor, values in grid.items()]
         for factor, pairs in zip(self.factors, levels, strict=True):
             for label, argument in pairs:
                 twin = self._spellings.setdefault((factor, label), label)
@@ -168,6 +169,13 @@ def _is_object(label: Label, argument: object) -> bool:
     return not (isinstance(argument, Label) and argument == label)
 
 
+def _sized(values: Any) -> Any:
+    """Of an iterator, which may never end, just enough to be refused."""
+    if isinstance(values, Iterable) and not isinstance(values, Sized):
+        return list(itertools.islice(values, MAX_SETTINGS + 1))
+    return values
+
+
 def _levels(factor: str, values: object) -> list[tuple[Label, Any]]:
     """Each label of a factor, with what the trial gets for it."""
     if isinstance(values, Mapping):
@@ -201,6 +209,27 @@ def value_at(rule: BySetting | None, factors: Mapping[str, Any], name: str) -> f
     return None if rule is None else as_number(rule, name)
 
 
+def _value_in(setting: Setting, factors: list[str], rule: BySetting, name: str) -> float | None:
+    """What a rule gives for a setting's labels; or for its objects, if it was written for those."""
+    try:
+        return value_at(rule, {factor: setting.labels[factor] for factor in factors}, name)
+    except (AttributeError, LookupError, TypeError):
+        return value_at(rule, {factor: setting.arguments[factor] for factor in factors}, name)
+
+
+def replicate_counts(reps: int | Callable[..., int], design: Design) -> int | dict[str, int]:
+    """The number of replicates: for all settings, or by key if `reps` is a function."""
+    if not callable(reps):
+        return as_count(reps, "reps")
+    return {
+        key: as_count(
+            _value_in(setting, design.factors, reps, "reps"),
+            f"reps at {setting_text(setting.labels)}",
+        )
+        for key, setting in design.settings.items()
+    }
+
+
 def expected_exponents(
     expected: Mapping[str, BySetting] | None, design: Design
 ) -> dict[str, dict[str, float]]:
@@ -218,11 +247,7 @@ def expected_exponents(
     }
     exponents: dict[str, dict[str, float]] = {output: {} for output in expected}
     for (output, rule), (key, setting) in itertools.product(expected.items(), curves.items()):
-        name = f"expected[{output!r}]"
-        try:
-            exponent = value_at(rule, {f: setting.labels[f] for f in others}, name)
-        except (AttributeError, LookupError, TypeError):  # It was written for the objects.
-            exponent = value_at(rule, {f: setting.arguments[f] for f in others}, name)
+        exponent = _value_in(setting, others, rule, f"expected[{output!r}]")
         if exponent is not None:
             exponents[output][key] = exponent
     return exponents

@@ -1,12 +1,14 @@
 """What a study asks for, and how one run of it is to go."""
 
+import math
 import os
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from uproc._checks import Ints, as_count
+from uproc._checks import Ints, as_count, as_number, as_probability
 from uproc.montecarlo.design import Design, Trial
 from uproc.montecarlo.seeds import setting_digest
 
@@ -21,19 +23,24 @@ class Plan:
     trial: Trial
     source: str | None
     design: Design
-    reps: int
+    reps: int | dict[str, int]  # For all settings, or by their keys.
     seed: int
     expected: dict[str, dict[str, float]]
 
     def __post_init__(self) -> None:
-        as_count(self.reps * len(self.design.settings), "reps times cells", most=MAX_REPLICATES)
+        as_count(sum(self.counts().values()), "reps times cells", most=MAX_REPLICATES)
+
+    def counts(self) -> dict[str, int]:
+        """The number of replicates of each setting."""
+        reps = self.reps
+        return reps if isinstance(reps, dict) else dict.fromkeys(self.design.settings, reps)
 
     def wanted(self, shard: tuple[int, int]) -> dict[str, Ints]:
         """The replicates of each setting in one shard. They depend on no other setting."""
         index, count = shard
-        offsets = {key: int.from_bytes(setting_digest(0, key)) for key in self.design.settings}
         return {
-            key: np.arange((index + at) % count, self.reps, count) for key, at in offsets.items()
+            key: np.arange((index + int.from_bytes(setting_digest(0, key))) % count, reps, count)
+            for key, reps in self.counts().items()
         }
 
 
@@ -41,13 +48,15 @@ class Plan:
 class Options:
     """The options of `Study.run`, checked. With no `processes` the trial runs in this one."""
 
-    out: str | os.PathLike[str] | None
-    processes: int
-    progress: bool
-    shard: tuple[int, int]
-    client: Any
-    retry_failed: bool
-    force: bool
+    out: str | os.PathLike[str] | None = None
+    processes: int = 0
+    progress: bool = True
+    shard: tuple[int, int] = (0, 1)
+    client: Any = None
+    retry_failed: bool = False
+    force: bool = False
+    precision: dict[str, float] = field(default_factory=dict)
+    timeout: float = math.inf
 
 
 def as_processes(n_jobs: object) -> int:
@@ -71,3 +80,24 @@ def as_shard(shard: object) -> tuple[int, int]:
     if index >= count:
         raise ValueError(f"shards count from 0: of {count}, the last is {count - 1}, not {index}")
     return index, count
+
+
+def as_precision(precision: object) -> dict[str, float]:
+    """The relative Monte Carlo error that is wanted of each output's mean."""
+    if precision is None:
+        return {}
+    if not isinstance(precision, Mapping):
+        raise TypeError(f"precision must be a dict, such as {{'error': 0.02}}, not {precision!r}")
+    return {
+        name: as_probability(error, f"the precision of {name!r}, a relative error,")
+        for name, error in precision.items()
+    }
+
+
+def as_timeout(timeout: object) -> float:
+    """The seconds that a replicate may take."""
+    if timeout is None:
+        return math.inf
+    if (seconds := as_number(timeout, "timeout")) <= 0:
+        raise ValueError(f"timeout must be a positive number of seconds, not {timeout}")
+    return seconds

@@ -3,7 +3,7 @@
 import inspect
 import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from uproc._checks import as_count
@@ -14,11 +14,14 @@ from uproc.montecarlo.design import (
     Trial,
     check_output_names,
     expected_exponents,
+    replicate_counts,
     setting_text,
 )
-from uproc.montecarlo.plan import Options, Plan, as_processes, as_shard
-from uproc.montecarlo.running.fingerprint import source_of
-from uproc.montecarlo.running.replicates import one_thread, plain_outputs
+from uproc.montecarlo.plan import Options, Plan, as_precision, as_processes, as_shard, as_timeout
+from uproc.montecarlo.running.guard import Guard, is_watched
+from uproc.montecarlo.running.outputs import plain_outputs
+from uproc.montecarlo.running.source import source_of
+from uproc.montecarlo.running.threads import on_one_thread
 from uproc.montecarlo.seeds import generator, setting_digest
 
 if TYPE_CHECKING:
@@ -34,14 +37,15 @@ class Study:
     Parameters
     ----------
     trial : callable
-        ``trial(rng, **factors)`` returns a dict of numbers, booleans or strings. It must draw
-        all its randomness from ``rng``, a `numpy.random.Generator`.
+        ``trial(rng, **factors)`` returns a dict of numbers, booleans or strings. A 1-D array in
+        it becomes the outputs ``curve[0]``, ``curve[1]``, ..., and a dict ``ridge.error``. It must
+        draw all its randomness from ``rng``, a `numpy.random.Generator`.
     grid : dict, or list of dicts
         Maps each factor to a list of such values, or to a dict from labels to objects: the trial
         gets the object, and the table gets the label. A list of grids is their union. A whole
         value of the factor ``n`` reaches the trial as an int, even if it is written ``1e4``.
-    reps : int
-        Replicates in each setting.
+    reps : int or callable
+        Replicates in each setting; or a function of any of the factors, by name, that gives them.
     seed : int
         At least 0.
     expected : dict, optional
@@ -67,7 +71,7 @@ class Study:
         trial: Trial,
         grid: Grid | Sequence[Grid],
         *,
-        reps: int,
+        reps: int | Callable[..., int],
         seed: int = 0,
         expected: Mapping[str, BySetting] | None = None,
     ) -> None:
@@ -79,15 +83,16 @@ class Study:
         except TypeError as error:
             call = ", ".join(["rng", *(f"{factor}=..." for factor in design.factors)])
             raise TypeError(f"the trial cannot be called as trial({call}): {error}") from None
-        reps, seed = as_count(reps, "reps"), as_count(seed, "seed", least=0)
+        counts, seed = replicate_counts(reps, design), as_count(seed, "seed", least=0)
         exponents = expected_exponents(expected, design)
-        self._plan = Plan(trial, source_of(trial), design, reps, seed, exponents)
+        self._plan = Plan(trial, source_of(trial), design, counts, seed, exponents)
 
     def __repr__(self) -> str:
         plan = self._plan
+        least, most = min(plan.counts().values()), max(plan.counts().values())
         return (
             f"Study(factors={plan.design.factors}, cells={len(plan.design.settings)}, "
-            f"reps={plan.reps}, seed={plan.seed})"
+            f"reps={least if least == most else f'{least} to {most}'}, seed={plan.seed})"
         )
 
     def run(
@@ -100,6 +105,8 @@ class Study:
         client: Any = None,
         retry_failed: bool = False,
         force: bool = False,
+        precision: Mapping[str, float] | None = None,
+        timeout: float | None = None,
     ) -> "Results":
         """Run the study.
 
@@ -124,6 +131,12 @@ class Study:
             if it still gives the stored numbers.
         force : bool
             Go on although the code or its numbers changed, and record that.
+        precision : dict, optional
+            Maps outputs to a relative Monte Carlo error of their mean, such as 0.02. The study's
+            `reps` are then a pilot, which fixes once how many replicates each setting gets.
+        timeout : float, optional
+            Seconds after which a replicate is stopped and stored as failed; compiling does not
+            count. The trial then runs in a worker process even if `n_jobs` is 1.
 
         Returns
         -------
@@ -136,6 +149,14 @@ class Study:
             If `out` holds other files, or a run that this study would not reproduce.
         RuntimeError
             If the first 20 replicates all fail.
+
+        Examples
+        --------
+        >>> import uproc
+        >>> study = uproc.Study(lambda rng: {"wait": rng.exponential()}, {}, reps=100)
+        >>> summary = study.run(n_jobs=1, precision={"wait": 0.02}).summary()
+        >>> bool(summary.reps.item() > 1000), round(summary.mcse.item(), 2)
+        (True, 0.02)
         """
         from uproc.montecarlo.analysing.results import failure_note
         from uproc.montecarlo.running.runner import run
@@ -151,6 +172,8 @@ class Study:
             client,
             retry_failed,
             force,
+            as_precision(precision),
+            as_timeout(timeout),
         )
         results = run(self._plan, options)
         if note := failure_note(results, _replay_call):
@@ -170,15 +193,28 @@ class Study:
         Returns
         -------
         dict
-            The trial's outputs. An exception in the trial is not caught.
+            The trial's outputs, named as in the table. An exception in the trial is not caught.
+
+        Examples
+        --------
+        >>> import uproc
+        >>> study = uproc.Study(lambda rng, n: {"x": rng.random(n)}, {"n": [2]}, reps=10)
+        >>> list(study.replay(7, n=2))
+        ['x[0]', 'x[1]']
         """
         plan, rep = self._plan, as_count(rep, "rep", least=0, most=2**63)
         setting = plan.design.find(factors)
-        with one_thread():
-            result = plan.trial(
-                generator(setting_digest(plan.seed, setting.key), rep), **setting.arguments
-            )
-        outputs = plain_outputs(result)
+        digest, arguments = setting_digest(plan.seed, setting.key), setting.arguments
+        guards = [Guard(factor, value) for factor, value in arguments.items() if is_watched(value)]
+
+        def work() -> dict[str, Any]:
+            try:
+                return plain_outputs(plan.trial(generator(digest, rep), **arguments), {})
+            finally:
+                for guard in guards:
+                    guard.settle()
+
+        outputs = on_one_thread(work)
         check_output_names(outputs, setting.labels)
         return outputs
 

@@ -24,8 +24,9 @@ from uproc.montecarlo.design import (
     check_output_names,
     setting_key,
 )
+from uproc.montecarlo.storing.provenance import Manifest
 from uproc.montecarlo.storing.rows import Replicates, table_of
-from uproc.montecarlo.storing.store import Folder, Manifest
+from uproc.montecarlo.storing.store import Folder
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -1,125 +1,108 @@
-"""Telling whether the code behind a saved run has changed."""
+"""Everything that a study's numbers are known to depend on, besides the seed.
 
-import ast
+A stored replicate carries its *origin*: a digest of the trial, of the helpers, constants and
+libraries that it reaches, and of its setting's objects. An equal origin shows that it came from the
+present code. Files and environment variables that the trial reads as it runs are not seen.
+"""
+
 import hashlib
-import linecache
-import pickle
+import json
+import platform
 import sys
-from collections.abc import Iterator
-from contextlib import suppress
-from functools import lru_cache
-from types import CodeType, FunctionType, ModuleType, SimpleNamespace
+from dataclasses import dataclass
+from functools import cache
+from types import FunctionType
 from typing import Any
 
-from uproc.montecarlo.running.shipping import inner_function, is_own
+from uproc import __version__
+from uproc.montecarlo.design import Label, Setting
+from uproc.montecarlo.plan import Plan
+from uproc.montecarlo.running.digest import Digest, closure_of, globals_of
+from uproc.montecarlo.running.packages import is_library, package_versions
+from uproc.montecarlo.running.shipping import inner_function
+from uproc.montecarlo.running.source import file_digest
+from uproc.montecarlo.storing.provenance import origin_text
+
+TRIAL = "the trial"
 
 
-def source_of(function: Any) -> str | None:
-    """A function's code without its name, comments, layout and docstrings; None if it has none."""
-    code = getattr(inner_function(function), "__code__", None)
-    if code is None:
-        return None
-    linecache.checkcache(code.co_filename)
-    found = _functions("".join(linecache.getlines(code.co_filename)))
-    return found.get((code.co_firstlineno, code.co_name, code.co_varnames[: code.co_argcount]))
+@dataclass(frozen=True)
+class Input:
+    """The digests of one global, or of one object of the grid."""
+
+    name: str
+    content: str
+    whole: str  # Also covers its modules' files and versions, and the states of generators.
+    complete: bool
 
 
-def same_source(stored: str, present: str) -> bool:
-    """Compare two results of `source_of`, which other versions of Python may quote differently."""
-    try:
-        return ast.unparse(ast.parse(stored)) == present
-    except SyntaxError:
-        return False
+class Fingerprint:
+    """The inputs of a study as they are now. `known` replaces some by their earlier selves."""
+
+    def __init__(self, plan: Plan, known: dict[Input, Input] | None = None) -> None:
+        self.versions = {"python": platform.python_version(), "uproc": __version__}
+        self.versions |= package_versions(["numpy", "scipy", "numba"])
+        self.files: dict[str, str] = {}  # Of the user's own modules, by module.
+        self._base, self._known = dict(self.versions), known or {}
+        self._arrays: dict[int, Any] = {}
+        self._file_digest = cache(file_digest)
+
+        function = inner_function(plan.trial)
+        self._home = getattr(function, "__module__", None)
+        used = {}
+        if isinstance(function, FunctionType):
+            used = globals_of(function, set()) | closure_of(function)
+        used[TRIAL] = plan.trial, getattr(function, "__code__", None)
+        self._shared = [self._input(name, value) for name, value in used.items()]
+        self._objects: dict[tuple[str, Label, int], Input] = {}
+        for setting in plan.design.settings.values():
+            self._objects_of(setting)
+        self.code = _digest([self._base, sorted(one.whole for one in self._shared)])
+        self._arrays.clear()
+
+    @property
+    def inputs(self) -> list[Input]:
+        """The trial, each global that it names, and each object of the grid."""
+        return [*self._shared, *self._objects.values()]
+
+    def origin(self, setting: Setting) -> str:
+        """The origin of the replicates that are now computed in a setting."""
+        objects = self._objects_of(setting)
+        return origin_text(
+            self.code,
+            _digest(sorted((one.name, one.whole) for one in objects)) if objects else "",
+            complete=all(one.complete for one in [*self._shared, *objects]),
+        )
+
+    def _objects_of(self, setting: Setting) -> list[Input]:
+        found = []
+        for factor, label in setting.labels.items():
+            value = setting.arguments[factor]
+            if type(value) is not type(label) or value != label:  # 1.0 is not 1 to a trial.
+                key = factor, label, 0 if type(value) is float and value == label else id(value)
+                if key not in self._objects:
+                    self._objects[key] = self._input(f"{factor}={label!r}", value)
+                found.append(self._objects[key])
+        return found
+
+    def _input(self, name: str, value: object) -> Input:
+        digest, files, libraries = Digest(value, self._arrays), {}
+        libraries = set(digest.lazy_libraries)
+        for module_name in digest.modules:
+            module = sys.modules.get(module_name)
+            if is_library(module):
+                libraries.add(module_name.partition(".")[0])
+            elif (spec := getattr(module, "__spec__", None)) and spec.has_location:
+                self.files[module_name] = spec.origin
+                if module_name not in (self._home, "__main__"):  # Workers get copies of those.
+                    files[module_name] = self._file_digest(spec.origin)
+        versions = package_versions(libraries)
+        self.versions |= versions
+        states = sorted(state.hex() for state in digest.generator_states)
+        whole = _digest([digest.text, files, versions, states])
+        found = Input(name, digest.text, whole, digest.complete)
+        return self._known.get(found, found)
 
 
-@lru_cache(maxsize=16)
-def _functions(text: str) -> dict[tuple[int, str, tuple[str, ...]], str]:
-    """The plain code of each function in a file, under its first line, name and arguments."""
-    try:
-        tree = ast.parse(text)
-    except SyntaxError:
-        return {}
-    nodes = [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef | ast.Lambda)]
-    for node in nodes:
-        if isinstance(node, ast.FunctionDef) and ast.get_docstring(node) is not None:
-            node.body = node.body[1:] or [ast.Pass()]
-    found = {}
-    for node in nodes:
-        arguments = tuple(argument.arg for argument in node.args.posonlyargs + node.args.args)
-        if isinstance(node, ast.Lambda):
-            found[node.lineno, "<lambda>", arguments] = ast.unparse(node)
-        else:
-            line = min([node.lineno, *(decorator.lineno for decorator in node.decorator_list)])
-            name, node.name = node.name, "trial"
-            found[line, name, arguments] = ast.unparse(node)
-    return found
-
-
-def inputs_digest(*roots: object) -> str:
-    """A digest of the user's own helpers, constants and objects that the `roots` reach.
-
-    It only decides whether a finished run is worth replaying, so a false alarm does no harm.
-    """
-    digest = hashlib.sha256()
-    with suppress(Exception):  # What comes before an object that cannot be pickled still counts.
-        for root in roots:
-            _Describer(SimpleNamespace(write=digest.update), protocol=5).dump(root)
-    return digest.hexdigest()[:16]
-
-
-class _Describer(pickle.Pickler):
-    """Pickles the user's functions, classes and modules by content, and never their place."""
-
-    def reducer_override(self, value: Any) -> Any:
-        content: object
-        if isinstance(value, ModuleType):
-            name = value.__name__
-            content = _members(value) if is_own(value) else None
-        elif isinstance(value, CodeType):
-            name, content = "code", (value.co_code, value.co_consts, value.co_names)
-        elif isinstance(value, type) and _users(value):
-            name, content = value.__name__, _members(value)
-        elif isinstance(value, FunctionType):
-            name = "function" if _users(value) else value.__qualname__
-            content = _ingredients(value) if _users(value) else None
-        elif callable(value) and isinstance(getattr(value, "__wrapped__", None), FunctionType):
-            name, content = "wrapper", value.__wrapped__  # Cached or compiled.
-        else:
-            return NotImplemented
-        return str, (name,), content  # As state, the content may refer back to the value.
-
-
-def _users(definition: Any) -> bool:
-    module = sys.modules.get(definition.__module__)
-    return module is None or definition.__module__ == "__main__" or is_own(module)
-
-
-def _members(owner: object) -> dict[str, Any]:
-    return {
-        name: value
-        for name, value in vars(owner).items()
-        if isinstance(value, FunctionType) or not (name.startswith("_") or _is_descriptor(value))
-    }
-
-
-def _is_descriptor(value: object) -> bool:
-    return hasattr(type(value), "__get__") and not hasattr(value, "__wrapped__")
-
-
-def _ingredients(function: FunctionType) -> list[Any]:
-    scope = function.__globals__
-    return [
-        function.__code__ if hasattr(function, "__wrapped__") else None,
-        source_of(function) or function.__code__,
-        function.__defaults__,
-        function.__kwdefaults__,
-        [cell.cell_contents for cell in function.__closure__ or ()],
-        {name: scope[name] for name in sorted(_names(function.__code__)) if name in scope},
-    ]
-
-
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names(constant)
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]

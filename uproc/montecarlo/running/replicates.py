@@ -1,25 +1,38 @@
 """Running a batch of replicates. This is all that a worker does."""
 
 import math
+import os
+import pickle
+import random
 import sys
-import threading
 import traceback
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
-from functools import lru_cache
-from numbers import Integral, Real
-from time import perf_counter
-from typing import Any
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from time import monotonic
+from typing import Any, Self
 
 import numpy as np
 
-from uproc._threads import limit_threads
+from uproc._interrupts import was_interrupted
 from uproc.montecarlo.design import Setting, Trial, check_output_names
+from uproc.montecarlo.running.guard import Guard, is_watched
+from uproc.montecarlo.running.journal import Journal
+from uproc.montecarlo.running.outputs import (
+    Result,
+    difference,
+    exception_text,
+    plain_outputs,
+    trial_traceback,
+)
+from uproc.montecarlo.running.packages import is_library
 from uproc.montecarlo.seeds import generator, setting_digest
 
-_PLAIN_TYPES = frozenset({float, bool})
-_LONGEST_MESSAGE = 2000
+DIED, TIMED_OUT = "WorkerDied", "Timeout"  # Failures that the trial did not raise.
+
+# How often a replicate is repeated, and for how many seconds. One repeat shows nothing where the
+# outputs are discrete, and more are worth it if the trial seems to draw on another generator.
+_REPEATS = {"continuous": (1, 0.0), "discrete": (10, 0.2), "suspect": (200, 1.0)}
+_CACHE_TRIES = 100
 
 
 @dataclass(frozen=True)
@@ -29,6 +42,9 @@ class Batch:
     setting: int
     reps: list[int]
     seconds: float = math.inf
+    timeout: float = math.inf  # For each replicate.
+    repeat_within: float = 0.0  # Repeat its one replicate as a check, if it took less than this.
+    deaths: int = 0  # Of workers that ran these replicates.
 
 
 @dataclass
@@ -40,140 +56,155 @@ class Outcome:
     traceback: str = ""  # Of the first that raised.
     seconds: float = 0.0
     first_seconds: float | None = None  # Of the first, if the setting was new to this process.
+    guard_seconds: float = 0.0  # Spent on checking the grid's objects.
+    lengths: dict[str, int] = field(default_factory=dict)  # Of the curves.
+    imported: set[str] = field(default_factory=set)  # The libraries that the trial loaded.
+    unrepeatable: str | None = None  # How a repeat differed.
+
+    @classmethod
+    def of(cls, results: list[Result], traceback: str = "") -> Self:
+        """The results as columns."""
+        rows = [{} if isinstance(result, str) else result for result in results]
+        names = {name: None for row in rows for name in row}
+        exceptions = [result if isinstance(result, str) else None for result in results]
+        return cls(exceptions, {name: [row.get(name) for row in rows] for name in names}, traceback)
+
+    def result(self, at: int) -> Result:
+        """The result of one replicate."""
+        return self.exceptions[at] or {name: values[at] for name, values in self.outputs.items()}
 
 
-@dataclass
+def timeout_text(seconds: float) -> str:
+    """The failure that is stored for a replicate that took too long."""
+    return f"{TIMED_OUT}: it ran for longer than the timeout of {seconds:g} s"
+
+
+def timed_out(batch: Batch, at: int) -> tuple[Batch, Outcome]:
+    """The outcome of a batch that was stopped in replicate `at`. The others must run again."""
+    text, reps = timeout_text(batch.timeout), list(batch.reps)
+    reps.insert(0, reps.pop(min(at, len(reps) - 1)))
+    return replace(batch, reps=reps), Outcome.of([text], text)
+
+
 class Job:
-    """All that a worker needs to run any replicate of a study."""
+    """All that a worker needs to run any replicate of a study. It serves one thread."""
 
-    trial: Trial
-    seed: int
-    settings: list[Setting]
-    warm: set[int] = field(default_factory=set)
+    def __init__(self, trial: Trial, seed: int, settings: list[Setting]) -> None:
+        self.trial, self._seed, self._settings = trial, seed, settings
+        self._guards: dict[int, Guard] = {}  # By the id of the object.
+        self._warm: dict[int, list[Guard]] = {}  # The guards of each setting that has run here.
+        self._lengths: dict[str, int] = {}
 
-    def run(self, batch: Batch) -> Outcome:
-        """Run the replicates in order until time is up. Only a malformed result raises."""
-        trial, setting = self.trial, self.settings[batch.setting]
-        digest, arguments = setting_digest(self.seed, setting.key), setting.arguments
-        outcome, rows, start = Outcome(), list[dict[str, Any]](), perf_counter()
-        names: Collection[str] = ()
-        cold = batch.setting not in self.warm
-        for rep in batch.reps:
-            try:
-                result = trial(generator(digest, rep), **arguments)
-            except (Exception, SystemExit) as error:
-                outcome.exceptions.append(exception_text(error))
-                outcome.traceback = outcome.traceback or trial_traceback(error)
-                rows.append({})
-            else:
-                row = plain_outputs(result)
-                if row.keys() != names:
-                    check_output_names(names := row.keys(), arguments)
-                outcome.exceptions.append(None)
-                rows.append(row)
-            outcome.seconds = perf_counter() - start
-            if cold:
-                outcome.first_seconds, cold = outcome.seconds, False
-            if outcome.seconds > batch.seconds:
-                break
-        self.warm.add(batch.setting)
-        every_name = {name: None for row in rows for name in row}
-        outcome.outputs = {name: [row.get(name) for row in rows] for name in every_name}
+    def run(self, batch: Batch, journal: Journal) -> Outcome:
+        """Run the replicates in order until time is up. Only a broken rule raises."""
+        if batch.timeout < math.inf:
+            import numba  # noqa: F401  # So that the journal sees even the first compilation.
+        loaded, cold = len(sys.modules), batch.setting not in self._warm
+        if cold:
+            self._warm[batch.setting] = self._guards_of(self._settings[batch.setting])
+            if self._warm[batch.setting]:  # Two changes of an object may cancel, so look after one.
+                batch = replace(batch, reps=batch.reps[:1])
+        outcome = self._guarded(batch, journal)
+        if not cold:
+            outcome.first_seconds = None
+        if outcome.seconds < batch.repeat_within and not outcome.exceptions[0]:
+            outcome.unrepeatable = self._repeat(batch, outcome.result(0), journal)
+        outcome.lengths = self._lengths
+        if len(sys.modules) > loaded:
+            new = list(sys.modules.items())[loaded:]
+            outcome.imported = {name for name, one in new if "." not in name and is_library(one)}
         return outcome
 
+    def _guards_of(self, setting: Setting) -> list[Guard]:
+        watched = {name: value for name, value in setting.arguments.items() if is_watched(value)}
+        for factor, value in watched.items():
+            if id(value) not in self._guards:
+                self._guards[id(value)] = Guard(factor, value)
+        return [self._guards[id(value)] for value in watched.values()]
 
-def plain_outputs(result: object) -> dict[str, Any]:
-    """A trial's result as a new dict of Python scalars."""
-    if type(result) is not dict and not isinstance(result, Mapping):
-        raise TypeError(
-            f"the trial must return a dict, such as {{'error': 0.1}}, not {type(result).__name__}"
-        )
-    return {
-        name: value if type(value) in _PLAIN_TYPES else _scalar(value, name)
-        for name, value in result.items()
-    }
-
-
-def _scalar(value: object, name: str) -> float | int | bool | str:
-    if isinstance(value, float):
-        return float(value)
-    if isinstance(value, np.generic | np.ndarray) and value.ndim == 0:
-        value = value.item() if value.dtype.kind in "biufU" else value
-    if value is None:
-        return math.nan
-    if isinstance(value, bool):
-        return value
-    if isinstance(value, str):
-        return _storable(value)
-    if isinstance(value, int | Integral):
-        if not -(2**63) <= int(value) < 2**63:
-            raise ValueError(f"output {name!r} does not fit 64 bits; return a float or a string")
-        return int(value)
-    if isinstance(value, Real):
-        return float(value)
-    found = f"an array of shape {value.shape}" if isinstance(value, np.ndarray) else None
-    raise TypeError(
-        f"output {name!r} must be one number, boolean or string, not "
-        f"{found or type(value).__name__}; return each value under a name of its own"
-    )
-
-
-def exception_text(error: BaseException) -> str:
-    """The type and message of an exception, as they are stored."""
-    text = f"{type(error).__name__}: {error}".removesuffix(": ")
-    return _storable(text[:_LONGEST_MESSAGE])
-
-
-def trial_traceback(error: BaseException) -> str:
-    """The traceback of an exception, without the frame that caught it."""
-    below = error.__traceback__ and error.__traceback__.tb_next
-    return "".join(traceback.format_exception(type(error), error, below)).rstrip()
-
-
-def _storable(text: str) -> str:
-    return text.encode(errors="backslashreplace").decode()  # Parquet has no lone surrogates.
-
-
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """Hold our kernels, BLAS and OpenMP to one thread.
-
-    Replicates are the unit of parallel work, and the last bits of BLAS depend on its threads.
-    """
-    pools = _thread_pools(len(sys.modules))
-    with limit_threads(1), pools.select(user_api="openmp").limit(limits=1), _blas.held(pools):
-        yield
-
-
-class _SharedLimit:
-    """BLAS has one limit a process, so only the last thread to leave may lift it."""
-
-    def __init__(self) -> None:
-        self._lock, self._holders, self._limits = threading.Lock(), 0, ExitStack()
-
-    @contextmanager
-    def held(self, pools: Any) -> Iterator[None]:
-        with self._lock:
-            self._holders += 1
+    def _guarded(self, batch: Batch, journal: Journal) -> Outcome:
+        """Of a batch that changed an object unawares, only the first replicate is sound."""
+        guards = self._warm[batch.setting]
         try:
-            with self._lock:
-                blas = pools.select(user_api="blas")
-                if any(pool["num_threads"] != 1 for pool in blas.info()):
-                    self._limits.enter_context(blas.limit(limits=1))
-            yield
+            results, trace, seconds, first_seconds = self._replicates(batch, guards, journal)
         finally:
-            with self._lock:
-                self._holders -= 1
-                if not self._holders:
-                    self._limits.close()
+            stopped = monotonic()
+            changed = [guard for guard in guards if guard.settle()]
+        guard_seconds = monotonic() - stopped
+        outcome = Outcome.of(results[:1] if changed else results, trace)
+        outcome.seconds = first_seconds if changed else seconds
+        outcome.first_seconds, outcome.guard_seconds = first_seconds, guard_seconds
+        return outcome
+
+    def _replicates(
+        self, batch: Batch, guards: list[Guard], journal: Journal
+    ) -> tuple[list[Result], str, float, float]:
+        """The results, the first traceback, and the seconds of all and of the first."""
+        trial, setting, lengths = self.trial, self._settings[batch.setting], self._lengths
+        digest, arguments = setting_digest(self._seed, setting.key), setting.arguments
+        restoring = [guard for guard in guards if guard.restoring]
+        results, trace, first_seconds, cache_tries = list[Result](), "", 0.0, 0
+        names: Collection[str] = ()
+        result: Result
+        start = now = monotonic()
+        journal.begin(keep_results=not guards)  # With guards, results are sound only once settled.
+        while len(results) < len(batch.reps) and now - start <= batch.seconds:
+            self._rng = generator(digest, batch.reps[len(results)])
+            try:
+                returned = trial(self._rng, **arguments)
+            except (Exception, SystemExit) as error:
+                if was_interrupted(error):
+                    raise KeyboardInterrupt from None
+                if _in_numba_cache(error) and (cache_tries := cache_tries + 1) < _CACHE_TRIES:
+                    continue  # The function was compiled all the same, so the next try gets by.
+                result, trace = exception_text(error), trace or trial_traceback(error)
+            else:
+                result = plain_outputs(returned, lengths)
+                if result.keys() != names:
+                    check_output_names(names := result.keys(), arguments)
+            finally:
+                for guard in restoring:
+                    guard.restore()
+            now = monotonic()
+            if now - journal.started > batch.timeout:
+                result = timeout_text(batch.timeout)
+                trace = trace or result
+            results.append(result)
+            journal.add(result, now)
+            first_seconds = first_seconds or now - start
+        journal.pause()
+        return results, trace, now - start, first_seconds
+
+    def _repeat(self, batch: Batch, first: Result, journal: Journal) -> str | None:
+        """Run the batch's replicate again on the same stream, and tell how it differs."""
+        setting, tries, start = self._settings[batch.setting], 0, monotonic()
+        unused = generator(setting_digest(self._seed, setting.key), batch.reps[0])
+        continuous = isinstance(first, dict) and any(map(_is_fraction, first.values()))
+        while True:
+            before = _global_states()
+            again = self._guarded(replace(batch, reps=batch.reps[:1]), journal).result(0)
+            if isinstance(again, str) and again.startswith(TIMED_OUT):
+                return None
+            if found := difference(first, again):
+                return found
+            untouched = self._rng.bit_generator.state == unused.bit_generator.state
+            suspect = untouched or before != _global_states()
+            kind = "continuous" if continuous else "suspect" if suspect else "discrete"
+            most, seconds = _REPEATS[kind]
+            if (tries := tries + 1) >= most or monotonic() - start > seconds:
+                return None
 
 
-_blas = _SharedLimit()
+def _is_fraction(value: object) -> bool:
+    return isinstance(value, float) and math.isfinite(value) and not value.is_integer()
 
 
-@lru_cache(maxsize=1)
-def _thread_pools(modules_loaded: int) -> Any:
-    """Finding the libraries is slow, and only an import brings a new one."""
-    from threadpoolctl import ThreadpoolController
+def _global_states() -> tuple[object, ...]:
+    return pickle.dumps(np.random.get_state(legacy=False)), random.getstate()  # noqa: NPY002
 
-    return ThreadpoolController()
+
+def _in_numba_cache(error: BaseException) -> bool:
+    """Whether numba failed to write the cache of one of the user's own functions."""
+    files = (frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__))
+    caching = os.path.join("numba", "core", "caching.py")
+    return isinstance(error, OSError) and any(file.endswith(caching) for file in files)

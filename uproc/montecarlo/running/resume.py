@@ -1,154 +1,206 @@
-"""What a saved run records about its study, and the checks before anything is added to it."""
+"""Deciding whether stored replicates may stand beside those of the present code.
 
-import json
-import math
-import platform
-import time
-from collections.abc import Mapping
+The rows of one setting and one origin form a group. A group stands if it came from the present
+code, or was checked against it before. Otherwise some of its replicates are run again: any
+difference refuses the run, and agreement clears that group alone, which is recorded and said.
+"""
+
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from importlib.metadata import version
-from itertools import zip_longest
-from typing import Any
 
 import numpy as np
 
-from uproc import __version__
-from uproc._checks import is_missing
-from uproc.montecarlo.design import Setting, setting_text
-from uproc.montecarlo.plan import Plan
-from uproc.montecarlo.running.fingerprint import inputs_digest, same_source
+from uproc._checks import Ints
+from uproc.montecarlo.design import Design, Setting, setting_text
+from uproc.montecarlo.plan import Options
+from uproc.montecarlo.running.fingerprint import TRIAL, Fingerprint
+from uproc.montecarlo.running.manifest import code_change, updated, version_changes
+from uproc.montecarlo.running.outputs import difference
+from uproc.montecarlo.running.replicates import DIED, TIMED_OUT
 from uproc.montecarlo.running.schedule import Schedule
 from uproc.montecarlo.running.workers import Workers
+from uproc.montecarlo.storing.provenance import Manifest, clearance, is_complete, origins_of
 from uproc.montecarlo.storing.rows import Replicates
-from uproc.montecarlo.storing.store import FORMAT, Manifest
 
-_RELATIVE_TOLERANCE = 1e-9
-
-
-def describe(plan: Plan) -> Manifest:
-    """The manifest of a new folder."""
-    libraries = {name: version(name) for name in ["numpy", "scipy", "numba"]}
-    return {
-        "format": FORMAT,
-        "seed": plan.seed,
-        "factors": plan.design.factors,
-        "cells": [setting.labels for setting in plan.design.settings.values()],
-        "reps": plan.reps,
-        "expected": {
-            output: [{"factors": json.loads(key), "exponent": a} for key, a in by_key.items()]
-            for output, by_key in plan.expected.items()
-        },
-        "trial": plan.source,
-        "inputs": [inputs_of(plan)],
-        "versions": {"python": platform.python_version(), "uproc": __version__} | libraries,
-        "changes": [],
-    }
-
-
-def inputs_of(plan: Plan) -> str:
-    """A digest of what the trial uses besides its own code."""
-    design = plan.design
-    objects = [sorted(design.objects(f).items(), key=_label_text) for f in sorted(design.factors)]
-    return inputs_digest(plan.trial, objects)
-
-
-def _label_text(item: tuple[object, object]) -> str:
-    return repr(item[0])
-
-
-def check_identity(saved: Manifest, present: Manifest, name: str) -> None:
-    """Refuse what nothing can allow: replicates under another seed, or of other factors."""
-    if saved["seed"] != present["seed"]:
-        raise ValueError(
-            f"the seed changed from {saved['seed']} to {present['seed']} since {name} was "
-            "written; restore it, or use another folder"
-        )
-    if set(saved["factors"]) != set(present["factors"]):
-        raise ValueError(
-            f"the factors changed from {saved['factors']} to {present['factors']} since {name} "
-            "was written; restore them, or use another folder"
-        )
-
-
-def code_change(saved: Manifest, present: Manifest) -> str | None:
-    """How the trial's code differs, by its first changed line."""
-    before, after = saved["trial"], present["trial"]
-    if before is None or after is None or same_source(before, after):
-        return None
-    lines = zip_longest(before.splitlines(), after.splitlines(), fillvalue="")
-    old, new = next(pair for pair in lines if pair[0] != pair[1])
-    return f"the trial's code changed (`{old.strip()}` is now `{new.strip()}`)"
-
-
-def may_have_drifted(saved: Manifest, present: Manifest) -> bool:
-    """Whether a helper, a constant, an object or a library is not known to be as it was."""
-    return present["inputs"][0] not in saved["inputs"] or saved["versions"] != present["versions"]
+# Replicates of a group to run again. Most changes move every value of a continuous output, but
+# flip only a few of a discrete one: 500 miss a change to 1% of them once in 150 times.
+CONTINUOUS_REPLAYS, DISCRETE_REPLAYS = 20, 500
+_OUTPUTS_SEARCHED = 20  # For their extreme rows.
+_NAMES_SHOWN = 5
 
 
 @dataclass(frozen=True)
-class ReplayCheck:
-    """A stored replicate, to be run again and compared."""
+class Group:
+    """The stored rows of one setting and one origin."""
 
     setting: Setting
-    rep: int
-    outputs: dict[str, Any]
+    origin: str
+    rows: Ints
+    trusted: bool
 
 
-def choose_checks(plan: Plan, stored: Replicates) -> list[ReplayCheck]:
-    """The first replicate that ran in each stored setting of the grid, or else in another."""
-    inside, outside = list[ReplayCheck](), list[ReplayCheck]()
-    for key, labels in stored.settings.items():
-        rows = stored.positions(key)
-        ran = rows[~stored.failed[rows]]
-        setting = plan.design.settings.get(key) or plan.design.beyond(labels)
-        if setting and len(ran):
-            check = ReplayCheck(setting, int(stored.reps[ran[0]]), stored.outputs_at(ran[0]))
-            (inside if key in plan.design.settings else outside).append(check)
-    return inside or outside[:1]
+class ReplayCheck:
+    """The check of a folder's replicates against the present study."""
+
+    def __init__(
+        self, stored: Replicates, saved: Manifest, design: Design, fingerprint: Fingerprint
+    ) -> None:
+        self._stored, self._saved, self._fingerprint = stored, saved, fingerprint
+        self.settings = [design.settings[key] for key in stored.settings if key in design.settings]
+        if not any(len(self._ran(stored.positions(one.key))) for one in self.settings):
+            self.settings += self._one_outside(design)
+        self._groups = [group for setting in self.settings for group in self._groups_of(setting)]
+        self._doubtful = [group for group in self._groups if not group.trusted]
+
+    def manifest(
+        self,
+        present: Manifest,
+        options: Options,
+        name: str,
+        workers: Callable[[], tuple[Workers, dict[str, int]]],
+        *,
+        adding: bool,
+    ) -> Manifest:
+        """The folder's next manifest, if the study may go on. Otherwise, a refusal.
+
+        `workers` gives the workers, and the position in their job of each setting's key.
+        """
+        code = code_change(self._saved, present) if len(self._stored.reps) else None
+        if code and not (options.force or options.retry_failed):
+            raise ValueError(
+                f"{code} since {name} was written. Use another folder; or retry_failed "
+                "(--retry-failed) if you mended a failure; or force (--force) to mix old "
+                "replicates with new"
+            )
+        # Before adding, even trusted groups are tried once: the trial may read a file that changed.
+        firsts = [self._ran(g.rows)[:1] for g in (self._groups if adding else self._doubtful)]
+        replayed = _union(firsts)
+        numbers = min(self._differences(replayed, workers), default=None)
+        if not (numbers or options.force):
+            chosen = _union([self._sample(group, options) for group in self._doubtful])
+            numbers = next(self._differences(np.setdiff1d(chosen, replayed), workers), None)
+            replayed = _union([replayed, chosen])
+        if numbers and not options.force:
+            raise ValueError(f"{numbers[1]} since {name} was written. {self._advice(numbers[0])}")
+        changes = [change for change in (code, numbers and numbers[1]) if change]
+        if self._doubtful:
+            let_through = self._say(present, name, replayed, options)
+            last = [entry["change"] for entry in self._saved["changes"][-1:]]
+            changes = changes or ([] if last == [let_through] else [let_through])
+        checked: dict[str, dict[str, object]] = defaultdict(dict)
+        for group in self._doubtful:
+            origin = self._fingerprint.origin(group.setting)
+            checked[group.setting.key][group.origin] = clearance(origin, self._stored, group.rows)
+        forced = options.force and bool(changes)
+        return updated(self._saved, present | {"checked": checked}, changes, forced)
+
+    def _ran(self, rows: Ints) -> Ints:
+        return rows[~self._stored.failed[rows]]
+
+    def _one_outside(self, design: Design) -> list[Setting]:
+        """A stored setting beyond the grid, so that a wholly new grid is checked too."""
+        for key, labels in self._stored.settings.items():
+            if len(self._ran(self._stored.positions(key))) and (setting := design.beyond(labels)):
+                return [setting]
+        return []
+
+    def _groups_of(self, setting: Setting) -> Iterator[Group]:
+        present = self._fingerprint.origin(setting)
+        for origin, rows in self._stored.by_origin(setting.key).items():
+            known = origins_of(self._stored, self._saved, setting.key, origin, rows)
+            yield Group(setting, origin, rows, is_complete(present) and present in known)
+
+    def _sample(self, group: Group, options: Options) -> Ints:
+        """The rows of a group to run again: some at random, the extreme ones, and some failures."""
+        stored, ran = self._stored, self._ran(group.rows)
+        table, discrete, chosen = stored.table.take(ran), False, []
+        for at, output in enumerate(stored.outputs()):
+            column = table[output]
+            if column.null_count == len(column):
+                continue
+            values = column.fill_null("") if column.type == "string" else column.cast("f8", False)
+            _, firsts, counts = np.unique(values.to_numpy(), return_index=True, return_counts=True)
+            discrete |= len(counts) < 0.95 * len(ran)
+            if at < _OUTPUTS_SEARCHED:  # A changed clip, threshold or rare branch shows there.
+                chosen.append(ran[firsts[[0, -1, counts.argmin()]]])
+        rng = np.random.default_rng(int(self._fingerprint.code, 16))
+        chosen.append(rng.permutation(ran)[: DISCRETE_REPLAYS if discrete else CONTINUOUS_REPLAYS])
+        if not options.retry_failed:
+            chosen.append(rng.permutation(self._raised(group.rows))[:CONTINUOUS_REPLAYS])
+        return _union(chosen)
+
+    def _raised(self, rows: Ints) -> Ints:
+        """The rows in which the trial raised, which it should do again."""
+        failed = rows[self._stored.failed[rows]]
+        texts = self._stored.table["exception"].take(failed).to_pylist()
+        return failed[[not text.startswith((f"{DIED}:", f"{TIMED_OUT}:")) for text in texts]]
+
+    def _differences(
+        self, rows: Ints, workers: Callable[[], tuple[Workers, dict[str, int]]]
+    ) -> Iterator[tuple[int, str]]:
+        """Run these sorted rows again, and give each that differs, with a text that says how."""
+        if not len(rows):
+            return
+        stored, (started, positions), rows_at = self._stored, workers(), {}
+        for setting in self.settings:
+            first, *_, last = stored.positions(setting.key)[[0, -1]]
+            rows_at[positions[setting.key]] = (
+                setting,
+                rows[slice(*rows.searchsorted([first, last + 1]))],
+            )
+        todo = {at: stored.reps[chosen] for at, (_, chosen) in rows_at.items()}
+        for batch, outcome in filter(None, Schedule(todo).run(started)):
+            setting, chosen = rows_at[batch.setting]
+            chosen = chosen[todo[batch.setting].searchsorted(batch.reps)]
+            for at, before in enumerate(stored.results_at(chosen)):
+                if found := difference(before, outcome.result(at)):
+                    replicate = f"replicate {batch.reps[at]} of {setting_text(setting.labels)}"
+                    yield int(chosen[at]), f"the numbers changed ({replicate} {found})"
+
+    def _advice(self, row: int) -> str:
+        if self._stored.failed[row]:
+            return "If you mended that failure, use retry_failed (--retry-failed)"
+        return (
+            "A helper, a constant or a library differs, or the trial draws on something other "
+            "than rng. Use another folder, or force (--force) if this output is a timing"
+        )
+
+    def _say(self, present: Manifest, name: str, replayed: Ints, options: Options) -> str:
+        """Warn of what is let through, and give the same in brief, for the record."""
+        rows = _union([group.rows for group in self._doubtful])
+        ran = self._ran(rows)
+        tried = len(np.intersect1d(ran, replayed))
+        cause, known = self._cause(present)
+        if options.force:
+            text, advice = f"{cause}; {len(rows):,} stored replicates were kept by force", ""
+        else:
+            text = f"{cause}; {tried:,} of {len(ran):,} stored replicates were run again and agree"
+            advice = ". A change that touches few replicates may be missed: to be sure, use "
+            advice = f"{advice}another folder" if tried < len(ran) else ""
+        if known or tried < len(ran):
+            warnings.warn(f"{name}: {text}{advice}", stacklevel=6)
+        return text
+
+    def _cause(self, present: Manifest) -> tuple[str, bool]:
+        """Why some groups are in doubt, and whether a change is known."""
+        before, inputs = self._saved.get("inputs_by_name", {}), self._fingerprint.inputs
+        changed = [one.name for one in inputs if before.get(one.name, one.whole) != one.whole]
+        if names := version_changes(self._saved, present) or changed:
+            return f"the study's inputs changed ({_listed(names)})", bool(before)
+        if unread := [one.name for one in inputs if not one.complete]:
+            return f"the study's inputs may have changed ({_listed(unread)} cannot be read)", False
+        if any(group.origin for group in self._doubtful):
+            return "the study's inputs changed since some settings last ran", True
+        return "the study's inputs may have changed (version 0.1 kept no record of them)", False
 
 
-def number_change(checks: Mapping[int, ReplayCheck], workers: Workers) -> str | None:
-    """Replay the checks, given by position of their setting, and tell the first difference."""
-    schedule = Schedule({setting: np.array([check.rep]) for setting, check in checks.items()})
-    differences = {}
-    for batch, outcome in filter(None, schedule.run(workers)):
-        check = checks[batch.setting]
-        replicate = f"replicate {check.rep} of {setting_text(check.setting.labels)}"
-        if outcome.exceptions[0]:
-            differences[batch.setting] = f"{replicate} ran before, but now {outcome.exceptions[0]}"
-            continue
-        for name in sorted({*check.outputs, *outcome.outputs}):
-            before, after = check.outputs.get(name), outcome.outputs.get(name, [None])[0]
-            if not _agree(before, after):
-                differences[batch.setting] = (
-                    f"{replicate} gave {name}={before!r}, but now {after!r}"
-                )
-                break
-    return f"the numbers changed ({differences[min(differences)]})" if differences else None
+def _listed(names: list[str]) -> str:
+    """The trial's digest covers all that it uses, so it is named only if nothing else is."""
+    names = [name for name in names if name != TRIAL] or names
+    return ", ".join(names[:_NAMES_SHOWN]) + ", ..." * (len(names) > _NAMES_SHOWN)
 
 
-def _agree(before: Any, after: Any) -> bool:
-    if is_missing(before) or is_missing(after):
-        return is_missing(before) and is_missing(after)
-    if isinstance(before, str) or isinstance(after, str):
-        return bool(before == after)
-    return math.isclose(before, after, rel_tol=_RELATIVE_TOLERANCE)
-
-
-def updated(saved: Manifest, present: Manifest, changes: list[str], forced: bool) -> Manifest:
-    """The manifest after this run: its design, and what was allowed to change on the way."""
-    if saved["versions"] != present["versions"]:
-        moved = [
-            f"{name} {old} to {present['versions'].get(name)}"
-            for name, old in saved["versions"].items()
-            if old != present["versions"].get(name)
-        ]
-        changes = [*changes, f"versions changed ({', '.join(moved)})"]
-    now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-    history = saved["changes"] + [{"time": now, "change": c, "forced": forced} for c in changes]
-    expected = {}
-    for output, entries in present["expected"].items():  # Settings outside the grid keep theirs.
-        both = saved["expected"].get(output, []) + entries
-        expected[output] = list({str(entry["factors"]): entry for entry in both}.values())
-    inputs = present["inputs"] if may_have_drifted(saved, present) else saved["inputs"]
-    return present | {"expected": expected, "inputs": inputs, "changes": history}
+def _union(rows: list[Ints]) -> Ints:
+    return np.unique(np.concatenate([np.empty(0, np.intp), *rows]))

@@ -1,41 +1,38 @@
 """One run of a study: check the folder, compute what is missing, and save as it goes."""
 
 import math
-from collections import Counter
-from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from uproc._checks import Ints
 from uproc.montecarlo.analysing.results import Results
-from uproc.montecarlo.design import Setting, SettingLabels, setting_text
 from uproc.montecarlo.plan import Options, Plan
-from uproc.montecarlo.running import resume
-from uproc.montecarlo.running.cluster import Cluster
+from uproc.montecarlo.running.checks import ColumnCheck, EarlyFailureCheck, RepeatCheck
+from uproc.montecarlo.running.fingerprint import Fingerprint, Input
+from uproc.montecarlo.running.manifest import check_identity, describe, replicates_asked
 from uproc.montecarlo.running.meter import Meter
+from uproc.montecarlo.running.packages import package_versions
+from uproc.montecarlo.running.precision import counts_for
+from uproc.montecarlo.running.processes import Processes
 from uproc.montecarlo.running.replicates import Batch, Job, Outcome
+from uproc.montecarlo.running.resume import ReplayCheck
 from uproc.montecarlo.running.schedule import Schedule
-from uproc.montecarlo.running.workers import InProcess, Processes, Workers
-from uproc.montecarlo.storing.rows import Replicates, Rows, join, output_types, rows_of
-from uproc.montecarlo.storing.store import Folder, Manifest, Saver
+from uproc.montecarlo.running.watch import Watch
+from uproc.montecarlo.running.workers import InProcess, Workers
+from uproc.montecarlo.storing.lease import lease
+from uproc.montecarlo.storing.provenance import Manifest
+from uproc.montecarlo.storing.rows import Replicates, Rows, join
+from uproc.montecarlo.storing.saver import Saver
+from uproc.montecarlo.storing.store import Folder
 
-EARLY_FAILURES = 20
 _LOOSE_BATCHES = 500  # A table of its own takes far more memory than a slow batch has data.
 
-
-class BrokenTrial(RuntimeError):
-    """The first replicates of a study all failed."""
-
-    def __init__(self, traceback: str, rep: int, labels: SettingLabels) -> None:
-        super().__init__(traceback, rep, labels)
-        self.traceback, self.rep, self.labels = traceback, rep, labels
-
-    def __str__(self) -> str:
-        return (
-            f"the first {EARLY_FAILURES} replicates all failed, so the study stopped. "
-            f"Replicate {self.rep} of {setting_text(self.labels)}:\n{self.traceback}"
-        )
+# A trial that runs in this process may fill a cache of the user's, and that is no change. By
+# folder: the inputs that a run left behind, each with what it was before.
+_side_effects: dict[Path, dict[Input, Input]] = {}
 
 
 def run(plan: Plan, options: Options) -> Results:
@@ -44,153 +41,152 @@ def run(plan: Plan, options: Options) -> Results:
         return _Run(plan, options, stack).results()
 
 
+def verify(plan: Plan, folder: Folder) -> None:
+    """Refuse a folder whose replicates the study would not accept. Nothing is written."""
+    with ExitStack() as stack:
+        _Run(plan, Options(folder.name), stack).check(folder, {})
+
+
 class _Run:
     def __init__(self, plan: Plan, options: Options, stack: ExitStack) -> None:
         self.plan, self.options, self.stack = plan, options, stack
         self.folder = None if options.out is None else Folder(options.out)
         self.settings = list(plan.design.settings.values())
-        self.wanted = plan.wanted(options.shard)
         self.pieces: list[Rows] = []
         self.stored = Replicates([], plan.design.factors)
-        self.todo = dict(enumerate(self.wanted.values()))
+        self.repeat_check = RepeatCheck(self.settings)
+        self.imported: set[str] = set()
         self.started: Workers | None = None
+        if self.folder:
+            self.fingerprint = Fingerprint(plan, _side_effects.get(self.folder.path))
 
     def results(self) -> Results:
-        manifest = self.open(self.folder) if self.folder else None
-        if any(map(len, self.todo.values())):
-            self.compute()
-            self.stored = Replicates(self.pieces, self.plan.design.factors)
-            self.pieces.clear()
-            if self.folder and manifest:
-                self.note_side_effects(self.folder, manifest)
-        return Results(self.stored.frame(self.wanted), self.stored.factors, self.plan.expected)
+        plan, options = self.plan, self.options
+        # Every shard needs the whole pilot, from which it works out the same numbers.
+        wanted = plan.wanted((0, 1) if options.precision else options.shard)
+        if self.folder:
+            self.open(self.folder, wanted)
+        self.compute(wanted)
+        if options.precision:
+            plan = replace(plan, reps=counts_for(options.precision, plan, self.stored))
+            self.amend_manifest(replicates_asked(plan))
+            wanted, pilot = plan.wanted(options.shard), self.plan.counts()
+            self.compute({key: reps[reps >= pilot[key]] for key, reps in wanted.items()})
+        self.pieces.clear()
+        return Results(self.stored.frame(wanted), self.stored.factors, plan.expected)
 
     def workers(self) -> Workers:
         if self.started is None:
-            job = Job(self.plan.trial, self.plan.seed, self.settings)
-            if self.options.client is not None:
-                self.started = Cluster(job, self.options.client)
-            elif self.options.processes:
-                self.started = Processes(job, self.options.processes)
+            job, options = Job(self.plan.trial, self.plan.seed, self.settings), self.options
+            if options.client is not None:
+                from uproc.montecarlo.running.cluster import Cluster
+
+                self.started = Cluster(job, options.client)
+            elif options.processes or options.timeout < math.inf:  # Only a process can be stopped.
+                self.started = Processes(job, options.processes or 1)
             else:
                 self.started = InProcess(job)
+                self.stack.callback(self.note_side_effects)
             self.stack.callback(self.started.close)
         return self.started
 
-    def open(self, folder: Folder) -> Manifest:
-        """Read the folder and check it against the study. Nothing is written until both agree."""
-        manifest, saved = resume.describe(self.plan), folder.manifest_if_started()
-        if saved:
-            resume.check_identity(saved, manifest, folder.name)
-            self.pieces = folder.read(saved)
-            self.stored = Replicates(self.pieces, self.plan.design.factors)
-            self.todo = {at: self.missing(setting) for at, setting in enumerate(self.settings)}
-            changes = self.changes(saved, manifest, folder) if self.pieces else []
-            manifest = resume.updated(
-                saved, manifest, changes, self.options.force and bool(changes)
-            )
-            folder.tidy()
-        if manifest != saved:
+    def open(self, folder: Folder, wanted: dict[str, Ints]) -> None:
+        """Read the folder and check it against the study. Nothing is stored until both agree."""
+        folder.manifest_if_started()  # Leave no lease among other people's files.
+        contents = {one.name: one.content for one in self.fingerprint.inputs}
+        self.stack.enter_context(lease(folder, contents, force=self.options.force))
+        manifest = self.check(folder, wanted)
+        folder.tidy()
+        if manifest != folder.manifest_if_started():
             folder.write_manifest(manifest)
-        return manifest
 
-    def missing(self, setting: Setting) -> Ints:
-        rows = self.stored.positions(setting.key)
-        if self.options.retry_failed:
-            rows = rows[~self.stored.failed[rows]]
-        wanted = self.wanted[setting.key]
-        return wanted[~np.isin(wanted, self.stored.reps[rows])]
-
-    def changes(self, saved: Manifest, present: Manifest, folder: Folder) -> list[str]:
-        """What differs from the saved run, if the options allow it."""
-        force, adding = self.options.force, any(map(len, self.todo.values()))
-        code, numbers = resume.code_change(saved, present), None
-        if code and not (force or self.options.retry_failed):
-            raise ValueError(
-                f"{code} since {folder.name} was written. Use another folder; or retry_failed "
-                "(--retry-failed) if you mended a failure; or force (--force) to mix old "
-                "replicates with new"
-            )
-        if adding or code or resume.may_have_drifted(saved, present):
-            checks = self.placed(resume.choose_checks(self.plan, self.stored))
-            numbers = resume.number_change(checks, self.workers()) if checks else None
-        if numbers and not force:
-            raise ValueError(
-                f"{numbers} since {folder.name} was written. A helper, a constant or a library "
-                "differs, or the trial draws on something other than rng. Use another folder, "
-                "or force (--force) if this output is a timing"
-            )
-        return [change for change in (code, numbers) if change]
-
-    def placed(self, checks: list[resume.ReplayCheck]) -> dict[int, resume.ReplayCheck]:
-        """Each check under the position of its setting, which is added to the job if need be."""
-        self.settings += [
-            w.setting for w in checks if w.setting.key not in self.plan.design.settings
-        ]
+    def check(self, folder: Folder, wanted: dict[str, Ints]) -> Manifest:
+        """Read what is stored, and give the next manifest."""
+        present = describe(self.plan, self.options, self.fingerprint)
+        if not (saved := folder.manifest_if_started()):
+            return present
+        check_identity(saved, present, folder.name)
+        self.pieces = folder.read(saved)
+        self.stored = Replicates(self.pieces, self.plan.design.factors)
+        if self.options.precision and not any(map(len, self.todo(wanted).values())):
+            counts = counts_for(self.options.precision, self.plan, self.stored)
+            plan = replace(self.plan, reps=counts)
+            wanted, present = plan.wanted(self.options.shard), present | replicates_asked(plan)
+        check = ReplayCheck(self.stored, saved, self.plan.design, self.fingerprint)
+        self.settings += [s for s in check.settings if s.key not in self.plan.design.settings]
         positions = {setting.key: at for at, setting in enumerate(self.settings)}
-        return {positions[check.setting.key]: check for check in checks}
+        adding = any(map(len, self.todo(wanted).values()))
+        return check.manifest(
+            present, self.options, folder.name, lambda: (self.workers(), positions), adding=adding
+        )
 
-    def compute(self) -> None:
-        schedule, workers = Schedule(self.todo), self.workers()
-        early = EarlyFailureCheck(self.todo, self.settings, passed=not self.stored.failed.all())
-        types: dict[str, set[type]] = {}
-        output_types(self.stored.table, types)
+    def todo(self, wanted: dict[str, Ints]) -> dict[int, Ints]:
+        """The wanted replicates that are not stored, by position of their setting."""
+        todo = {}
+        for at, (key, reps) in enumerate(wanted.items()):
+            rows = self.stored.positions(key)
+            if self.options.retry_failed:
+                rows = rows[~self.stored.failed[rows]]
+            todo[at] = reps[~np.isin(reps, self.stored.reps[rows])] if len(rows) else reps
+        return todo
+
+    def compute(self, wanted: dict[str, Ints]) -> None:
+        todo = self.todo(wanted)
+        if not any(map(len, todo.values())):
+            return
+        repeats = self.repeat_check.choose(todo)
+        schedule = Schedule(todo, timeout=self.options.timeout, repeats=repeats)
+        early = EarlyFailureCheck(todo, self.settings, passed=not self.stored.failed.all())
+        columns, workers = ColumnCheck(self.stored, self.settings), self.workers()
+        saver = self.folder and Saver(self.folder, self.plan, self.fingerprint.origin)
+
+        def save_early(batch: Batch, outcome: Outcome) -> None:
+            if saver:
+                with suppress(TypeError):  # The run is refused when the batch ends.
+                    saver.add([columns.rows(batch, outcome)])
+
         with ExitStack() as stack:
-            saver = self.folder and Saver(self.folder, self.plan.design, self.plan.seed)
             if saver:
                 stack.callback(saver.close)
-            before = sum(map(len, self.wanted.values())) - schedule.total
+            stack.enter_context(Watch(workers, schedule, self.settings, save_early))
+            before = sum(map(len, wanted.values())) - schedule.total
             meter = stack.enter_context(Meter(schedule, before, show=self.options.progress))
             fresh, unsaved = list[Rows](), list[Rows]()
             for finished in schedule.run(workers):
                 if finished:
                     batch, outcome = finished
                     early.watch(batch, outcome)
-                    labels = self.settings[batch.setting].labels
-                    rows = rows_of(labels, batch.reps, outcome.outputs, outcome.exceptions)
-                    output_types(rows.table, types)
-                    fresh.append(rows)
-                    unsaved += [rows] if saver else []
+                    self.repeat_check.watch(batch, outcome)
+                    self.note_imports(outcome.imported)
+                    fresh.append(columns.rows(batch, outcome))
+                    unsaved += fresh[-1:] if saver else []
                     meter.failed += len(batch.reps) - outcome.exceptions.count(None)
                 # Do not save the failures of an aborted start.
                 if saver and (early.passed or schedule.done == schedule.total):
                     saver.add(unsaved)
                     unsaved.clear()
+                    saver.check()
                 if len(fresh) == _LOOSE_BATCHES:
                     self.pieces.append(join(fresh))
                     fresh.clear()
                 meter.update(workers.count())
             self.pieces += fresh
+        self.stored = Replicates(self.pieces, self.plan.design.factors)
 
-    def note_side_effects(self, folder: Folder, manifest: Manifest) -> None:
-        """A trial that ran in this process may have filled a cache, and that is no change."""
-        if isinstance(self.started, InProcess):
-            inputs = resume.inputs_of(self.plan)
-            if inputs not in manifest["inputs"]:
-                folder.write_manifest(manifest | {"inputs": [manifest["inputs"][0], inputs]})
+    def note_imports(self, modules: set[str]) -> None:
+        """Record the packages that the trial loaded as it ran."""
+        if self.folder and modules - self.imported:
+            self.imported |= modules
+            versions = self.folder.manifest()["versions"]
+            self.amend_manifest({"versions": versions | package_versions(self.imported)})
 
+    def amend_manifest(self, entries: Manifest) -> None:
+        if self.folder and (saved := self.folder.manifest()) != saved | entries:
+            self.folder.write_manifest(saved | entries)
 
-class EarlyFailureCheck:
-    """Stops a study whose first replicates, shared evenly among its settings, all fail."""
-
-    def __init__(self, todo: Mapping[int, Ints], settings: list[Setting], *, passed: bool) -> None:
-        self.passed, self._settings = passed, settings
-        share = math.ceil(EARLY_FAILURES / sum(len(reps) > 0 for reps in todo.values()))
-        self._owed = +Counter({setting: min(share, len(reps)) for setting, reps in todo.items()})
-        self._failed = 0
-        self._first: tuple[Batch, Outcome] | None = None
-
-    def watch(self, batch: Batch, outcome: Outcome) -> None:
-        """Count a finished batch, and raise `BrokenTrial` if the start has failed."""
-        self.passed = self.passed or None in outcome.exceptions
-        if self.passed:
-            return
-        first, failure = self._first = self._first or (batch, outcome)
-        self._failed += len(batch.reps)
-        self._owed[batch.setting] -= len(batch.reps)
-        if self._owed[batch.setting] <= 0:
-            del self._owed[batch.setting]
-        if self._failed >= EARLY_FAILURES and not self._owed:
-            raise BrokenTrial(
-                failure.traceback, first.reps[0], self._settings[first.setting].labels
-            )
+    def note_side_effects(self) -> None:
+        if self.folder:
+            pairs = zip(Fingerprint(self.plan).inputs, self.fingerprint.inputs, strict=False)
+            _side_effects[self.folder.path] = {
+                after: before for after, before in pairs if after.name == before.name
+            }

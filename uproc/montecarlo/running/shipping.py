@@ -3,23 +3,20 @@
 import functools
 import inspect
 import io
-import os
 import pickle
-import site
 import sys
-import sysconfig
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from types import CodeType, ModuleType
+from types import CodeType
 from typing import Any
 
-from uproc.montecarlo.running.replicates import Job, exception_text
+from uproc.montecarlo.running.outputs import exception_text
+from uproc.montecarlo.running.packages import is_own
+from uproc.montecarlo.running.replicates import Job
 
 _CACHED_FUNCTION = type(functools.cache(print))
 _registry_lock = threading.Lock()  # cloudpickle's list of modules to copy is global.
-_loaded: dict[str, Job] = {}
-_JOBS_KEPT = 4  # Several studies may share the workers of a cluster.
 
 
 def inner_function(trial: Callable[..., Any]) -> Any:
@@ -28,19 +25,6 @@ def inner_function(trial: Callable[..., Any]) -> Any:
     if isinstance(trial, functools.partial):
         return inner_function(trial.func)
     return trial if inspect.isroutine(trial) else type(trial).__call__
-
-
-def is_own(module: object) -> bool:
-    """Whether a module is the user's own: a Python file that is neither installed nor uproc's."""
-    file = vars(module).get("__file__") if type(module) is ModuleType else None
-    return isinstance(file, str) and file.endswith(".py") and not file.startswith(_installed())
-
-
-@functools.cache
-def _installed() -> tuple[str, ...]:
-    folders = [sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages()]
-    folders = [folder for folder in folders if folder != sys.prefix]  # Windows lists that too.
-    return tuple(folder + os.sep for folder in [*folders, str(Path(__file__).parents[2])])
 
 
 def pack(job: Job, *, neighbours: bool) -> bytes:
@@ -79,7 +63,7 @@ def pack(job: Job, *, neighbours: bool) -> bytes:
         except Exception as error:
             raise TypeError(
                 f"the trial cannot be sent to workers ({exception_text(error)}); make that object "
-                "inside the trial, or run with n_jobs=1"
+                "inside the trial, or run with n_jobs=1 and no timeout"
             ) from error
         finally:
             for name in added:
@@ -95,17 +79,13 @@ def _code_in(file: str, build: Callable[..., CodeType], arguments: tuple[Any, ..
     return build(*arguments).replace(co_filename=file)
 
 
-def unpack(token: str, packed: bytes | None, *, keep: int = _JOBS_KEPT) -> Job | None:
-    """The job of the run `token`, unpickled once a process; None if it must be sent again."""
-    with _registry_lock:
-        if token not in _loaded and packed is not None:
-            while len(_loaded) >= keep:
-                del _loaded[next(iter(_loaded))]
-            try:
-                _loaded[token] = pickle.loads(packed)
-            except Exception as error:
-                raise ValueError(
-                    f"a worker cannot load the trial ({exception_text(error)}); workers need the "
-                    "same Python and packages as this process"
-                ) from error
-        return _loaded.get(token)
+def unpack(packed: bytes) -> Job:
+    """The job that `pack` was given."""
+    try:
+        job: Job = pickle.loads(packed)
+    except Exception as error:
+        raise ValueError(
+            f"a worker cannot load the trial ({exception_text(error)}); workers need the "
+            "same Python and packages as this process"
+        ) from error
+    return job

@@ -1,6 +1,7 @@
 """Replicates as Arrow tables: from workers, to and from parts, and into one data frame."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,9 +12,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from uproc._checks import Ints
-from uproc.montecarlo.design import OWN_COLUMNS, Label, SettingLabels, as_label, setting_key
+from uproc.montecarlo.design import (
+    EXACT_INTEGERS,
+    OWN_COLUMNS,
+    Label,
+    SettingLabels,
+    as_label,
+    setting_key,
+)
 
 _ARROW_TYPES = {bool: pa.bool_(), int: pa.int64(), float: pa.float64(), str: pa.string()}
+_PYTHON_TYPES = {arrow: kind for kind, arrow in _ARROW_TYPES.items()}
 
 
 @dataclass(frozen=True)
@@ -23,6 +32,7 @@ class Rows:
     settings: list[SettingLabels]
     counts: list[int]
     table: pa.Table
+    origins: list[str] | None = None  # Of each setting's rows, where they were read from a part.
 
 
 def rows_of(
@@ -61,8 +71,7 @@ def _common_type(name: str, kinds: set[type]) -> type:
 def output_types(table: pa.Table, known: dict[str, set[type]]) -> None:
     """Add the types of a table's outputs to those `known`, and refuse text among numbers."""
     for name, column in zip(table.column_names, table.columns, strict=True):
-        kinds = known.setdefault(name, set())
-        kind = next(kind for kind, arrow in _ARROW_TYPES.items() if arrow == column.type)
+        kinds, kind = known.setdefault(name, set()), _PYTHON_TYPES[column.type]
         if kind not in kinds and (kind is not float or _has_numbers(column)):
             kinds.add(kind)
             _common_type(name, kinds)
@@ -89,7 +98,7 @@ def join(pieces: Sequence[Rows]) -> Rows:
 
 
 def _chunks(table: pa.Table, name: str, arrow: pa.DataType) -> list[pa.Array]:
-    if name in table.column_names:
+    if table.schema.get_field_index(name) >= 0:
         column = table[name]
         if column.type == arrow:
             return list(column.chunks)
@@ -149,16 +158,29 @@ class Replicates:
         self.settings = {key: settings[key] for key in ordered}
         self.table = rows.table.take(order)
         self.reps, self.failed = reps[order], failed[order]
+        origins = [one for piece in pieces for one in piece.origins or [""] * len(piece.counts)]
+        self._origins, codes = np.unique(np.array(origins or [""]), return_inverse=True)
+        self._origin_codes = np.repeat(codes.astype(np.int32), rows.counts)[order]
         self._spans = {key: (ends[i], ends[i + 1]) for i, key in enumerate(ordered)}
 
     def positions(self, key: str) -> Ints:
         """The rows of one setting."""
         return np.arange(*self._spans.get(key, (0, 0)), dtype=np.intp)
 
-    def outputs_at(self, position: int) -> dict[str, Any]:
-        """The outputs of one row."""
-        row = self.table.slice(position, 1).to_pylist()[0]
-        return {name: value for name, value in row.items() if name not in OWN_COLUMNS}
+    def by_origin(self, key: str) -> dict[str, Ints]:
+        """The rows of one setting, by the origin that their parts give; "" where they give none."""
+        rows = self.positions(key)
+        codes = self._origin_codes[rows]
+        return {str(self._origins[code]): rows[codes == code] for code in np.unique(codes)}
+
+    def outputs(self) -> list[str]:
+        """The names of the outputs."""
+        return [name for name in self.table.column_names if name not in OWN_COLUMNS]
+
+    def results_at(self, rows: Ints) -> list[dict[str, Any] | str]:
+        """For each of these rows, its outputs or the text of its exception."""
+        found = self.table.take(rows).drop_columns("rep").to_pylist()
+        return [row.pop("exception") or row for row in found]
 
     def frame(self, wanted: dict[str, Ints] | None = None) -> pd.DataFrame:
         """The table that users see: every row, or the `wanted` replicates of each setting."""
@@ -179,10 +201,18 @@ class Replicates:
             for factor in self.factors
         }
         for name in ["rep", *_outputs_in_order(table), "exception"]:
-            series = table[name].to_pandas()
-            with_gaps = table[name].type == pa.bool_() and table[name].null_count
-            columns[name] = (series.astype("boolean") if with_gaps else series).array
+            columns[name] = _series(table[name]).array
         return pd.DataFrame(columns)
+
+
+def _series(column: pa.ChunkedArray) -> pd.Series:
+    """Gaps make floats of integers only where floats hold them exactly."""
+    nullable = {pa.bool_(): pd.BooleanDtype()} if column.null_count else {}
+    if column.type == pa.int64() and 0 < column.null_count < len(column):
+        low, high = pc.min_max(column).as_py().values()
+        nullable |= {pa.int64(): pd.Int64Dtype()} if max(-low, high) > EXACT_INTEGERS else {}
+    series: pd.Series = column.to_pandas(types_mapper=nullable.get)
+    return series
 
 
 def table_of(
@@ -206,4 +236,9 @@ def _outputs_in_order(table: pa.Table) -> list[str]:
     failed = len(table) - table["exception"].null_count
     gaps = {name: table[name].null_count for name in table.column_names if name not in OWN_COLUMNS}
     present = [name for name in gaps if gaps[name] < len(table)]
-    return sorted(present, key=lambda name: (True, name) if gaps[name] > failed else (False, ""))
+    return sorted(present, key=lambda name: _padded(name) if gaps[name] > failed else "")
+
+
+def _padded(name: str) -> str:
+    """Sorts ``curve[2]`` before ``curve[10]``."""
+    return re.sub(r"(?<=\[)\d+(?=\]$)", lambda index: index[0].zfill(9), name)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import pandas as pd
 
 from uproc.montecarlo.design import setting_key
+from uproc.montecarlo.storing.provenance import Manifest
 from uproc.montecarlo.storing.rows import Replicates, table_of
-from uproc.montecarlo.storing.store import Manifest
 
 
 @dataclass(frozen=True)
@@ -28,14 +28,15 @@ class Status:
 
 def status_of(stored: Replicates, manifest: Manifest) -> Status:
     """Count the done, failed and missing replicates of each setting."""
-    rows, exceptions, reps = [], Counter[str](), manifest["reps"]
-    for labels in manifest["cells"]:
+    rows, exceptions = [], Counter[str]()
+    counts = manifest.get("reps_by_cell") or [manifest["reps"]] * len(manifest["cells"])
+    for labels, reps in zip(manifest["cells"], counts, strict=True):
         positions = stored.positions(setting_key(labels))
         positions = positions[stored.reps[positions] < reps]
         failed = positions[stored.failed[positions]]
         exceptions.update(stored.table["exception"].take(failed).to_pylist())
-        counts = len(positions) - len(failed), len(failed), reps - len(positions)
-        rows.append([*(labels[factor] for factor in stored.factors), *counts])
+        found = len(positions) - len(failed), len(failed), reps - len(positions)
+        rows.append([*(labels[factor] for factor in stored.factors), *found])
     settings = table_of(rows, stored.factors, ["done", "failed", "missing"])
     done, lost, missing = (int(settings[name].sum()) for name in ["done", "failed", "missing"])
     extra = len(stored.reps) - done - lost

@@ -4,27 +4,30 @@ import hashlib
 import json
 import os
 import re
-import threading
 import time
 import uuid
 import warnings
-from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeVar
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from uproc.montecarlo.design import OWN_COLUMNS, Design
-from uproc.montecarlo.storing.rows import Replicates, Rows, from_part, join, label_type, to_part
+from uproc.montecarlo.design import OWN_COLUMNS, setting_key, setting_text
+from uproc.montecarlo.storing.provenance import Manifest, unchecked_settings
+from uproc.montecarlo.storing.rows import Replicates, Rows, from_part
 
-Manifest: TypeAlias = dict[str, Any]
+Value = TypeVar("Value")
 
 FORMAT = 1
 SAVE_SECONDS = 2.0
 _FIELDS = {"seed", "factors", "cells", "reps", "expected", "trial", "inputs", "versions", "changes"}
+RUNNING = ".running-"
 _UNFINISHED = ".unfinished-"
+_PAUSES = [0.01 * 2**k for k in range(9)] if os.name == "nt" else []
 _ABANDONED_SECONDS = 3600
 
 
@@ -42,7 +45,7 @@ class Folder:
         if not file.is_file():
             raise FileNotFoundError(f"{self.name} is not a saved run: it has no study.json")
         try:
-            manifest = json.loads(file.read_bytes())
+            manifest = json.loads(_patiently(file.read_bytes))
         except ValueError:
             manifest = None
         version = manifest.get("format") if isinstance(manifest, dict) else None
@@ -74,25 +77,41 @@ class Folder:
         return self.manifest()
 
     def read(self, manifest: Manifest) -> list[Rows]:
-        """The rows of every sound part. Any other is named in a warning."""
-        pieces = []
-        for file in sorted((self.path / "parts").glob("[!.]*.parquet")):
-            try:
-                pieces.append(_parse(file, manifest))
-            except FileNotFoundError:  # Another run has just set it aside.
-                continue
-            except _Unsound as fault:
-                self._damaged.append(file)
-                warnings.warn(
-                    f"{file} {fault} and is left out; a run sets it aside and computes what is "
-                    "missing",
-                    stacklevel=2,
-                )
+        """The rows of every sound part. Any other is named in a warning.
+
+        A run may merge parts meanwhile. It writes the new one before it removes the old, so the
+        folder is listed again until no part has gone from under the reader.
+        """
+        pieces, seen, listings = [], set[Path](), 2
+        while listings:
+            listings -= 1
+            for file in sorted(set((self.path / "parts").glob("[!.]*.parquet")) - seen):
+                seen.add(file)
+                try:
+                    pieces.append(read_part(file, manifest["seed"], manifest["factors"]))
+                except FileNotFoundError:
+                    listings = max(listings, 1)
+                except Unsound as fault:
+                    self._damaged.append(file)
+                    warnings.warn(
+                        f"{file} {fault} and is left out; a run sets it aside and computes what "
+                        "is missing",
+                        stacklevel=2,
+                    )
         return pieces
 
     def replicates(self, manifest: Manifest) -> Replicates:
-        """Every stored replicate."""
-        return Replicates(self.read(manifest), manifest["factors"])
+        """Every stored replicate, with a warning if they may not be of one version of the code."""
+        stored = Replicates(self.read(manifest), manifest["factors"])
+        if unchecked := unchecked_settings(stored, manifest):
+            warnings.warn(
+                f"in {self.name}, {len(unchecked):,} of {len(stored.settings):,} settings (the "
+                f"first is {setting_text(stored.settings[unchecked[0]])}) hold replicates from "
+                "other code or libraries than the latest run's, and have not been checked against "
+                "it; run the study on a grid that holds them",
+                stacklevel=3,
+            )
+        return stored
 
     def tidy(self) -> None:
         """Set aside the parts that `read` found unsound, and remove what a killed run left."""
@@ -100,23 +119,28 @@ class Folder:
             (self.path / "set-aside").mkdir(exist_ok=True)
             with suppress(FileNotFoundError):
                 file.replace(self.path / "set-aside" / f"{file.name}.damaged")
-        for file in self.path.glob(f"{_UNFINISHED}*"):
+        for file in [*self.path.glob(f"{_UNFINISHED}*"), *self.path.glob(f"{RUNNING}*")]:
             with suppress(FileNotFoundError):
                 if file.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
                     file.unlink()
 
     def write_manifest(self, manifest: Manifest) -> None:
         """Replace ``study.json`` in one step."""
-        self._write(self.path / "study.json", (json.dumps(manifest, indent=1) + "\n").encode())
+        self.write(self.path / "study.json", (json.dumps(manifest, indent=1) + "\n").encode())
 
-    def write_part(self, table: pa.Table, seed: int) -> None:
-        """Add a part in one step."""
-        sink = pa.BufferOutputStream()
-        pq.write_table(table.replace_schema_metadata({"seed": str(seed)}), sink)
+    def write_part(self, table: pa.Table, seed: int, origins: dict[str, str]) -> Path:
+        """Add a part in one step. `origins` has the origin of each of its settings, by key."""
+        sink, metadata = (
+            pa.BufferOutputStream(),
+            {"seed": str(seed), "origins": json.dumps(origins)},
+        )
+        pq.write_table(table.replace_schema_metadata(metadata), sink)
         content, now = sink.getvalue().to_pybytes(), time.strftime("%Y%m%dT%H%M%S", time.gmtime())
-        self._write(self.path / "parts" / f"{now}-{_checksum(content)}.parquet", content)
+        self.write(file := self.path / "parts" / f"{now}-{_checksum(content)}.parquet", content)
+        return file
 
-    def _write(self, target: Path, content: bytes) -> None:
+    def write(self, target: Path, content: bytes) -> None:
+        """Write a file of the folder, so that a reader sees all of it or none."""
         unfinished = self.path / f"{_UNFINISHED}{uuid.uuid4().hex}"
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
@@ -124,7 +148,7 @@ class Folder:
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
-            unfinished.replace(target)
+            _patiently(lambda: unfinished.replace(target))
         except OSError as error:
             advice = f"{error.strerror}; what was saved is safe, so mend that and run again"
             raise OSError(error.errno, advice, str(target)) from None
@@ -133,7 +157,7 @@ class Folder:
                 unfinished.unlink()
 
 
-class _Unsound(Exception):
+class Unsound(Exception):
     """A part cannot be used. The message says why."""
 
 
@@ -141,62 +165,28 @@ def _checksum(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:16]
 
 
-def _parse(file: Path, manifest: Manifest) -> Rows:
-    content = file.read_bytes()
+def _patiently(action: Callable[[], Value]) -> Value:
+    """Windows refuses to replace or open a file for the moment in which another process has it."""
+    for pause in _PAUSES:
+        with suppress(PermissionError):
+            return action()
+        time.sleep(pause)
+    return action()
+
+
+def read_part(file: Path, seed: int, factors: list[str]) -> Rows:
+    """The rows of one part of the run that has this seed and these factors."""
+    content = _patiently(file.read_bytes)
     named = re.fullmatch(r"\d{8}T\d{6}-([0-9a-f]{16})", file.stem)
     if named and named[1] != _checksum(content):
-        raise _Unsound("is damaged")
+        raise Unsound("is damaged")
     try:
         table = pq.ParquetFile(pa.BufferReader(content)).read(use_threads=False)
     except (pa.ArrowException, OSError, ValueError):
-        raise _Unsound("is damaged") from None
-    seed = (table.schema.metadata or {}).get(b"seed", b"").decode(errors="replace")
-    columns = table.column_names
-    factors = columns[: columns.index("rep")] if set(OWN_COLUMNS) <= set(columns) else [None]
-    if seed != str(manifest["seed"]) or set(factors) != set(manifest["factors"]):
-        raise _Unsound("belongs to another study")
-    return from_part(table, manifest["factors"])
-
-
-class Saver:
-    """Writes the rows that it is given every few seconds, even while the caller is in a trial."""
-
-    def __init__(self, folder: Folder, design: Design, seed: int) -> None:
-        self._folder, self._seed = folder, seed
-        self._fractional = [
-            factor for factor, levels in design.levels.items() if float in map(type, levels)
-        ]
-        self._waiting: list[Rows] = []
-        self._error: Exception | None = None
-        self._closing = threading.Event()
-        self._thread = threading.Thread(target=self._keep_saving, daemon=True)
-        self._thread.start()
-
-    def add(self, pieces: list[Rows]) -> None:
-        """Queue rows, and raise if an earlier write failed."""
-        self._waiting += pieces
-        if self._error:
-            raise self._error
-
-    def close(self) -> None:
-        """Write what is left."""
-        self._closing.set()
-        self._thread.join()
-        self.add([])
-
-    def _keep_saving(self) -> None:
-        try:
-            while not self._closing.wait(SAVE_SECONDS):
-                self._save()
-            self._save()
-        except Exception as error:
-            self._error = error
-
-    def _save(self) -> None:
-        pieces = self._waiting[:]
-        del self._waiting[: len(pieces)]
-        by_types = defaultdict(list)
-        for piece in pieces:
-            by_types[tuple(map(label_type, piece.settings[0].values()))].append(piece)
-        for alike in by_types.values():
-            self._folder.write_part(to_part(join(alike), self._fractional), self._seed)
+        raise Unsound("is damaged") from None
+    metadata, columns = table.schema.metadata or {}, table.column_names
+    leading = columns[: columns.index("rep")] if set(OWN_COLUMNS) <= set(columns) else [None]
+    if metadata.get(b"seed") != str(seed).encode() or set(leading) != set(factors):
+        raise Unsound("belongs to another study")
+    rows, origins = from_part(table, factors), json.loads(metadata.get(b"origins", "{}"))
+    return replace(rows, origins=[origins.get(setting_key(one), "") for one in rows.settings])
