@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: reproduce test test-slow lint paper bench
+.PHONY: reproduce test test-slow lint docs paper bench
 
 reproduce: .venv/base.ready
 	$(BIN)/uproc reproduce
@@ -18,6 +18,10 @@ lint: .venv/test.ready .venv/lint.ready
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict
 	$(BIN)/lint-imports
+
+docs: .venv/docs.ready
+	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env --conf-dir docs . build/site
+	@echo "The site is build/site/index.html"
 
 # Set COVERTYPE to the Forest Covertype file, for the one claim that needs data.
 paper: .venv/base.ready

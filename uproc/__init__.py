@@ -6,7 +6,7 @@ The public names are those in ``__all__`` here and in `uproc.partitions`, `uproc
 
 import lazy_loader
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Each name loads on first use, so that a worker pays only for what its trial needs.
 __getattr__, __dir__, _names = lazy_loader.attach_stub(__name__, __file__)
