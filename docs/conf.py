@@ -48,7 +48,9 @@ def write_reference(app):
         names = sorted(module.__all__, key=lambda name: (name[0].isupper(), name))
         listed = "".join(f"   {name}\n" for name in names)
         pages = "".join(f"   {path}.{name}\n" for name in names)
-        body = f".. autosummary::\n   :nosignatures:\n\n{listed}\n.. toctree::\n   :hidden:\n\n{pages}"
+        body = (
+            f".. autosummary::\n   :nosignatures:\n\n{listed}\n.. toctree::\n   :hidden:\n\n{pages}"
+        )
         write_page(folder / f"{path}.rst", path, f".. automodule:: {path}\n\n{body}")
         for name in names:
             if inspect.isclass(getattr(module, name)):

@@ -37,5 +37,7 @@ from .report.export import to_latex as to_latex
 from .report.figures import style as style
 from .selection import Selection as Selection
 from .selection import select_model as select_model
+from .variance import VarianceCondition as VarianceCondition
+from .variance import variance_condition as variance_condition
 
 __version__: str

@@ -89,7 +89,7 @@ def hoeffding_decomposition(
     statistic, projection = kernels.jackknife()
     parts = [statistic, jackknife_stderr(projection, degree), projection]
     if truth is not None and risk is not None:
-        projection = true_projections(rules, kernels.sample, truth, risk)
+        projection = true_projections(rules, kernels.sample, truth)
         linear = degree * projection.mean(axis=1)
         parts[2:] = [projection, risk, linear, statistic - risk - linear]
     return Decomposition(*(cast(Any, one_or_many(part, many)) for part in parts))

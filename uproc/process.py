@@ -247,7 +247,7 @@ def u_process(
     X, partition, metric
         As in `within_scatter`, but labels alone are refused.
     truth : Distribution
-        The distribution of the sample. It must know the exact risk.
+        The distribution of the sample. It must know the risk, as `Numerical` always does.
 
     Returns
     -------
@@ -270,6 +270,7 @@ def u_process(
 def true_risks(rules: Rules | KernelList, sample: Sample, truth: "Distribution") -> Floats:
     """W of each rule, after checking that `truth` fits the sample."""
     from uproc.distributions.base import Distribution, check_dimension
+    from uproc.distributions.own_risk import is_users, own_risks
 
     if not isinstance(truth, Distribution):
         raise TypeError(
@@ -278,30 +279,14 @@ def true_risks(rules: Rules | KernelList, sample: Sample, truth: "Distribution")
     if sample.precomputed:
         raise ValueError("the truth needs points, but X is a precomputed matrix")
     check_dimension(truth, sample.points)
-    if isinstance(rules, Rules):
-        return np.atleast_1d(truth.risk(rules, metric=sample.metric))
-    joint, masses = _with_atoms(sample, truth)
-    return np.array([kernel.expectation(masses) for kernel in rules.each_on(joint)])
+    metric = sample.metric if isinstance(rules, Rules) else None
+    if is_users(truth.risk):
+        return own_risks(truth.risk, rules, metric and (metric if metric.fitted else metric.spec))
+    return np.atleast_1d(truth.risk(rules, metric=metric))
 
 
-def true_projections(
-    rules: Rules | KernelList, sample: Sample, truth: "Distribution", risks: Floats
-) -> Floats:
+def true_projections(rules: Rules | KernelList, sample: Sample, truth: "Distribution") -> Floats:
     """Hoeffding's projection of each rule, at each point of the sample."""
     if isinstance(rules, Rules):
         return np.atleast_2d(truth.projection(rules, sample.points, metric=sample.metric))
-    (joint, masses), rows = _with_atoms(sample, truth), np.arange(len(sample))
-    given = [kernel.conditional_expectations(rows, masses) for kernel in rules.each_on(joint)]
-    return np.array(given) - risks[:, None]
-
-
-def _with_atoms(sample: Sample, truth: "Distribution") -> tuple[Sample, Floats]:
-    """The sample's points, with no mass, and then the atoms."""
-    from uproc.distributions import Atoms
-
-    if not isinstance(truth, Atoms):
-        raise NotImplementedError("the truth of Kernels is exact under Atoms alone")
-    atoms = truth.points.reshape(-1, *sample.arguments.shape[1:])
-    joint = np.concatenate([sample.arguments, atoms])
-    masses = np.concatenate([np.zeros(len(sample)), truth.weights])
-    return Sample(joint.reshape(len(joint), -1), sample.metric, joint), masses
+    return np.atleast_2d(truth.projection(rules, sample.arguments))

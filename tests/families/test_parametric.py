@@ -41,7 +41,7 @@ def test_the_default_solver_finds_the_closed_form_in_any_unit(given, unit):
     assert (fit.value, fit.exact) == (uproc.u_statistic(X, fit), False)
 
 
-@pytest.mark.parametrize("solver", [None, SGD(400, 200, lambda step: 0.3 / step)], ids=repr)
+@pytest.mark.parametrize("solver", [None, SGD(400, 200, lambda step: 0.3 / step)])
 def test_chosen_pairs_and_masses_weigh_as_they_should(solver):
     family = Parametric(squared, [0, 0], gradient=gradient, solver=solver)
     gaps, tolerance = X[:20] - X[20:], 0.02 if solver else 1e-6

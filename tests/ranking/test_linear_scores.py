@@ -61,7 +61,7 @@ def test_the_optimum_under_atoms_equals_brute_force(kind, n, seed):
     assert optimum.exact
 
 
-@pytest.mark.parametrize(("signal", "decimals"), product([0, 1], [0, 1, 12]))
+@pytest.mark.parametrize(("signal", "decimals"), list(product([0, 1], [0, 1, 12])))
 def test_pruning_keeps_the_optimum_of_many_pairs(signal, decimals):
     rng = np.random.default_rng(decimals)
     whole = (rng.normal(size=(600, 2)) * 10**decimals).round()
@@ -80,7 +80,8 @@ def test_far_from_the_origin_only_the_true_minimum_is_called_exact():
     verdicts = set()
     for seed in range(20):
         X = np.random.default_rng(seed).integers(-9, 9, size=(10, 3)) / 8
-        least, far = (uproc.minimize_risk(X + [by, by, 0], LinearScores()) for by in (0, 1e15))
+        shifted = (np.add(X, [by, by, 0]) for by in (0, 1e15))
+        least, far = (uproc.minimize_risk(each, LinearScores()) for each in shifted)
         assert far.exact == (far.value <= least.value)
         verdicts.add(far.exact)
     assert verdicts == {True, False}

@@ -5,6 +5,7 @@ from uproc.distributions.base import Distribution
 from uproc.distributions.continuous import Continuous
 from uproc.distributions.gaussian import Gaussian
 from uproc.distributions.mixture import Mixture
+from uproc.distributions.numerical import Numerical
 from uproc.distributions.power import Power
 from uproc.distributions.queries import Optimum
 from uproc.distributions.uniform import Uniform
@@ -15,6 +16,7 @@ __all__ = [
     "Distribution",
     "Gaussian",
     "Mixture",
+    "Numerical",
     "Optimum",
     "Power",
     "Uniform",

@@ -11,23 +11,28 @@ from numpy.typing import ArrayLike
 from uproc._checks import Floats, Seed, as_count, as_floats, as_points, frozen
 from uproc._results import MetricLike
 from uproc.distributions.base import Distribution
-from uproc.distributions.cache import Cache
+from uproc.distributions.cache import Cache, metric_key
 from uproc.distributions.exact.finite import FiniteSolver
+from uproc.distributions.exact.finite_kernels import FiniteKernelSolver
 from uproc.distributions.exact.panels import FRACTIONS
 from uproc.distributions.exact.solver import Solver
+from uproc.distributions.population import FEW_POINTS, PopulationSolver
+from uproc.distributions.sobol import sobol_nodes
 from uproc.pairs.diameter import largest_dissimilarity
 from uproc.pairs.distinct import Distinct
 from uproc.pairs.metrics import Metric, as_metric
 from uproc.pairs.sample import MAX_COORDINATE, Sample
 
-_SUPPORTS = Cache(16)
+_SUPPORTS, _SOLVERS = Cache(16), Cache(4)
 
 
 @dataclass(frozen=True, eq=False, repr=False, init=False)
 class Atoms(Distribution):
     """Finitely many points with masses: any data set, as a population whose truth is known.
 
-    Every metric, rule and family is exact. Draws are with replacement.
+    Every metric, rule and kernel is exact, and so is the optimum wherever the family's search is.
+    Draws are with replacement. On many points, an excess costs only the points that changed cell,
+    after a set-up that is shared as for `Numerical`.
 
     Parameters
     ----------
@@ -86,7 +91,22 @@ class Atoms(Distribution):
 
     def _solver(self, metric: Metric) -> Solver:
         points, mass = self._support
-        return FiniteSolver(points.copy(), mass, metric)
+        on_the_line = self._dimension == 1 and metric.axis_power(1)
+        if len(mass) <= FEW_POINTS or on_the_line:
+            return FiniteSolver(points.copy(), mass, metric)
+        key = self._key, metric_key(metric)
+        return _SOLVERS.recall(key, lambda: PopulationSolver(points.copy(), mass, metric))
+
+    def _kernel_solver(self, degree: int) -> FiniteKernelSolver:
+        points, mass = self._support
+        return FiniteKernelSolver(points.copy(), mass)
+
+    def _nodes(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        points, mass = self._support
+        if len(mass) <= count:
+            return points, mass
+        steps = mass.cumsum()[:-1]
+        return sobol_nodes(count, 1, lambda u: points[steps.searchsorted(u[:, 0])], rng)
 
     def _diameter(self, metric: Metric) -> float:
         return largest_dissimilarity(Sample(self._support[0].copy(), metric))

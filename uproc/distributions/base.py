@@ -1,46 +1,82 @@
 """`Distribution`: the public methods, and the hooks through which a subclass answers them."""
 
+import warnings
 from abc import ABC, abstractmethod
-from typing import Any
 from collections.abc import Callable, Hashable
+from dataclasses import replace
+from typing import Any, NamedTuple, cast
+from weakref import WeakSet
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from uproc._checks import Floats, Seed, as_count, as_points
+from uproc._checks import Floats, Seed, as_count, as_points, first_caller_outside
 from uproc._results import EqualByKey, Estimate, Fit, MetricLike, Numbers, one_or_many
 from uproc.distributions.cache import Cache, metric_key
 from uproc.distributions.exact.boxes import diameter_of_boxes
 from uproc.distributions.exact.line import LineSolver
 from uproc.distributions.exact.line_optimum import PROVED
-from uproc.distributions.exact.solver import Parts, Solver, not_exact
-from uproc.distributions.queries import Optimum, read_query, read_rules
+from uproc.distributions.exact.solver import KernelSolver, Parts, RuleSolver, Solver, not_exact
+from uproc.distributions.own_risk import call_with_metric, is_users, own_risks
+from uproc.distributions.queries import Optimum, Rule, RuleList, listed, read_query, read_rules
 from uproc.distributions.simulation import simulate_risks
 from uproc.families import Candidates, Intervals
-from uproc.families.base import Family, as_family
-from uproc.kernels.family import family_key, family_metric
+from uproc.kernels import Kernels
+from uproc.kernels.family import (
+    RuleFamily,
+    as_rule_family,
+    family_degree,
+    family_key,
+    family_metric,
+)
+from uproc.kernels.kernel import KernelList
 from uproc.kernels.kernel_class import first_least
 from uproc.pairs.metrics import Metric, as_metric
 from uproc.partitions import Cuts, Partition
-from uproc.partitions.rules import PartitionLike, Rules
+from uproc.partitions.rules import PartitionLike
 
 _OPTIMA, _RISKS = Cache(512), Cache(256)
+# The results of local searches, so that a rule which beats one is reported.
+_BEST_FOUND: WeakSet[Rule] = WeakSet()
 _MOST_RISKS_KEPT = 10**4
 # Risks that are relatively closer than this leave their difference too few digits.
 _CLOSE = 1e-4
+
+
+class Query(NamedTuple):
+    """The rules, the one rule that the reference stands for, and the metric: None for kernels."""
+
+    rules: RuleList
+    reference: Rule | None
+    metric: Metric | None
 
 
 class Distribution(EqualByKey, ABC):
     """A distribution of points. Subclass it and write `sample`, and `estimate_risk` works.
 
     The other methods are exact: they raise NotImplementedError where they have no formula, and
-    never simulate. In each, `partition` is a rule, a `Fit`, a fitted model or a function. Many come
-    as `Candidates` or a list, and add a first axis to the result. `metric` defaults to that of a
-    `Fit`, else to ``"euclidean"``.
+    never simulate. `Numerical` answers them all by quadrature. A subclass that writes `risk`, for
+    one rule, and `optimum` gets `excess_risk`.
+
+    In each method, `partition` is a rule, a `Fit`, a fitted model, a function or a `Kernel`. Many
+    come as `Candidates`, `Kernels` or a list, and add a first axis to the result. `metric` defaults
+    to that of a `Fit`, else to ``"euclidean"``; kernels take none.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from uproc.distributions import Distribution
+    >>> class Exponential(Distribution):
+    ...     def sample(self, n, *, rng=None):
+    ...         return np.random.default_rng(rng).exponential(size=n)
+    >>> round(Exponential().estimate_risk(lambda x: x > 1, rng=0).value, 2)  # 1 − 2/e
+    0.26
     """
 
     # The solver of mixtures of this kind, above one dimension.
     _formulas: Callable[[Parts, Metric], Solver] | None = None
+    # Whether an optimum that is not exact may stand for its family.
+    _inexact_references = False
 
     @abstractmethod
     def sample(self, n: int, *, rng: Seed = None) -> Floats:
@@ -102,7 +138,9 @@ class Distribution(EqualByKey, ABC):
         rules, _, resolved = self._read(partition, None, metric)
         points = as_points(X, least=1)
         check_dimension(self, points)
-        values = self._solver(resolved).conditional_risks(rules, points)
+        if isinstance(rules, KernelList) and np.ndim(X) == 2:
+            rules = replace(rules, flat=False)
+        values = self._any_solver(resolved, rules).conditional_risks(rules, points)
         values -= self._risks(rules, resolved)[:, None]
         return values if rules.many else values[0]
 
@@ -110,7 +148,7 @@ class Distribution(EqualByKey, ABC):
         self,
         partition: PartitionLike,
         *,
-        reference: PartitionLike | Family | None = None,
+        reference: PartitionLike | RuleFamily | None = None,
         metric: MetricLike | None = None,
     ) -> tuple[Numbers, Numbers]:
         """The two parts of Var W_n = 4ζ₁/n + 2ζ₂/(n(n − 1)).
@@ -125,7 +163,8 @@ class Distribution(EqualByKey, ABC):
         Returns
         -------
         zeta1, zeta2 : float or ndarray of shape (M,)
-            The variance of the projection, and the variance of the kernel less twice that.
+            The variance of the projection, and the variance of the kernel less twice that. For a
+            kernel of degree k, it is less k times that, and Var W_n leads with k²ζ₁/n.
 
         Examples
         --------
@@ -135,29 +174,30 @@ class Distribution(EqualByKey, ABC):
         [180.0, 22.5]
         """
         rules, other, resolved = self._read(partition, reference, metric)
-        solver = self._solver(resolved)
+        solver = self._any_solver(resolved, rules)
         mean, zeta1, square = np.array([solver.moments(rule, other) for rule in rules]).T
-        zetas = np.maximum([zeta1, square - mean**2 - 2 * zeta1], 0.0)
+        degree = rules.degree if isinstance(rules, KernelList) else 2
+        zetas = np.maximum([zeta1, square - mean**2 - degree * zeta1], 0.0)
         return one_or_many(zetas[0], rules.many), one_or_many(zetas[1], rules.many)
 
     def optimum(
-        self, family: Family, *, metric: MetricLike | None = None, rng: Seed = None
+        self, family: RuleFamily, *, metric: MetricLike | None = None, rng: Seed = None
     ) -> Optimum:
-        """The partition of a family with the least risk. It is cached by value.
+        """The rule of a family with the least risk. It is cached by value.
 
         Parameters
         ----------
-        family : Family
+        family : family of partitions or of kernels
             Where to search.
         metric : str or callable, default "euclidean"
             The dissimilarity D.
         rng : seed or numpy.random.Generator, optional
-            For a local search under `Atoms`.
+            For a local search, under `Atoms` or `Numerical`. The default is the seed 0.
 
         Returns
         -------
         Optimum
-            Its `exact` is False unless no partition of the family can do better.
+            Its `exact` is False unless no rule of the family can do better.
 
         Examples
         --------
@@ -166,13 +206,13 @@ class Distribution(EqualByKey, ABC):
         >>> Uniform().optimum(Intervals(2))
         Optimum(partition=Cuts([0.5]), risk=0.0833333, exact=True)
         """
-        family = as_family(family)
-        return self._optimum(family, self._metric(family_metric(family, metric)), rng)
+        name = family_metric(as_rule_family(family), metric)
+        return self._optimum(family, None if name is None else self._metric(name), rng)
 
     def excess_risk(
         self,
         partition: PartitionLike,
-        reference: PartitionLike | Family,
+        reference: PartitionLike | RuleFamily,
         *,
         metric: MetricLike | None = None,
     ) -> Numbers:
@@ -183,7 +223,8 @@ class Distribution(EqualByKey, ABC):
         partition, metric
             See `Distribution`.
         reference : partition or Family
-            A family stands for its optimum, and is refused if that is not exact.
+            A family stands for its optimum, and is refused if that is not exact, unless the
+            distribution is `Numerical`.
 
         Returns
         -------
@@ -198,6 +239,10 @@ class Distribution(EqualByKey, ABC):
         >>> Uniform().excess_risk(Cuts([0.75]), Intervals(2))
         0.0625
         """
+        if reference is None:
+            raise TypeError("reference must be a partition or a family, not None")
+        if is_users(self.risk):
+            return _own_excess(self, partition, reference, metric)
         if type(reference) is Intervals and reference.n_cells == 2:  # What most trials ask.
             rule, name = partition, "euclidean"
             if type(partition) is Fit:
@@ -206,17 +251,8 @@ class Distribution(EqualByKey, ABC):
             one_cut = absolute and type(rule) is Cuts and len(rule.points) == 1
             if one_cut and (known := self._excess_of_cut(rule.points.item())) is not None:
                 return known
-        rules, other, resolved = self._read(partition, reference, metric)
-        if other is None:
-            raise TypeError("reference must be a partition or a family, not None")
-        least = self._risks(Rules([other], many=False), resolved)[0]
-        values = self._risks(rules, resolved) - least
-        for index in np.flatnonzero(abs(values) < _CLOSE * abs(least)):
-            rule = rules.rules[index]
-            values[index] = 0.0 if rule == other else self._solver(resolved).difference(rule, other)
-            if isinstance(reference, Family) and -PROVED * least < values[index] < 0:
-                values[index] = 0.0  # Another optimum, up to rounding.
-        return one_or_many(values, rules.many)
+        query = self._read(partition, reference, metric)
+        return one_or_many(self._excesses(query, reference), query.rules.many)
 
     def diameter(self, *, metric: MetricLike | None = None) -> float:
         """The largest dissimilarity B between two points of the support.
@@ -237,7 +273,7 @@ class Distribution(EqualByKey, ABC):
         self,
         partition: PartitionLike,
         *,
-        reference: PartitionLike | Family | None = None,
+        reference: PartitionLike | RuleFamily | None = None,
         pairs: int = 10**6,
         metric: MetricLike | None = None,
         rng: Seed = None,
@@ -268,55 +304,102 @@ class Distribution(EqualByKey, ABC):
         >>> round(estimate.value, 3), round(estimate.stderr, 4)
         (0.083, 0.0001)
         """
-        rules, other, resolved = self._read(partition, reference, metric)
-        pairs, stream = as_count(pairs, "pairs", least=2), np.random.default_rng(rng)
-        if power := resolved.axis_power(1):
-            self._check_moment(power)
-        results = simulate_risks(lambda n: draw(self, n, stream), rules, other, resolved, pairs)
-        return Estimate(*(one_or_many(result, rules.many) for result in results))
+        query = self._read(partition, reference, metric)
+        results = self._estimates(query, as_count(pairs, "pairs", least=2), rng)
+        return Estimate(*(one_or_many(result, query.rules.many) for result in results))
 
     def _read(
         self, partition: PartitionLike, reference: PartitionLike, metric: MetricLike | None
-    ) -> tuple[Rules, Partition | None, Metric]:
-        """The rules, the one rule that the reference stands for, and the metric."""
+    ) -> Query:
         rules, other, name = read_query(partition, reference, metric)
-        resolved = self._metric(name)
-        if isinstance(other, Family):
+        resolved = None if name is None else self._metric(name)
+        self._check_rules(rules, resolved)
+        if isinstance(other, RuleFamily):
             best = self._optimum(other, resolved, 0)
-            if not best.exact:
-                raise ValueError(
-                    f"the optimum over {other!r} is not exact here, so the family cannot be the "
-                    "reference: pass optimum(family).partition to compare with the best one found"
-                )
+            if not self._inexact_references:
+                _check_exact(best, other)
             (other,) = read_rules(best)
-        return rules, other, resolved
+        return Query(rules, other, resolved)
 
-    def _risks(self, rules: Rules, metric: Metric) -> Floats:
+    def _risks(self, rules: RuleList, metric: Metric | None) -> Floats:
         """W of each rule, in an array that is shared with later callers."""
-        key = self._key, rules.key if len(rules) <= _MOST_RISKS_KEPT else None, metric_key(metric)
-        return _RISKS.recall(key, lambda: self._solver(metric).risks(rules))
+        rules_key = rules.key if len(rules) <= _MOST_RISKS_KEPT else None
+        key = self._key, rules_key, self._metric_key(metric)
+        return _RISKS.recall(key, lambda: self._any_solver(metric, rules).risks(rules))
 
-    def _optimum(self, family: Family, metric: Metric, rng: Seed) -> Optimum:
-        # Drawn whether or not a search follows, so that the caller's stream never depends on that.
-        if rng is not None and type(rng) is not int:
-            rng = np.random.default_rng(rng).integers(2**63)
-        slot: list[tuple[Seed, Optimum]] = _OPTIMA.slot(
-            (self._key, family_key(family), metric_key(metric))
-        )
-        for seed, found in slot[:]:
-            if found.exact or seed == rng:
-                return found
-        if type(family) is Candidates:
-            values = self._risks(read_rules(family), metric)
-            index = first_least(values)
-            best = Optimum(family[index], float(values[index]), True)
+    def _excesses(self, query: Query, reference: object) -> Floats:
+        rules, other, metric = query
+        solver = self._any_solver(metric, rules)
+        if solver.cheap_differences:
+            values = np.array([solver.difference(rule, other) for rule in rules])
+            rounding = 1e-15
         else:
-            solver, rule, exact = self._solver(metric), self._known_optimum(family, metric), True
-            if rule is None:
-                rule, exact = solver.search(family, np.random.default_rng(rng))
-            best = Optimum(rule, float(solver.risks(Rules([rule], many=False))[0]), exact)
-        slot[:] = [(rng, best)]
+            least = self._risks(listed([other], rules), metric)[0]
+            values, rounding = self._risks(rules, metric) - least, PROVED * abs(least)
+            for index, rule in enumerate(rules):
+                if abs(values[index]) < _CLOSE * abs(least):
+                    values[index] = 0.0 if rule == other else solver.difference(rule, other)
+        if isinstance(reference, RuleFamily):  # Another exact optimum, up to rounding.
+            values[(-rounding < values) & (values < 0)] = 0.0
+        elif values.min() < 0 and other in _BEST_FOUND:
+            warnings.warn(
+                "an excess is negative: the reference came from a local search, and this rule does "
+                "better. If it is of the same family, search again with another rng",
+                stacklevel=first_caller_outside(),
+            )
+        return values
+
+    def _estimates(self, query: Query, pairs: int, rng: Seed) -> tuple[Floats, Floats]:
+        stream = np.random.default_rng(rng)
+        if query.metric and (power := query.metric.axis_power(1)):
+            self._check_moment(power)
+        return simulate_risks(lambda n: draw(self, n, stream), *query, pairs)
+
+    def _optimum(self, family: RuleFamily, metric: Metric | None, rng: Seed) -> Optimum:
+        # Drawn whether or not a search follows, so that the caller's stream never depends on that.
+        own_seed = rng is None or type(rng) is int
+        seed = cast(int, rng or 0) if own_seed else int(np.random.default_rng(rng).integers(2**63))
+        slot: list[tuple[int, Optimum]] = _OPTIMA.slot(
+            (self._key, family_key(family), self._metric_key(metric))
+        )
+        for used, found in slot[:]:
+            # A user's loss may read variables that have changed since.
+            current = metric is not None or self._risks(read_rules(found), None)[0] == found.risk
+            if current and (found.exact or used == seed):
+                return found
+        rule, risk, exact = self._search(family, metric, seed)
+        best = Optimum(rule, risk, exact and not self._inexact_references)
+        if not exact:
+            _BEST_FOUND.add(rule)
+        slot[:] = [(seed, best)]
         return best
+
+    def _search(
+        self, family: RuleFamily, metric: Metric | None, seed: int
+    ) -> tuple[Any, float, bool]:
+        if type(family) is Candidates or isinstance(family, Kernels):
+            rules = read_rules(family)
+            values = self._risks(rules, metric)
+            index = first_least(values)
+            rule = family[index] if type(family) is Candidates else list(rules)[index]
+            return rule, float(values[index]), True
+        solver = self._any_solver(metric, family)
+        if metric is not None and (known := self._known_optimum(family, metric)) is not None:
+            return known, float(solver.risks(read_rules(known))[0]), True
+        return solver.optimum(family, seed)
+
+    def _any_solver(self, metric: Metric | None, of: RuleList | RuleFamily) -> RuleSolver[Any, Any]:
+        if metric is not None:
+            return self._solver(metric)
+        degree = family_degree(of) if isinstance(of, RuleFamily) else cast(KernelList, of).degree
+        return self._kernel_solver(degree)
+
+    def _metric_key(self, metric: Metric | None) -> Hashable | None:
+        return "kernels" if metric is None else metric_key(metric)
+
+    def _check_rules(self, rules: RuleList, metric: Metric | None) -> None:
+        """Refuse rules that do not fit, before any costly set-up."""
+        return None
 
     @property
     def _dimension(self) -> int | None:
@@ -331,7 +414,14 @@ class Distribution(EqualByKey, ABC):
             raise not_exact(f"{type(self).__name__} has no exact formulas")
         return formulas([(1.0, self)], metric)
 
-    def _known_optimum(self, family: Family, metric: Metric) -> Partition | None:
+    def _kernel_solver(self, degree: int) -> KernelSolver:
+        raise not_exact("the truth of Kernels is exact under Atoms, and of scores under a Gaussian")
+
+    def _nodes(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        """At most `count` points and their masses, whose weighted mean of anything is unbiased."""
+        return draw(self, count, rng), np.full(count, 1 / count)
+
+    def _known_optimum(self, family: RuleFamily, metric: Metric) -> Partition | None:
         """The optimum, where it has a closed form."""
         return None
 
@@ -352,6 +442,49 @@ class Distribution(EqualByKey, ABC):
 
     def _diameter(self, metric: Metric) -> float:
         return diameter_of_boxes(*self._corners(), metric)
+
+
+def _check_exact(best: Optimum, family: RuleFamily) -> None:
+    if not best.exact:
+        raise ValueError(
+            f"the optimum over {family!r} is not exact here, so the family cannot be the "
+            "reference: pass optimum(family).partition to compare with the best one found"
+        )
+
+
+def _own_excess(
+    truth: Distribution, partition: object, reference: object, metric: MetricLike | None
+) -> Numbers:
+    """The excess under a subclass that has written its own `risk`."""
+    rules, other, name = read_query(partition, reference, metric)
+    if isinstance(other, RuleFamily):
+        best = call_with_metric(truth.optimum, other, name)
+        if not isinstance(best, Optimum):
+            raise TypeError(
+                f"{type(truth).__name__}.optimum must return Optimum(rule, risk, exact), "
+                f"not {type(best).__name__}"
+            )
+        _check_exact(best, other)
+        least = best.risk
+    else:
+        least = own_risks(truth.risk, listed([other], rules), name)[0]
+    return one_or_many(own_risks(truth.risk, rules, name) - least, rules.many)
+
+
+def projection_variance(
+    truth: Distribution, rule: object, family: RuleFamily, metric: MetricLike | None
+) -> float:
+    """ζ₁ of the rule's kernel less the optimum's: the first of the `variances`, at less cost."""
+    if is_users(truth.variances):
+        return float(truth.variances(rule, reference=family, metric=metric)[0])
+    rules, reference, resolved = truth._read(rule, family, metric)
+    return truth._any_solver(resolved, rules).projection_variance(next(iter(rules)), reference)
+
+
+def lay_nodes(truth: Distribution, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """The nodes of one quadrature. A subclass with its own `sample` gets independent draws."""
+    own_sampler = is_users(truth.sample)
+    return Distribution._nodes(truth, count, rng) if own_sampler else truth._nodes(count, rng)
 
 
 def check_dimension(truth: Distribution, points: Floats) -> None:

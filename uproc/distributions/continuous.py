@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from uproc._checks import Floats, Seed, as_count, as_number
+from uproc._checks import Floats, Seed, as_count, as_number, as_points
 from uproc.distributions import mesh
 from uproc.distributions.base import Distribution
 from uproc.distributions.cache import Cache
+from uproc.distributions.sobol import sobol_nodes
 
 _STANDARD_FORMS = Cache(64)
 _NEWER_NAMES = {"support": "support", "cdf": "cdf", "sf": "ccdf", "ppf": "icdf"}
@@ -169,8 +170,8 @@ class Continuous(Distribution):
         if not isinstance(law, stats.rv_continuous):
             raise TypeError(
                 "dist must be a frozen continuous distribution, such as scipy.stats.gamma(2), not "
-                f"{type(dist).__name__}; a discrete one is Atoms, and a class needs its call, as in "
-                "scipy.stats.Normal()"
+                f"{type(dist).__name__}; a discrete one is Atoms, and a class needs its call, "
+                "as in scipy.stats.Normal()"
             )
         names = [*(law.shapes or "").replace(",", " ").split(), "loc", "scale"]
         given = {"loc": 0, "scale": 1, **dict(zip(names, dist.args, strict=False)), **dist.kwds}
@@ -207,6 +208,10 @@ class Continuous(Distribution):
 
     def _check_moment(self, order: int) -> None:
         self._standard.check_moment(order)
+
+    def _nodes(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        z, masses = sobol_nodes(count, 1, self._standard.quantiles, rng)
+        return as_points(self._loc + self._scale * z, f"the quantiles of {self!r}"), masses
 
     def _corners(self) -> tuple[Floats, Floats]:
         ends = self._loc + self._scale * np.array([[self._standard.low], [self._standard.high]])

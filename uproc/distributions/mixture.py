@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 
 from uproc._checks import Floats, Seed
 from uproc.distributions.atoms import Atoms, as_weights, draw_indices
-from uproc.distributions.base import Distribution, draw
+from uproc.distributions.base import Distribution, draw, lay_nodes
 from uproc.distributions.exact.boxes import BoxSolver
 from uproc.distributions.exact.line import LineSolver
-from uproc.distributions.exact.solver import Solver, not_exact
+from uproc.distributions.exact.solver import KernelSolver, Solver, not_exact
 from uproc.distributions.gaussian import Gaussian, gaussian_solver
 from uproc.distributions.uniform import Uniform
 from uproc.pairs.metrics import Metric
@@ -106,7 +106,7 @@ class Mixture(Distribution):
     def _solver(self, metric: Metric) -> Solver:
         if self._as_atoms:
             return self._as_atoms._solver(metric)
-        if all(leaf._dimension == 1 for _, leaf in self._leaves):
+        if all(leaf._dimension == 1 and hasattr(leaf, "_knots") for _, leaf in self._leaves):
             atoms = any(isinstance(leaf, Atoms) for _, leaf in self._leaves)
             return LineSolver(self._leaves, metric, atoms=atoms)
         if self._all(Uniform):
@@ -117,6 +117,23 @@ class Mixture(Distribution):
             "a mixture is exact for built-in parts on the line, and elsewhere if they are all "
             "boxes, all Gaussians or all Atoms"
         )
+
+    def _kernel_solver(self, degree: int) -> KernelSolver:
+        return (self._as_atoms or super())._kernel_solver(degree)
+
+    def _nodes(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        weights = np.array([weight for weight, _ in self._leaves])
+        if len(weights) > count:
+            raise ValueError(f"points is too few for a mixture of {len(weights):,} parts: raise it")
+        # Sobol' points are balanced in powers of two: double the part with the heaviest points.
+        counts = np.ones(len(weights), np.intp)
+        while (fits := counts <= count - counts.sum()).any():
+            counts[(fits * weights / counts).argmax()] *= 2
+        leaves = zip(self._leaves, counts.tolist(), strict=True)
+        nodes = [(weight, *lay_nodes(leaf, size, rng)) for (weight, leaf), size in leaves]
+        _common_dimension(points.shape[1] for _, points, _ in nodes)
+        masses = np.concatenate([weight * mass for weight, _, mass in nodes])
+        return np.concatenate([points for _, points, _ in nodes]), masses
 
     def _check_moment(self, order: int) -> None:
         for _, leaf in self._leaves:

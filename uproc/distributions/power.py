@@ -8,7 +8,9 @@ import numpy as np
 from uproc._checks import Floats, Seed, as_count, as_number
 from uproc.distributions.base import Distribution
 from uproc.distributions.exact.panels import FRACTIONS
-from uproc.families import Family, Intervals
+from uproc.distributions.sobol import sobol_nodes
+from uproc.families import Intervals
+from uproc.kernels.family import RuleFamily
 from uproc.pairs.metrics import Metric
 from uproc.partitions import Cuts, Partition
 
@@ -47,7 +49,10 @@ class Power(Distribution):
 
     def sample(self, n: int, *, rng: Seed = None) -> Floats:
         """Draw independent points. See `Distribution.sample`."""
-        u = np.random.default_rng(rng).random(as_count(n, "n", least=0))
+        return self._quantiles(np.random.default_rng(rng).random(as_count(n, "n", least=0)))
+
+    def _quantiles(self, u: Floats) -> Floats:
+        """Written over `u`."""
         u *= 2
         u -= 1
         if self.alpha < 1:
@@ -60,7 +65,10 @@ class Power(Distribution):
     def _key(self) -> Hashable:
         return type(self), self.alpha
 
-    def _known_optimum(self, family: Family, metric: Metric) -> Partition | None:
+    def _nodes(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        return sobol_nodes(count, 1, self._quantiles, rng)
+
+    def _known_optimum(self, family: RuleFamily, metric: Metric) -> Partition | None:
         return Cuts([0.0]) if family == Intervals(2) else None
 
     def _excess_of_cut(self, cut: float) -> float:

@@ -6,28 +6,30 @@ from itertools import chain
 import numpy as np
 
 from uproc._checks import Floats
+from uproc.distributions.queries import Rule, RuleList, listed
 from uproc.pairs.chosen import half_sample
-from uproc.pairs.metrics import Metric
+from uproc.pairs.metrics import Metric, as_metric
 from uproc.pairs.sample import Sample
-from uproc.partitions import Partition
 from uproc.partitions.kernel_class import PartitionKernels
 from uproc.partitions.rules import Rules
 
 
 def simulate_risks(
     draw: Callable[[int], Floats],
-    rules: Rules,
-    reference: Partition | None,
-    metric: Metric,
+    rules: RuleList,
+    reference: Rule | None,
+    metric: Metric | None,
     pairs: int,
 ) -> tuple[Floats, Floats]:
-    """The mean of h, or of h − h_reference, on independent pairs, and its standard error."""
-    listed = Rules([reference, *rules] if reference else list(rules), many=True)
+    """The mean of h, or of h − h_reference, on independent tuples, and its standard error."""
+    every = listed([reference, *rules], rules) if reference else rules
+    degree = 2 if isinstance(every, Rules) else every.degree
     done, batch, mean, squares = 0, 1024, np.zeros(len(rules)), np.zeros(len(rules))
     while done < pairs:
         count = min(batch, pairs - done)
-        sample, pairs_drawn = Sample(draw(2 * count), metric), half_sample(2 * count)
-        rows = chain.from_iterable(PartitionKernels(listed, sample).values(pairs_drawn))
+        sample = Sample(draw(degree * count), as_metric(metric))
+        kernels = PartitionKernels(every, sample) if isinstance(every, Rules) else every.on(sample)
+        rows = chain.from_iterable(kernels.values(half_sample(len(sample), degree)))
         baseline = next(rows) if reference else 0.0
         for row, values in enumerate(kernel - baseline for kernel in rows):
             step = values.mean() - mean[row]

@@ -11,7 +11,9 @@ from uproc._results import Numbers
 from uproc.distributions.base import Distribution
 from uproc.distributions.exact.boxes import BoxSolver
 from uproc.distributions.exact.panels import FRACTIONS
-from uproc.families import Family, Intervals, Trees
+from uproc.distributions.sobol import sobol_nodes
+from uproc.families import Intervals, Trees
+from uproc.kernels.family import RuleFamily
 from uproc.pairs.metrics import Metric
 from uproc.pairs.sample import MAX_COORDINATE
 from uproc.partitions import Cuts, Partition, Tree
@@ -71,7 +73,11 @@ class Uniform(Distribution):
     def _dimension(self) -> int:
         return 1 if isinstance(self.low, float) else len(self.low)
 
-    def _known_optimum(self, family: Family, metric: Metric) -> Partition | None:
+    def _nodes(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        widths = self.high - self.low
+        return sobol_nodes(count, self._dimension, lambda u: self.low + widths * u, rng)
+
+    def _known_optimum(self, family: RuleFamily, metric: Metric) -> Partition | None:
         if family == Trees(2):  # The middle of the longest side.
             low, high = np.atleast_1d(self.low, self.high)
             axis = int((high - low).argmax())

@@ -28,6 +28,8 @@ class WeightedPairs:
     _edges: tuple[Ints, Ints, Floats] | None
     # How the points were merged, or None where they were not.
     _distinct: Distinct | None
+    # Whether the points are those of a distribution, and not a sample.
+    _population: bool = False
 
     def __len__(self) -> int:
         return len(self._sample)
@@ -137,7 +139,12 @@ def all_pairs(sample: Sample, mass: Floats | None = None, *, merge: bool = True)
     if not merge:
         return WeightedPairs(sample, np.ones(len(sample)) if mass is None else mass, None, None)
     distinct = Distinct(sample, mass)
-    return WeightedPairs(distinct.sample, distinct.mass, None, distinct)
+    return WeightedPairs(distinct.sample, distinct.mass, None, distinct, mass is not None)
+
+
+def is_population(pairs: WeightedPairs) -> bool:
+    """Whether the search is for the optimum of a distribution, which is made only once."""
+    return pairs._population
 
 
 def points_of_rows(pairs: WeightedPairs, rows: Ints) -> Ints:

@@ -16,6 +16,7 @@ from uproc.pairs.sample import Sample, slices
 #: The relative gap between h(x, x') and h(x', x) that rounding can explain.
 ASYMMETRY = 1e-9
 MOST_PAIR_EVALUATIONS = 10**12
+_SAMPLE = "use Numerical(atoms) or estimate_risk, which sample them, or fewer atoms"
 
 
 class FunctionKernel(KernelClass):
@@ -68,14 +69,14 @@ class FunctionKernel(KernelClass):
 
     def expectation(self, masses: Floats) -> float:
         """E h(X, X', …), for independent draws of the rows with these probabilities."""
-        self._check_draws(math.comb(np.count_nonzero(masses) + self.degree - 1, self.degree))
+        self.check_draws(masses)
         draws = all_draws(masses, self.degree, self.batch)
         return float(sum((self.checked(tuples) * chance).sum() for tuples, chance in draws))
 
     def conditional_expectations(self, rows: Ints, masses: Floats) -> Floats:
         """E h(x, X', …) for the point x of each of these rows, with draws as in `expectation`."""
         held = int(np.count_nonzero(masses))
-        self._check_draws(len(rows) * math.comb(held + self.degree - 2, self.degree - 1))
+        self._check_count(len(rows) * math.comb(held + self.degree - 2, self.degree - 1), _SAMPLE)
         out = np.zeros(len(rows))
         for others, chance in all_draws(masses, self.degree - 1, self.batch):
             for part in slices(len(rows), self.batch // len(chance)):
@@ -92,8 +93,10 @@ class FunctionKernel(KernelClass):
             "sample the tuples, or use fewer rows",
         )
 
-    def _check_draws(self, count: int) -> None:
-        self._check_count(count, "use estimate_risk, which samples them, or fewer atoms")
+    def check_draws(self, masses: Floats) -> None:
+        """Refuse a sum over all draws of the rows that would not finish."""
+        held = int(np.count_nonzero(masses))
+        self._check_count(math.comb(held + self.degree - 1, self.degree), _SAMPLE)
 
     def _check_count(self, count: int, way_out: str) -> None:
         most = MOST_PAIR_EVALUATIONS if self.degree == 2 else self.most_evaluations

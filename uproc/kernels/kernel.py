@@ -1,6 +1,6 @@
 """One symmetric kernel, as a rule."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -149,6 +149,9 @@ class KernelList:
 
     def __len__(self) -> int:
         return len(self.kernels)
+
+    def __iter__(self) -> Iterator[Kernel]:
+        return iter(self.kernels)
 
     @property
     def degree(self) -> int:

@@ -26,6 +26,8 @@ class WeightedTuples:
     masses: Floats | None = None
     #: Some tuples, and a weight of either sign for each. The objective is then Σ weight · h.
     listed: tuple[Tuples, Floats] | None = None
+    #: Whether the result will be a reference, which the noise of a stochastic solver would spoil.
+    is_reference: bool = False
 
     def total(self, kernel: Kernel) -> float:
         """The objective at this kernel."""

@@ -118,6 +118,27 @@ def fill_block(code: int, A: Floats, B: Floats, out: Floats) -> None:
 
 
 @jit
+def nearest_rows(code: int, A: Floats, B: Floats) -> Ints:
+    """For each row of `B`, the nearest row of `A`, and the first of them in a tie."""
+    tile = aligned_zeros(WIDTH * A.shape[1]).reshape(WIDTH // LANES, A.shape[1], LANES)
+    values, least = aligned_zeros(4 * WIDTH).reshape(4, WIDTH), aligned_zeros(WIDTH)
+    out = np.zeros(len(B), np.intp)
+    for left in range(0, len(B), WIDTH):
+        count, nearest = min(WIDTH, len(B) - left), out[left:]
+        _load_tile(B, left, count, tile)
+        least[:] = np.inf
+        for top in range(0, len(A), 4):
+            for strip in range((count + LANES - 1) // LANES):
+                _strip(code, A, top, tile[strip], values, strip * LANES)
+            for row in range(top, min(top + 4, len(A))):
+                source = values[row - top]
+                for j in range(count):
+                    value, so_far, best = source[j], least[j], nearest[j]
+                    nearest[j], least[j] = (row, value) if value < so_far else (best, so_far)
+    return out
+
+
+@jit
 def as_strips(points: Floats) -> Floats:
     """All the points as one long tile, for a search that meets them again and again."""
     count, dimension = (len(points) + LANES - 1) // LANES, points.shape[1]
@@ -173,6 +194,28 @@ def range_sums(code: int, A: Floats, B: Floats, mass: Floats, low: Ints, high: I
                 row, first, end, total = values[i - top], low[i] - left, high[i] - left, 0.0
                 for j in range(WIDTH):
                     total += row[j] * weights[j] if (first <= j) & (j < end) else 0.0
+                out[i] += total
+    return out
+
+
+@vector_jit
+def weighted_sums(code: int, A: Floats, B: Floats, mass: Floats) -> Floats:
+    """For each i, Σ_j mass[j] · D(A[i], B[j]), with bits that do not depend on the other rows."""
+    tile = aligned_zeros(WIDTH * A.shape[1]).reshape(WIDTH // LANES, A.shape[1], LANES)
+    values, weights = aligned_zeros(4 * WIDTH).reshape(4, WIDTH), aligned_zeros(WIDTH)
+    out = np.zeros(len(A))
+    for left in range(0, len(B), WIDTH):
+        count = min(WIDTH, len(B) - left)
+        _load_tile(B, left, count, tile)
+        for j in range(WIDTH):
+            weights[j] = mass[left + j] if j < count else 0.0
+        for top in range(0, len(A), 4):
+            for strip in range((count + LANES - 1) // LANES):
+                _strip(code, A, top, tile[strip], values, strip * LANES)
+            for i in range(top, min(top + 4, len(A))):
+                row, total = values[i - top], 0.0
+                for j in range(WIDTH):
+                    total += row[j] * weights[j]
                 out[i] += total
     return out
 

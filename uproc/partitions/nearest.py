@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike
 
 from uproc._checks import Floats, Ints, as_floats, as_points, frozen
 from uproc._results import MetricLike
+from uproc._threads import map_threads
+from uproc.pairs import tiles
 from uproc.pairs.matrix import as_square
 from uproc.pairs.metrics import Metric, Precomputed, as_metric, is_precomputed
 from uproc.pairs.sample import Sample, slices
@@ -69,6 +71,13 @@ class Nearest(Partition):
         if is_precomputed(self.metric):
             return self._nearest_column(points, slice(None))
         self._check_dimension(points, self.centers.shape[1])
+        if (code := self._metric.code) is not None:
+            centres, rows = self.centers.copy(), np.require(points, requirements=["C", "W"])
+            parts = map_threads(
+                lambda part: tiles.nearest_rows(code, centres, rows[part]),
+                slices(len(rows), max(1024, 2**22 // self.n_cells)),
+            )
+            return np.concatenate([np.empty(0, np.intp), *parts])
         labels = np.empty(len(points), np.intp)
         for part in slices(len(points), max(1, 2**17 // self.n_cells)):
             distances = self._metric.block(self.centers, points[part])

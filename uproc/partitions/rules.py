@@ -44,6 +44,11 @@ class Rules:
         """The metric of each `Fit` among the rules."""
         return self._metrics
 
+    @property
+    def columns(self) -> Collection[Columns]:
+        """The columns on which the fits among the rules were made."""
+        return self._columns
+
     def metric(self, given: MetricLike | None) -> MetricLike:
         """The metric that was given, else that of the fits, else the Euclidean."""
         if given is not None:

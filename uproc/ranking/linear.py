@@ -23,8 +23,8 @@ class LinearScores(KernelFamily):
     The search is exact for one feature and, by an angular sweep, for two: over all pairs of up to
     50,000 rows, or over any chosen pairs. Pairs that are parallel up to the rounding of their
     coordinates count as parallel, and the result is not called exact where floats have too few
-    digits to compute the best score. With more features the search is local. The weights have
-    length 1.
+    digits to compute the best score. With more features, and for the optimum of a distribution on
+    more rows, the search is local. The weights have length 1.
 
     See Also
     --------
@@ -51,7 +51,7 @@ class LinearScores(KernelFamily):
         (n, dimension), comparisons = features.shape, _comparisons(objective, responses)
         if dimension == 1:
             return Score([1 if comparisons.agreement(features[:, 0]) >= 0 else -1]), True
-        if dimension > 2:
+        if dimension > 2 or (objective.masses is not None and n > MAX_SWEPT_ROWS):
             return Score(good_weights(features, comparisons, rng)), False
         if objective.listed is None and n > MAX_SWEPT_ROWS:
             raise ValueError(

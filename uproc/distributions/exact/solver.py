@@ -1,13 +1,14 @@
-"""The interface between a distribution and the formulas for its risks under one metric."""
+"""The interface between a distribution and the formulas for its risks."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any, Generic, TypeAlias, TypeVar
 
 import numpy as np
 
 from uproc._checks import Floats
 from uproc.families.base import Family
+from uproc.kernels.kernel import Kernel, KernelList
 from uproc.partitions import Partition
 from uproc.partitions.rules import Rules
 
@@ -15,37 +16,65 @@ from uproc.partitions.rules import Rules
 KernelMoments: TypeAlias = tuple[float, float, float]
 # A mixture: the weight and the distribution of each part.
 Parts: TypeAlias = Sequence[tuple[float, Any]]
+Many = TypeVar("Many")
+One = TypeVar("One")
 
 
-class Solver(ABC):
-    """Exact answers for one distribution and one metric."""
+class RuleSolver(ABC, Generic[Many, One]):
+    """The answers of one distribution, for partitions under one metric or for kernels."""
 
     #: The families whose optimum is known, in the words of the refusal.
     searchable: str
+    #: Whether a `difference` costs less than a risk.
+    cheap_differences = False
 
     @abstractmethod
-    def risks(self, rules: Rules) -> Floats:
+    def risks(self, rules: Many) -> Floats:
         """W of each rule."""
 
     @abstractmethod
-    def conditional_risks(self, rules: Rules, points: Floats) -> Floats:
+    def conditional_risks(self, rules: Many, points: Floats) -> Floats:
         """E h(x, X'), with a row for each rule and a column for each point."""
 
     @abstractmethod
-    def moments(self, rule: Partition, reference: Partition | None) -> KernelMoments:
+    def moments(self, rule: One, reference: One | None) -> KernelMoments:
         """The moments of h_rule, or of h_rule − h_reference."""
 
     @abstractmethod
-    def difference(self, rule: Partition, reference: Partition) -> float:
+    def difference(self, rule: One, reference: One) -> float:
         """W(rule) − W(reference), from the pairs on which the two disagree."""
 
-    def search(self, family: Family, rng: np.random.Generator) -> tuple[Partition, bool]:
-        """The best partition of a family other than `Candidates`, and whether that is proved."""
-        raise NotImplementedError(
+    @abstractmethod
+    def optimum(self, family: Any, seed: int) -> tuple[One, float, bool]:
+        """The best rule of a family that is no list, its risk, and whether it is proved best."""
+
+    def projection_variance(self, rule: One, reference: One) -> float:
+        """ζ₁ of h_rule − h_reference, which may cost less than all the `moments`."""
+        return self.moments(rule, reference)[1]
+
+    def unknown_optimum(self, family: object) -> NotImplementedError:
+        """The refusal of a family that is not `searchable`."""
+        return NotImplementedError(
             f"the optimum over {family!r} is not known for this distribution, only over "
             f"{self.searchable}: list some partitions as Candidates, or compare them with "
             "estimate_risk; Numerical(distribution) searches any family"
         )
+
+
+class Solver(RuleSolver[Rules, Partition]):
+    """The answers for partitions."""
+
+    def optimum(self, family: Family, seed: int) -> tuple[Partition, float, bool]:
+        """The result of `search`, with its risk."""
+        rule, exact = self.search(family, np.random.default_rng(seed))
+        return rule, float(self.risks(Rules([rule], many=False))[0]), exact
+
+    def search(self, family: Family, rng: np.random.Generator) -> tuple[Partition, bool]:
+        """The best partition of a family other than `Candidates`, and whether that is proved."""
+        raise self.unknown_optimum(family)
+
+
+KernelSolver: TypeAlias = RuleSolver[KernelList, Kernel]
 
 
 def not_exact(what: str) -> NotImplementedError:

@@ -9,12 +9,12 @@ from uproc._checks import Bools, Floats
 from uproc._threads import map_threads
 from uproc.families.base import Family, Signs
 from uproc.families.half_spaces.margin import widest
-from uproc.families.half_spaces.sweep import Sweep
+from uproc.families.half_spaces.sweep import MAX_POINTS, Sweep
 from uproc.families.shared.limits import usable_cells
 from uproc.families.shared.scan import Scan
 from uproc.families.shared.weights import pair_keys
 from uproc.families.voronoi.centres import good_centres
-from uproc.families.weighted import WeightedPairs, on_rows
+from uproc.families.weighted import WeightedPairs, is_population, on_rows
 from uproc.pairs.chosen import half_sample
 from uproc.pairs.metrics import as_metric
 from uproc.pairs.sample import Sample, slices
@@ -30,8 +30,8 @@ class HalfSpaces(Family):
     The search is exact on the line and, for up to 30,000 distinct points, in the plane. There,
     points that lie on a line up to the rounding of their coordinates count as collinear, and the
     result is not called exact where a float has too few digits to find or to state the best line.
-    In more dimensions the search is local. Of the hyperplanes that part the points alike, it
-    returns the one of largest margin.
+    In more dimensions, and for the optimum of a distribution on more points, the search is local.
+    Of the hyperplanes that part the points alike, it returns the one of largest margin.
 
     Examples
     --------
@@ -107,6 +107,8 @@ class HalfSpaces(Family):
 
 
 def _is_swept(pairs: WeightedPairs) -> bool:
+    if is_population(pairs) and len(pairs) > MAX_POINTS:
+        return False
     return pairs.points.shape[1] == 2 and len(pairs) > 1
 
 

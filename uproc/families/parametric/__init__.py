@@ -1,7 +1,7 @@
 """Kernels with continuous parameters."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from uproc._checks import accepts, as_floats
 from uproc._results import Fit, kernel_fit
 from uproc.families.parametric.loss import Loss, ParametricKernel
-from uproc.families.parametric.quasi_newton import minimise
+from uproc.families.parametric.quasi_newton import MAX_TUPLES, minimise
 from uproc.families.parametric.sgd import SGD, descend
 from uproc.kernels.kernel import as_degree, as_range, kernel_on
 from uproc.kernels.search import KernelFamily, WeightedTuples
@@ -42,7 +42,8 @@ class Parametric(KernelFamily):
         Bounds on the loss, for every θ and over the whole space.
     solver : SGD, optional
         The default is SciPy's L-BFGS-B, on up to 10⁸ tuples. Without `gradient`, Powell's method
-        goes on from where that stops, so that a loss may have steps.
+        goes on from where that stops, so that a loss may have steps. The optimum of a distribution
+        uses the default wherever it can.
 
     See Also
     --------
@@ -98,11 +99,22 @@ class Parametric(KernelFamily):
     def _kernel_range(self) -> tuple[float, float] | None:
         return self._loss.range
 
+    @property
+    def _key(self) -> Hashable | None:
+        # The loss may read variables that change, so a cached optimum is checked before its use.
+        functions = self._loss.function, self._loss.gradient
+        if not all(isinstance(function, Hashable) for function in functions):
+            return None
+        return self._loss, self._start.shape, self._start.tobytes()
+
     def _search(
         self, objective: WeightedTuples, rng: np.random.Generator
     ) -> tuple[ParametricKernel, bool]:
         self._loss.check_gradient(self._start, objective.sample)
-        if self._solver is None:
+        within_reach = objective.listed is not None or (
+            math.comb(len(objective.sample), self._loss.degree) <= MAX_TUPLES
+        )
+        if self._solver is None or (objective.is_reference and within_reach):
             theta = minimise(self._loss, self._start, objective)
         else:
             theta = descend(self._solver, self._loss, self._start, objective, rng)

@@ -31,6 +31,9 @@ _STAGES = [(12, 3), (4, 8), (1, 32)]
 _MOST_MOVED = 200
 # On this few points the total has many local minima, and twice the starts cost little.
 _FEW_POINTS = 2_000
+# A subsample may favour the wrong local minimum, so all the points choose among a few.
+_MOST_SUBSAMPLES = 3
+_MOST_POLISHES = 4
 # Builds the objective for the labels of a start.
 _Objective = Callable[[Ints], ListedObjective | MatrixObjective]
 
@@ -52,8 +55,13 @@ def good_centres(
             starts = _seeded_centres(space, pairs.masses, cells, rng)
         return _race(space, starts, partial(ListedObjective, edges, one_cell), rng)
     if len(pairs) > weights.MATRIX_POINTS:
-        chosen, fewer = weights.thinned(pairs, weights.MATRIX_POINTS, rng)
-        return _polished(pairs, space, good_centres(fewer, space[chosen], cells, rng), rng)
+        count = min(len(pairs) // weights.MATRIX_POINTS, _MOST_SUBSAMPLES)
+        found = []
+        for _ in range(count):
+            chosen, fewer = weights.thinned(pairs, weights.MATRIX_POINTS, rng)
+            own_space = fewer.sample if space is pairs.sample else space[chosen]
+            found.append(good_centres(fewer, own_space, cells, rng))
+        return _polished(pairs, space, found, rng)
     starts = _seeded_centres(space, pairs.masses, cells, rng)
     if euclidean.applies(pairs, space, starts):
         if len(pairs) <= _FEW_POINTS:
@@ -173,27 +181,43 @@ def _seeded_centres(space: Sample, mass: Floats, cells: int, rng: np.random.Gene
 
 
 def _polished(
+    pairs: WeightedPairs, space: Sample, found: list[Floats], rng: np.random.Generator
+) -> Floats:
+    """The best of the centres `found`, improved on more points than a matrix holds."""
+    if not space.precomputed:
+        found = [*found, found[0].copy()]
+        lloyd(space.points.T.copy(), pairs.masses, found[-1])
+    totals = [float(pairs.total(nearest(space, centres))) for centres in found]
+    centres, total = found[np.argmin(totals)], min(totals)
+    for _ in range(_MOST_POLISHES):
+        moved = _moved_near_boundaries(pairs, space, centres, rng)
+        gain = total - float(pairs.total(nearest(space, moved)))
+        if gain > 0:  # It may not be, if points that were taken to be fixed have moved.
+            centres, total = moved, total - gain
+        if gain < 0.1 * total / len(pairs):  # Far below what the choice of points does to it.
+            break
+    return centres
+
+
+def _moved_near_boundaries(
     pairs: WeightedPairs, space: Sample, centres: Floats, rng: np.random.Generator
 ) -> Floats:
-    """Improve centres on more points than a matrix holds: only those near a boundary may move."""
-    total = pairs.total(nearest(space, centres))
-    if not space.precomputed:
-        means = centres.copy()
-        lloyd(space.points.T.copy(), pairs.masses, means)
-        if (other := pairs.total(nearest(space, means))) < total:
-            centres, total = means, other
-    for _ in range(2):
-        labels = nearest(space, centres)
-        parts = (_distances(space[part], centres) for part in slices(len(space), 2**14))
-        margins = np.concatenate([np.ptp(np.sort(part, axis=0)[:2], axis=0) for part in parts])
-        free, fixed = np.split(np.argsort(margins, kind="stable"), [weights.MATRIX_POINTS])
+    """A descent in which only the points nearest to a boundary may change cell."""
+    labels = nearest(space, centres)
+    parts = (_distances(space[part], centres) for part in slices(len(space), 2**14))
+    margins = np.concatenate([np.ptp(np.sort(part, axis=0)[:2], axis=0) for part in parts])
+    order = np.argsort(margins, kind="stable")
+    if euclidean.can_polish(pairs, space, centres, labels):
+        affordable = max(2**33 // len(order), weights.MATRIX_POINTS)
+        free = order[: min(max(len(order) // 8, 2**13), affordable)]
         near = pairs.subset(free)
-        matrix, unit = weights.float32_matrix(near)
-        outside = weights.cell_sums(near, pairs.subset(fixed), labels[fixed], len(centres))
-        objective = partial(MatrixObjective, matrix, outside / unit, _MOST_MOVED)
-        start = _Start(_Points(space[free]), centres, objective)
-        start.improve(_STAGES[-1][1] // 2, rng)
-        if (other := pairs.total(nearest(space, start.centres))) >= total:
-            break  # Points that were taken to be fixed have moved.
-        centres, total = start.centres, other
-    return centres
+        potentials = weights.cell_sums(near, pairs, labels, len(centres)) / near.masses
+        return euclidean.polished(near, centres, labels[free], potentials, rng)
+    free, fixed = np.split(order, [weights.MATRIX_POINTS])
+    near = pairs.subset(free)
+    matrix, unit = weights.float32_matrix(near)
+    outside = weights.cell_sums(near, pairs.subset(fixed), labels[fixed], len(centres))
+    objective = partial(MatrixObjective, matrix, outside / unit, _MOST_MOVED)
+    start = _Start(_Points(space[free]), centres, objective)
+    start.improve(_STAGES[-1][1] // 2, rng)
+    return start.centres

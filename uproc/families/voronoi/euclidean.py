@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from uproc._checks import Floats
+from uproc._checks import Floats, Ints
 from uproc._threads import map_threads
 from uproc.families.voronoi.line_search import Cloud, add_potentials, descend
 from uproc.families.weighted import WeightedPairs
@@ -17,12 +17,13 @@ _MOST_CELLS, _FEWEST_POINTS, _LONGEST_TAIL = 6, 100, 3
 _MOST_RADII = 1e3
 # How many starts are left at each stage, and the lines that each of their centres then searches.
 _STAGES = [(24, 3), (8, 9), (4, 24), (1, 99)]
+_POLISHING_LINES = 900
 
 
 def applies(pairs: WeightedPairs, space: Sample, starts: Floats) -> bool:
     """Whether D and the cells are Euclidean, and the cells of the `starts` suit a line search."""
-    euclidean = space is pairs.sample and space.metric.code in (tiles.EUCLIDEAN, tiles.SQEUCLIDEAN)
-    if not euclidean or starts.shape[1] > _MOST_CELLS or len(space) < _FEWEST_POINTS:
+    few = starts.shape[1] <= _MOST_CELLS
+    if not (few and _is_euclidean(pairs, space)) or len(space) < _FEWEST_POINTS:
         return False
     by_mass = starts[::2]  # The others favour outliers.
     gaps = as_metric("euclidean").block(np.concatenate(by_mass), space.points)
@@ -34,14 +35,11 @@ def applies(pairs: WeightedPairs, space: Sample, starts: Floats) -> bool:
 
 def best_centres(pairs: WeightedPairs, starts: Floats, rng: np.random.Generator) -> Floats:
     """The best centres that `starts`, of shape (count, K, d), descend to by successive halving."""
-    origin, masses, n = pairs.points.mean(axis=0), pairs.masses / pairs.masses.max(), len(pairs)
-    unit = np.sqrt(((pairs.points - origin) ** 2).sum() / n)
-    columns = np.ascontiguousarray(((pairs.points - origin) / unit).T)
-    cloud = Cloud(columns, columns.astype(np.float32), masses, pairs.sample.axis_power != 2)
+    (cloud, origin, unit), n = _standardised(pairs), len(pairs)
     labels = np.array([pairs.sample.metric.block(c, pairs.points).argmin(axis=0) for c in starts])
     centres, potentials = (starts - origin) / unit, np.zeros((*starts.shape[:2], n))
     add_potentials(cloud, labels, np.lexsort(labels), potentials)
-    totals = np.take_along_axis(potentials, labels[:, None], axis=1)[:, 0] * masses
+    totals = np.take_along_axis(potentials, labels[:, None], axis=1)[:, 0] * cloud.masses
     totals = totals.sum(axis=1) / 2
 
     def improve(task: tuple[int, Floats]) -> None:
@@ -53,6 +51,38 @@ def best_centres(pairs: WeightedPairs, starts: Floats, rng: np.random.Generator)
         tasks = list(zip(_leaders(totals), draws, strict=False))
         map_threads(improve, tasks, parallel=n > 1_000)
     return np.asarray(centres[_leaders(totals)[0]] * unit + origin)
+
+
+def can_polish(pairs: WeightedPairs, space: Sample, centres: Floats, labels: Ints) -> bool:
+    """Whether D and the cells are Euclidean, and single precision does not blur the cells."""
+    if not _is_euclidean(pairs, space):
+        return False
+    radii = np.linalg.norm(space.points - centres[labels], axis=1)
+    return bool(np.linalg.norm(np.ptp(space.points, axis=0)) < _MOST_RADII * np.median(radii))
+
+
+def polished(
+    near: WeightedPairs, centres: Floats, labels: Ints, potentials: Floats, rng: np.random.Generator
+) -> Floats:
+    """Descend on the points `near` the boundaries, whose `potentials` count all other points."""
+    cloud, origin, unit = _standardised(near)
+    scaled = potentials / (near.masses.max() * (unit if cloud.root else unit**2))
+    centres = (centres - origin) / unit
+    descend(cloud, centres, labels, scaled, rng.random((_POLISHING_LINES * len(centres), 4)))
+    return np.asarray(centres * unit + origin)
+
+
+def _is_euclidean(pairs: WeightedPairs, space: Sample) -> bool:
+    return space is pairs.sample and space.metric.code in (tiles.EUCLIDEAN, tiles.SQEUCLIDEAN)
+
+
+def _standardised(pairs: WeightedPairs) -> tuple[Cloud, Floats, float]:
+    """The points with coordinates of order 1, and the origin and the unit of those."""
+    origin, masses = pairs.points.mean(axis=0), pairs.masses / pairs.masses.max()
+    unit = float(np.sqrt(((pairs.points - origin) ** 2).sum() / len(pairs)))
+    columns = np.ascontiguousarray(((pairs.points - origin) / unit).T)
+    root = pairs.sample.axis_power != 2
+    return Cloud(columns, columns.astype(np.float32), masses, root), origin, unit
 
 
 def _leaders(totals: Floats) -> list[int]:

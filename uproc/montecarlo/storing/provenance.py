@@ -1,8 +1,9 @@
 """Which code each stored replicate came from, and which later code it was checked against.
 
 A part gives the origin of its rows: ``CODE-OBJECTS``, two digests, with a ``?`` at the end if some
-input could not be read. In ``study.json``, ``checked[SETTING][ORIGIN]`` is ``[LATER, RAN, FAILED]``:
-the rows of that origin, when there were so many, were let through under the origin ``LATER``.
+input could not be read. In ``study.json``, ``checked[SETTING][ORIGIN]`` is
+``[LATER, RAN, FAILED]``: the rows of that origin, when there were so many, were let through under
+the origin ``LATER``.
 """
 
 from typing import Any, TypeAlias
