@@ -9,6 +9,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PUBLIC = ["uproc", "uproc.partitions", "uproc.families", "uproc.distributions", "uproc.estimators"]
+PUBLIC += ["uproc.ranking"]
 NAMES = {module: importlib.import_module(module).__all__ for module in PUBLIC}
 ALLOWED = {*PUBLIC, *(f"{module}.{name}" for module in PUBLIC for name in NAMES[module])}
 # All of paper/ but the module that runs the claims and writes their folder.
@@ -67,3 +68,9 @@ def test_every_public_name_is_documented(module):
     for name in NAMES[module]:
         assert inspect.getdoc(getattr(importlib.import_module(module), name)), name
         assert f"`{name}" in manual, name
+
+
+@pytest.mark.parametrize("module", PUBLIC)
+def test_every_public_name_has_an_example(module):
+    found = {name: getattr(importlib.import_module(module), name) for name in NAMES[module]}
+    assert [name for name, value in found.items() if ">>>" not in value.__doc__] == []

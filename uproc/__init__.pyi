@@ -37,6 +37,8 @@ from .report.export import to_latex as to_latex
 from .report.figures import style as style
 from .selection import Selection as Selection
 from .selection import select_model as select_model
+from .stability import Stability as Stability
+from .stability import stable_cells as stable_cells
 from .variance import VarianceCondition as VarianceCondition
 from .variance import variance_condition as variance_condition
 

@@ -66,6 +66,7 @@ class Selection(Printable, Generic[AnyFamily]):
     guarantee: str
     reasons: tuple[str, ...]
     _rows: tuple[_Row, ...] = field(repr=False)
+    _complexity_stderr: float = field(default=0.0, repr=False)
 
     @property
     def table(self) -> "pd.DataFrame":
@@ -165,7 +166,7 @@ def select_model(
     # Every family gets the same stream, so that none depends on its place in the list.
     seed = np.random.default_rng(rng).integers(2**63)
 
-    fits, rows, reasons = [], [], list(given.reasons if given else [])
+    fits, rows, errors, reasons = [], [], [0.0] * len(listed), list(given.reasons if given else [])
     for family, problem, k, level in zip(listed, problems, cells, levels, strict=True):
         stream = np.random.default_rng(seed)
         if callable(penalty):
@@ -176,6 +177,7 @@ def select_model(
             method = METHODS[penalty](problem, given, level, draws, stream)
             fit, cost = method.fit, method.penalty()
             reasons += method.reasons
+            errors[len(fits)] = method.complexity_stderr
             if isinstance(family, Family) and family.n_cells is None and len(listed) > 1:
                 reasons.append("cells were counted on the sample: give Candidates their n_cells")
         fits.append(fit)
@@ -188,8 +190,13 @@ def select_model(
             stacklevel=2,
         )
     guarantee = kind.guarantee if kind and not reasons else "estimate"
-    distinct_reasons = tuple(dict.fromkeys(reasons))
-    return Selection(index, listed[index], fits[index], guarantee, distinct_reasons, tuple(rows))
+    said = tuple(dict.fromkeys(reasons))
+    return Selection(index, listed[index], fits[index], guarantee, said, tuple(rows), errors[index])
+
+
+def complexity_stderr(selection: Selection[AnyFamily]) -> float:
+    """The Monte Carlo error of the winner's complexity, or 0 if its penalty has none."""
+    return selection._complexity_stderr
 
 
 def _as_families(families: Iterable[AnyFamily]) -> list[AnyFamily]:

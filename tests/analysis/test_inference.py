@@ -6,7 +6,7 @@ import pytest
 from scipy.spatial.distance import pdist, squareform
 
 import uproc
-from uproc.analysis import inference, scores, summary
+from uproc.analysis import inference, record, scores, summary
 from uproc.analysis.inference import run_analysis
 from uproc.distributions import Uniform
 from uproc.families import Intervals
@@ -42,7 +42,7 @@ def test_the_selection_is_that_of_one_call_on_the_shuffled_rows():
     )
     assert found.choice.models.equals(expected.table)
     assert found.choice.winner == expected.index == 2
-    assert summary.as_json(found)["guarantee"] == "finite-sample"
+    assert record.as_json(found)["guarantee"] == "finite-sample"
     np.testing.assert_array_equal(found.labels, (X > 0.3).astype(int) + (X > 0.7))
 
 
@@ -65,8 +65,10 @@ def test_the_order_of_the_file_does_not_shrink_the_penalty():
 )
 def test_what_spoils_the_guarantee_is_said(d, options, reason):
     found = run_analysis(dataset(blobs(30, d)[0]), cells=[2], **options)
+    assert "uninformative" in summary.as_text(found)
+    found = replace(found, choice=replace(found.choice, one_cell=np.inf))
     text = " ".join(summary.as_text(found).split())
-    assert summary.as_json(found)["guarantee"] == "estimate"
+    assert record.as_json(found)["guarantee"] == "estimate"
     assert reason in text
     assert "Finite-sample guarantee" not in text
 
@@ -133,7 +135,7 @@ def test_the_held_out_interval_covers_the_risk_of_the_refitted_partition(monkeyp
     monkeypatch.setattr(inference, "minimize_scatter", spy)
     covered = []
     for seed in range(300):
-        found = run_analysis(dataset(truth.sample(200, rng=seed)), cells=[1, 2], seed=seed)
+        found = run_analysis(dataset(truth.sample(200, rng=seed)), cells=[2], seed=seed)
         low, high = found.held_out.score.interval(0.05)
         covered.append(low <= truth.risk(fits[-1]) <= high)
     assert 0.91 <= np.mean(covered) <= 0.99
@@ -162,7 +164,7 @@ def test_both_errors_of_a_score_on_sampled_pairs_match_its_spread(sampled_pairs)
 def test_sampled_pairs_are_said_with_both_errors(sampled_pairs):
     X, groups = blobs(240, 2)
     found = run_analysis(dataset(X, g=groups), cells=[1])
-    text, score = " ".join(summary.as_text(found).split()), summary.as_json(found)["labels"]["g"]
+    text, score = " ".join(summary.as_text(found).split()), record.as_json(found)["labels"]["g"]
     assert "standard error from the rows from the pairs" in text
     assert "The interval covers both errors" in text
     assert 0 < score["pairs_stderr"] < score["stderr"]
@@ -195,3 +197,43 @@ def test_a_row_without_a_dissimilarity_is_named_by_its_line():
 def test_warnings(values, cells, warning):
     (found,) = run_analysis(dataset(values), cells=cells).warnings
     assert warning in found
+
+
+def test_labellings_are_ranked_with_paired_gaps_and_their_agreement():
+    from sklearn.metrics import adjusted_rand_score
+
+    X, groups = blobs(200, 2)
+    noise = np.random.default_rng(1).integers(2, size=200)
+    nearly = np.where(np.arange(200) == 0, 1, groups)
+    found = run_analysis(dataset(X, noise=noise, nearly=nearly, groups=groups), cells=[2])
+    ranking = record.as_json(found)["ranking"]
+    assert [row["name"] for row in ranking] == ["groups", "nearly", "noise"]
+    assert [row["could_be_best"] for row in ranking] == [True, True, False]
+    assert ranking[2]["gap"] == pytest.approx(scatter(X, noise) - scatter(X, groups))
+    for row, labels in zip(ranking, [groups, nearly, noise], strict=True):
+        assert row["adjusted_rand"] == pytest.approx(adjusted_rand_score(labels, found.labels))
+
+
+def test_the_certificates_cover_together_and_say_what_they_are():
+    rng = np.random.default_rng(0)
+    X = rng.choice([0, 0.45, 0.9], 600) + rng.uniform(0, 0.1, 600)
+    found = record.as_json(run_analysis(dataset(X), cells=range(1, 6), diameter=1))
+    bounds = [row["certificate"] for row in found["by_cells"]]
+    # One cell has risk 0.41, and three have 0.1/9.
+    assert (found["stable_cells"], found["certificate_guarantee"]) == (3, "finite-sample")
+    assert 0.411 < bounds[0] < 0.48
+    assert 0.1 / 9 < bounds[2] < 0.04
+    scaled = run_analysis(dataset(X), cells=[1, 3], diameter=3, standardize=True)
+    assert record.as_json(scaled)["certificate_guarantee"] == "estimate"
+    text = " ".join(summary.as_text(scaled).split())
+    assert "fitted to the held-out rows too" in text
+    assert "uninformative" in text  # That of one cell.
+
+
+def test_a_winner_within_monte_carlo_error_names_its_rivals():
+    X = np.random.default_rng(0).random(300)
+    runs = [run_analysis(dataset(X), cells=range(1, 7), seed=seed).choice for seed in range(8)]
+    winners = {run.winner + 1 for run in runs}
+    assert len(winners) > 1
+    assert all(run.rivals for run in runs)
+    assert not run_analysis(dataset(blobs(2000, 1)[0]), cells=[1, 2]).choice.rivals

@@ -2,7 +2,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from uproc.paper.claims import bounds, covertype, fast_rates, slow_rate, u_process
+from uproc.paper.claims import (
+    bounds,
+    covertype,
+    fast_rates,
+    half_sample,
+    misaligned,
+    ranking,
+    slow_rate,
+    u_process,
+)
 from uproc.paper.claims.common import CUTS
 from uproc.paper.findings import Findings, Statement
 from uproc.paper.lab import Lab
@@ -14,6 +23,9 @@ def test_the_constants_have_their_tabulated_values():
     found = [fast_rates.constant(alpha) for alpha in fast_rates.ALPHAS]
     assert found == pytest.approx([0.021486, 0.056764, 0.102292, 1 / 6], abs=5e-7)
     assert pytest.approx(0.0924865, abs=5e-8) == slow_rate.CONSTANT
+    assert pytest.approx(0.25341, abs=5e-6) == half_sample.CONSTANT
+    assert misaligned.law(0.5).rough == pytest.approx(0.107337, abs=5e-7)
+    assert ranking.LAWS["all"][:2] == pytest.approx((0.192450, 0.35991), abs=5e-6)
 
 
 def test_the_supremum_has_the_constant_of_its_gaussian_limit(tmp_path):

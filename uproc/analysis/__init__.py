@@ -1,4 +1,5 @@
 """What ``uproc analyze`` does with the data that `uproc.readers` gives it.
 
-`space` adds the dissimilarity, `inference` computes, and `summary` and `output` tell the result.
+`space` adds the dissimilarity. `inference` computes, with `scores`, `labellings` and `cell_counts`.
+`summary` tells the result in words, `record` as JSON, and `output` as files.
 """

@@ -2,14 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
-from uproc._checks import Ints
+from uproc._checks import Floats, Ints
 from uproc._results import Fit
 from uproc._threads import thread_count
+from uproc.analysis import cell_counts
+from uproc.analysis.cell_counts import CellCount, Halves
+from uproc.analysis.labellings import Ranked, rank_labellings
 from uproc.analysis.scores import Score, score
 from uproc.analysis.space import Space
 from uproc.bounds.ranges import diameter_range
@@ -17,8 +21,10 @@ from uproc.families import Family
 from uproc.minimize import minimize_scatter
 from uproc.pairs.matrix import looks_like_matrix
 from uproc.pairs.sample import as_sample
+from uproc.process import within_scatter
 from uproc.readers.dataset import Dataset
-from uproc.selection import Selection, select_model
+from uproc.selection import Selection, complexity_stderr, select_model
+from uproc.stability import Stability, stability_of
 
 SELECTION_ROWS = 5_000
 DRAWS = 20
@@ -28,6 +34,7 @@ _WORTH_PROCESSES = 4_000  # Rows times cells.
 _MOST_WORKERS = 4  # Each holds a matrix, and the most cells set the time anyway.
 
 Progress = Callable[[str, float], None]  # What starts now, and the share of the work that is done.
+_Found = tuple[Selection[Family], CellCount | None]
 
 
 @dataclass(frozen=True)
@@ -48,6 +55,8 @@ class Choice:
     fit: Fit
     rows: Ints
     reasons: list[str]  # Why the winning criterion is only an estimate of a bound.
+    rivals: list[int]  # Other numbers of cells, within Monte Carlo error of the winner.
+    one_cell: float  # The scatter of these rows with no clustering.
 
 
 @dataclass(frozen=True)
@@ -58,6 +67,10 @@ class Analysis:
     space: Space
     seed: int
     scores: dict[str, Score]
+    ranking: dict[str, Ranked]
+    halves: Halves | None
+    by_cells: list[CellCount]
+    stability: Stability | None
     choice: Choice
     held_out: HeldOut | None
     labels: Ints
@@ -79,7 +92,7 @@ def run_analysis(
     if n < _LEAST_ROWS:
         raise ValueError(f"the analysis needs at least {_LEAST_ROWS} rows, but the file has {n}")
     space = Space(data, metric, standardize)
-    shuffling, selecting, scoring, measuring = np.random.SeedSequence(seed).spawn(4)
+    shuffling, selecting, scoring, measuring, counting = np.random.SeedSequence(seed).spawn(5)
     # Files are often sorted, but the penalty pairs row i with row i + n/2 as independent draws.
     order = np.random.default_rng(shuffling).permutation(n)
     rows = order[:SELECTION_ROWS]
@@ -87,7 +100,12 @@ def run_analysis(
         extremes = np.concatenate([space.X.argmin(axis=0), space.X.argmax(axis=0)])
         diameter_range(as_sample(space.take(extremes), space.metric), diameter, needed=True)
 
-    selections = _select(space, rows, cells, diameter, selecting, progress)
+    halves = Halves.of(space, order) if n >= cell_counts.LEAST_ROWS else None
+    work = partial(_for_cells, space.without_rows(), space.take(rows), halves, diameter)
+    level = DELTA / len(cells)  # So that the certificates hold together, whichever K is chosen.
+    found = _each(partial(work, level, selecting, counting), cells, space, len(rows), progress)
+    selections = [selection for selection, _ in found]
+    by_cells = [count for _, count in found if count]
     models = pd.concat([each.table for each in selections], ignore_index=True)
     criteria = [each.table["criterion"][each.index] for each in selections]
     place = int(np.argmin(criteria))
@@ -110,34 +128,77 @@ def run_analysis(
             f"the winner has the most cells on offer, {cells[-1]}: more may win, so widen --cells"
         )
     winner = place * len(best.table) + best.index
-    choice = Choice(models, winner, best.fit, rows, reasons)
-    return Analysis(data, space, seed, scores, choice, held_out, labels, warnings)
+    one_cell = float(within_scatter(space.take(rows), np.zeros(len(rows)), metric=space.metric))
+    rivals = _rivals(cells, selections, place)
+    choice = Choice(models, winner, best.fit, rows, reasons, rivals, one_cell)
+    ranking = rank_labellings(space, data.labels, labels, order, np.random.default_rng(scoring))
+    strengths = {count.cells: count.strengths for count in by_cells}
+    stability = stability_of(strengths, cell_counts.THRESHOLD) if by_cells else None
+    return Analysis(
+        data,
+        space,
+        seed,
+        scores,
+        ranking,
+        halves,
+        by_cells,
+        stability,
+        choice,
+        held_out,
+        labels,
+        warnings,
+    )
 
 
-def _select(
+def _for_cells(
     space: Space,
-    rows: Ints,
-    cells: Sequence[int],
+    X: Floats,
+    halves: Halves | None,
     diameter: float | None,
-    seed: np.random.SeedSequence,
-    progress: Progress,
-) -> list[Selection[Family]]:
-    """A selection for each number of cells, so that progress can show.
+    level: float,
+    selecting: np.random.SeedSequence,
+    counting: np.random.SeedSequence,
+    cells: int,
+) -> _Found:
+    """All the work on one number of cells.
 
     No penalty depends on the families with other numbers, so together they are one selection.
     """
-    X, falling, selections = space.take(rows), cells[::-1], []
-    options = {"delta": DELTA, "diameter": diameter, "draws": DRAWS, "metric": space.metric}
-    # Local searches spend much of their time in Python, which threads cannot share.
-    slow = X.shape[1] > 1 and len(X) * sum(cells[:-1]) > _WORTH_PROCESSES
-    workers = min(thread_count(), len(cells), _MOST_WORKERS) if slow else 1
-    finished = Parallel(workers, return_as="generator", batch_size=1)(
-        delayed(select_model)(X, space.families(count), rng=seed, **options) for count in falling
+    selection = select_model(
+        X,
+        space.families(cells),
+        delta=DELTA,
+        diameter=diameter,
+        draws=DRAWS,
+        metric=space.metric,
+        rng=selecting,
     )
+    return selection, halves and cell_counts.measure(halves, cells, diameter, level, counting)
+
+
+def _each(
+    work: Callable[[int], _Found], cells: Sequence[int], space: Space, n: int, progress: Progress
+) -> list[_Found]:
+    """Do the work for each number of cells, the slowest first."""
+    falling, found = cells[::-1], []
+    # Local searches spend much of their time in Python, which threads cannot share.
+    slow = space.X.shape[1] > 1 and n * sum(cells[:-1]) > _WORTH_PROCESSES
+    workers = min(thread_count(), len(cells), _MOST_WORKERS) if slow else 1
+    finished = Parallel(workers, return_as="generator", batch_size=1)(map(delayed(work), falling))
     for done, count in enumerate(falling):
         progress(f"fitting {count} cell{'s' * (count > 1)}", 0.9 * sum(falling[:done]) / sum(cells))
-        selections.append(next(finished))
-    return selections[::-1]
+        found.append(next(finished))
+    return found[::-1]
+
+
+def _rivals(cells: Sequence[int], selections: list[Selection[Family]], place: int) -> list[int]:
+    """The numbers of cells whose criterion is within two standard errors of the winner's."""
+    criteria = np.array([each.table["criterion"][each.index] for each in selections])
+    errors = 2 * np.array([complexity_stderr(each) for each in selections])  # The penalty has 2R.
+    close = criteria - criteria[place] < 2 * np.hypot(errors, errors[place])
+    return [
+        count for count, near in zip(cells, close, strict=True) if near and count != cells[place]
+    ]
 
 
 def _hold_out(

@@ -35,8 +35,11 @@ def write_folder(analysis: Analysis, out: Path, source: Path) -> None:
     """Write everything, the labels first."""
     write_csv(_label_table(analysis), out / _LABELS)
     with style():
-        selection, partition = Figure(), Figure(figsize=(5.5, 4))
-        plot_selection(analysis.choice.models, analysis.choice.winner, selection.subplots())
+        selection, partition = Figure(figsize=(5.5, 2.8)), Figure(figsize=(5.5, 4))
+        axes = selection.subplots(1, 2 if analysis.stability else 1, squeeze=False)[0]
+        plot_selection(analysis.choice.models, analysis.choice.winner, axes[-1])
+        if analysis.stability:
+            analysis.stability.plot(axes[0])
         caption = _draw_partition(analysis, partition)
         selection_png = save_figure(selection, out / "figures", "selection")
         partition_png = save_figure(partition, out / "figures", "partition")
@@ -46,6 +49,8 @@ def write_folder(analysis: Analysis, out: Path, source: Path) -> None:
         title=f"Analysis of {source.name}",
         warnings=analysis.warnings,
         sections=sections(analysis),
+        models=analysis.choice.models,
+        winner=analysis.choice.winner,
         selection=selection_png,
         partition=partition_png,
         partition_caption=caption,

@@ -1,6 +1,7 @@
 """The rows of a file together with their dissimilarity."""
 
 import re
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from uproc import families
 from uproc._checks import Floats, Ints
 from uproc._results import Fit, MetricLike
+from uproc.families import Family
 from uproc.pairs.matrix import as_matrix
 from uproc.pairs.metrics import as_metric, is_precomputed
 from uproc.readers.dataset import Dataset
@@ -41,13 +43,21 @@ class Space:
         """The cell of every row, under a fit to `fitted_rows`."""
         return np.asarray(fit.partition(self.X[:, fitted_rows] if self.precomputed else self.X))
 
-    def families(self, cells: int) -> list[families.Family]:
+    def families(self, cells: int) -> list[Family]:
         """The geometries that suit this space."""
-        if self.precomputed:
-            return [families.Voronoi(cells)]
-        if self.X.shape[1] == 1:
-            return [families.Intervals(cells)]
-        return [families.Trees(cells), families.Voronoi(cells)]
+        trees = not self.precomputed and self.X.shape[1] > 1
+        return [*[families.Trees(cells)] * trees, self.flexible(cells)]
+
+    def flexible(self, cells: int) -> Family:
+        """The geometry whose cells may lie in any direction."""
+        on_the_line = not self.precomputed and self.X.shape[1] == 1
+        return families.Intervals(cells) if on_the_line else families.Voronoi(cells)
+
+    def without_rows(self) -> "Space":
+        """The same dissimilarity and geometries, small enough to send to a worker."""
+        light = copy(self)
+        light.X = self.X[:0]
+        return light
 
 
 def checked_matrix(data: Dataset) -> Dataset:

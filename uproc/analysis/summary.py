@@ -1,18 +1,20 @@
-"""An analysis in words, for the terminal and the page alike, and as JSON."""
+"""An analysis in words, for the terminal and the page alike."""
 
 import math
 import textwrap
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import ROUND_CEILING, Context
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from uproc.analysis.inference import DELTA, DRAWS, Analysis
+from uproc.analysis.cell_counts import STABILITY_ROWS, THRESHOLD
+from uproc.analysis.inference import DELTA, Analysis
+from uproc.analysis.labellings import COMPARED_ROWS
 from uproc.analysis.scores import SAMPLED_PAIRS, Score
 from uproc.readers.tables import listed
 from uproc.report.pages import cell_text
+from uproc.report.rounding import with_interval
 from uproc.report.tables import aligned_lines
 
 _LEVEL = f"{1 - DELTA:.0%}"
@@ -20,55 +22,33 @@ _LEVEL = f"{1 - DELTA:.0%}"
 
 @dataclass(frozen=True)
 class Section:
-    """Paragraphs around an optional table, in which one row may stand out."""
+    """Paragraphs around an optional table, some of whose rows have a mark."""
 
     title: str
     before: list[str]
     table: pd.DataFrame | None = None
     after: tuple[str, ...] = ()
-    marked: int | None = None
+    marks: dict[int, str] = field(default_factory=dict)
 
 
 def sections(analysis: Analysis) -> list[Section]:
     """The sections of the report, in order."""
     given = [_given_labels(analysis)] if analysis.scores else []
-    return [_data(analysis), *given, _selection(analysis), _risk(analysis)]
+    return [_data(analysis), *given, _numbers_of_cells(analysis), _selected(analysis)]
 
 
 def as_text(analysis: Analysis) -> str:
     """The sections for a terminal."""
     blocks = []
     for section in sections(analysis):
-        lines = [section.title, "-" * len(section.title), *map(_wrapped, section.before)]
+        lines = [f"== {section.title} ==", *map(_wrapped, section.before)]
         if section.table is not None:
             rows = aligned_lines(section.table.map(cell_text), "<" + ">" * section.table.shape[1])
-            if section.marked is not None:
-                rows[section.marked + 1] += "  <- selected"
+            for row, mark in section.marks.items():
+                rows[row + 1] += f"  <- {mark}"
             lines += ["", *rows, ""]
         blocks.append("\n".join([*lines, *map(_wrapped, section.after)]).rstrip())
     return "\n\n".join(blocks)
-
-
-def as_json(analysis: Analysis) -> dict[str, Any]:
-    """The numbers, for programs."""
-    data, held_out = analysis.data, analysis.held_out
-    models = analysis.choice.models.to_dict("records")
-    risk = None
-    if held_out is not None:
-        low, high = held_out.score.interval(DELTA)
-        risk = {**_score_as_json(held_out.score), "low": low, "high": high}
-    return {
-        "n": len(data.values),
-        "columns": data.columns,
-        "dropped_rows": int((~data.kept).sum()),
-        "labels": {name: _score_as_json(score) for name, score in analysis.scores.items()},
-        "models": models,
-        "selected": models[analysis.choice.winner],
-        "selection_rows": len(analysis.choice.rows),
-        "guarantee": "estimate" if analysis.choice.reasons else "finite-sample",
-        "reasons": analysis.choice.reasons,
-        "held_out": risk,
-    }
 
 
 def shortcuts(analysis: Analysis) -> list[str]:
@@ -85,12 +65,11 @@ def shortcuts(analysis: Analysis) -> list[str]:
             f"All pairs would take too long, so the labels were scored on {SAMPLED_PAIRS:,} random "
             "pairs. The standard error combines that from the rows with that added by the pairs."
         )
+    if len(analysis.scores) > 1 and n > COMPARED_ROWS:
+        notes.append(f"The labels were ranked, and their gaps measured, on {COMPARED_ROWS:,} rows.")
+    if n > STABILITY_ROWS:
+        notes.append(f"The prediction strength is that of {STABILITY_ROWS:,} random rows.")
     return notes
-
-
-def _score_as_json(score: Score) -> dict[str, float]:
-    added = {} if score.pairs_stderr is None else {"pairs_stderr": score.pairs_stderr}
-    return {"scatter": score.scatter, "stderr": score.stderr, **added}
 
 
 def _data(analysis: Analysis) -> Section:
@@ -109,95 +88,136 @@ def _data(analysis: Analysis) -> Section:
 
 
 def _given_labels(analysis: Analysis) -> Section:
-    rows = []
-    for name, score in analysis.scores.items():
+    rows, several = [], len(analysis.ranking) > 1
+    for name, ranked in analysis.ranking.items():
+        score = analysis.scores[name]
         row = {
             "labels": listed([name]),
             "groups": len(np.unique(analysis.data.labels[name])),
             "scatter": f"{score.scatter:.7g}",
-            "standard error": score.stderr,
+            "standard error": f"{score.stderr:.2g}",
         }
         if score.pairs_stderr is not None:
             row |= {"from the rows": score.rows_stderr, "from the pairs": score.pairs_stderr}
-        rows.append(row)
+        if several:
+            gap = with_interval(ranked.gap, ranked.gap_low, ranked.gap_high) if rows else ""
+            row[f"gap [{_LEVEL}]"] = str(gap)
+        rows.append(row | {"agreement": f"{ranked.adjusted_rand:.2f}"})
     meaning = (
         "The scatter is the mean over all pairs of rows of their dissimilarity, counted only where "
-        "they share a group. Lower is tighter, but splitting a group always lowers it."
+        "they share a group. Lower is tighter, but more groups lower it by that alone."
     )
-    caveat = "The standard error holds for labels that were not fitted to these rows."
-    return Section("Your labels", [meaning], pd.DataFrame(rows), (caveat,))
+    gaps = "The gaps are paired differences from the first row, and their intervals hold together. "
+    after = (
+        f"{gaps * several}Errors hold for labels that were not fitted to these rows. The agreement "
+        "is the adjusted Rand index with the selected partition: 1 if equal, 0 by chance."
+    )
+    return Section("Your labels", [meaning], pd.DataFrame(rows), (after,))
 
 
-def _selection(analysis: Analysis) -> Section:
+def _numbers_of_cells(analysis: Analysis) -> Section:
+    choice, halves, stability = analysis.choice, analysis.halves, analysis.stability
+    criteria = choice.models.groupby("cells")["criterion"].min()
+    picked, before, after = int(choice.models["cells"][choice.winner]), [], []
+    table = pd.DataFrame({"cells": criteria.index})
+    marks = {list(criteria.index).index(picked): "selected"}
+    if halves and stability:
+        geometry = type(analysis.space.flexible(1)).__name__
+        before.append(
+            f"{geometry} cells, fitted on {halves.fitted:,} random rows. Their risk is their scatter "
+            f"on {len(halves.shuffled) - halves.fitted:,} others, with an approximate interval."
+        )
+        table[f"held-out risk [{_LEVEL}]"] = [_interval(each.score) for each in analysis.by_cells]
+        if analysis.by_cells[0].certificate is not None:
+            bounds = [each.certificate or 0.0 for each in analysis.by_cells]
+            table["at most"] = [_bound(bound, choice.one_cell) for bound in bounds]
+            after.append(_certificates(analysis))
+        table["strength"] = [f"{strength:.2f}" for strength in stability.table["strength"]]
+        for row in np.flatnonzero(criteria.index == stability.cells).tolist():
+            marks[row] = ", ".join(["stable", *filter(None, [marks.get(row)])])
+        after.insert(
+            0,
+            f"The stable K is {stability.cells}: the most cells that fits to two halves of the rows "
+            f"agree on, with a prediction strength of {THRESHOLD} or more.",
+        )
+    table["criterion"] = criteria.to_numpy()
+    penalty = (
+        f"The penalty picks K = {picked}: the finest partition that this many rows support, by the "
+        "least criterion, which is no estimate of a true number of clusters."
+    )
+    if choice.rivals:
+        penalty += (
+            f" It is within Monte Carlo error of K = {', '.join(map(str, choice.rivals))}, so "
+            "another --seed may pick differently."
+        )
+    after.insert(1, penalty)
+    return Section("The number of cells, K", before, table, tuple(after), marks)
+
+
+def _certificates(analysis: Analysis) -> str:
+    if analysis.space.fitted:
+        return (
+            "'At most' is the betting bound on each risk. It is an estimate, not a guarantee, since "
+            "the scales of the columns were fitted to the held-out rows too."
+        )
+    return (
+        f"'At most' is a finite-sample certificate: with {_LEVEL} confidence it holds for every K at "
+        "once, if the rows are independent and no dissimilarity can exceed your diameter."
+    )
+
+
+def _selected(analysis: Analysis) -> Section:
     winner = analysis.choice.models.iloc[analysis.choice.winner]
-    method = (
-        f"The criterion is the least scatter found in a family plus its Rademacher penalty "
-        f"({DRAWS} draws). The penalty is random: among close criteria, a --seed other than "
-        f"{analysis.seed} may pick another."
-    )
     sizes = ", ".join(str(size) for size in np.bincount(analysis.labels) if size)
-    choice = (
-        f"Selected {winner['family']}; rows in each cell: {sizes}. The penalty picks the finest "
-        "partition that this many rows support. It does not estimate a true number of clusters."
-    )
-    bound = _rounded_up(winner["criterion"])
-    claim = f"the risk of the selected partition (its scatter on new rows) is at most {bound}"
-    if analysis.choice.reasons:
-        guarantee = (
-            f"An estimate, not a guarantee: {claim}, at the nominal {_LEVEL} level. It is no "
-            f"guarantee because {'; '.join(analysis.choice.reasons)}."
-        )
-    else:
-        guarantee = (
-            f"Finite-sample guarantee: with {_LEVEL} confidence, {claim}. This assumes that the "
-            "rows are independent draws from one population, in which no dissimilarity exceeds "
-            "the diameter that you gave."
-        )
-    if winner["penalty"] > winner["scatter"] and analysis.held_out is not None:
-        guarantee += " This bound is mostly penalty: the held-out risk below is far sharper."
-    return Section(
-        "Model selection",
-        [method],
-        analysis.choice.models,
-        (choice, guarantee),
-        analysis.choice.winner,
-    )
+    lines = [f"{winner['family']}; rows in each cell: {sizes}. {_held_out(analysis)}"]
+    return Section("The selected partition", [*lines, _criterion_as_bound(analysis)])
 
 
-def _risk(analysis: Analysis) -> Section:
-    title, held_out = "Risk on held-out rows", analysis.held_out
-    if held_out is None:
-        return Section(title, ["Not measured: that takes at least 6 rows."])
-    score, family = held_out.score, analysis.choice.models["family"][analysis.choice.winner]
-    fitted, measured = f"{held_out.fitted_rows:,}", f"{score.rows:,}"
+def _held_out(analysis: Analysis) -> str:
+    if (held_out := analysis.held_out) is None:
+        return "Not measured on held-out rows: that takes at least 6 rows."
+    score, fitted = held_out.score, f"{held_out.fitted_rows:,}"
     subject = (
-        f"{family}, refitted on {fitted} random rows and measured on the other {measured},"
+        f"Refitted on {fitted} random rows and measured on the other {score.rows:,},"
         if held_out.refitted
-        else f"The selected partition, measured on the {measured} rows that it never saw,"
+        else f"Measured on the {score.rows:,} rows that it never saw,"
     )
-    value, low, high = (_to_error(x, score.stderr) for x in (score.scatter, *score.interval(DELTA)))
-    lines = [
-        f"{subject} has risk {value}, with an approximate {_LEVEL} interval of {low} to {high}."
-    ]
+    text = f"{subject} its risk is {_interval(score)}."
     if score.pairs_stderr is not None:
-        lines.append(
-            f"It was measured on {SAMPLED_PAIRS:,} random pairs. The interval covers both errors: "
+        text += (
+            f" That is on {SAMPLED_PAIRS:,} random pairs. The interval covers both errors: "
             f"{score.rows_stderr:.2g} from the rows, and {score.pairs_stderr:.2g} from the pairs."
         )
-    lines.append(
-        "The interval assumes independent rows, and is too short for a few hundred of them with a "
-        "heavy tail."
+    return text
+
+
+def _criterion_as_bound(analysis: Analysis) -> str:
+    choice = analysis.choice
+    bound = float(choice.models["criterion"][choice.winner])
+    if bound >= choice.one_cell:
+        return (
+            "As a bound on the risk, its criterion is uninformative: it exceeds the scatter of no "
+            f"clustering at all, {cell_text(choice.one_cell)}."
+        )
+    claim = f"its risk is at most its criterion, {_rounded_up(bound)}"
+    if choice.reasons:
+        return (
+            f"An estimate, not a guarantee: {claim}, at the nominal {_LEVEL} level. It is no "
+            f"guarantee because {'; '.join(choice.reasons)}."
+        )
+    return (
+        f"Finite-sample guarantee: with {_LEVEL} confidence, {claim}, if the rows are independent "
+        "and no dissimilarity can exceed your diameter."
     )
-    caveats = []
-    if held_out.refitted:
-        caveats.append("is for the refitted partition, not the one fitted in the selection")
-        if len(analysis.choice.models) > 1:
-            caveats.append("ignores that the choice of the family saw measured rows too")
-    if analysis.space.fitted:
-        caveats.append("takes the scales of the columns, which come from all rows, as fixed")
-    if caveats:
-        lines[-1] += f" It {'; it '.join(caveats)}."
-    return Section(title, lines)
+
+
+def _interval(score: Score) -> str:
+    value, low, high = (_to_error(x, score.stderr) for x in (score.scatter, *score.interval(DELTA)))
+    return f"{value} [{low}, {high}]"
+
+
+def _bound(bound: float, one_cell: float) -> str:
+    return _rounded_up(bound) if bound < one_cell else "uninformative"
 
 
 def _rounded_up(bound: float) -> str:

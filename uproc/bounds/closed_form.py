@@ -17,6 +17,7 @@ def _complexity(method: Method, over: str) -> float:
     """Ā or R̄, of the kernels less the low end of their range."""
     signs = draw_signs(method.m, method.draws or DEFAULT_DRAWS, method.rng)
     complexity = complexity_of(method.problem, over, signs, method.rng)
+    method.complexity_stderr = complexity.stderr
     if not complexity.exact:
         method.reasons.append("the complexity comes from a local search, and may be too small")
     # The shift leaves E R as it is, and lets one sign move R by no more than 2B/m.

@@ -34,6 +34,8 @@ class Method(ABC):
     pairs_by_position: ClassVar[bool] = True
     #: The formula needs this many disjoint tuples, and this many points more.
     least_tuples, spare_points = 1, 0
+    #: The Monte Carlo error of the complexity, once it has been drawn.
+    complexity_stderr = 0.0
 
     def __init__(
         self,

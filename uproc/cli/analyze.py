@@ -83,7 +83,7 @@ def analyze(
 
     import pyarrow as pa
 
-    from uproc.analysis import inference, summary
+    from uproc.analysis import inference, record, summary
     from uproc.analysis.space import checked_matrix
     from uproc.readers.hints import Hints
     from uproc.readers.matrix import read_matrix
@@ -116,7 +116,7 @@ def analyze(
     if as_json:
         for line in data.notes + summary.shortcuts(analysis):
             note(line)
-    print(json.dumps(summary.as_json(analysis), indent=2) if as_json else summary.as_text(analysis))
+    print(json.dumps(record.as_json(analysis), indent=2) if as_json else summary.as_text(analysis))
     sys.stdout.flush()
     for warning in analysis.warnings:
         note(f"warning: {warning}")

@@ -1,5 +1,6 @@
 """What a claim gives: judged statements, and the table behind its figure."""
 
+import warnings
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, Literal
@@ -61,6 +62,27 @@ class Findings:
         kept = {name: summary[name].to_numpy() for name in ["n", "estimate", "low", "high", "reps"]}
         self.add(panel, series, **kept, **more)
 
+    def add_law(self, panel: str, series: str, summary: pd.DataFrame, law: Any) -> None:
+        """Add estimates, with a law of two terms and its 1/n term."""
+        n = summary["n"].to_numpy(float)
+        self.add_estimates(panel, series, summary, theory=law(n), first_term=law.smooth / n)
+
+    def exponent(
+        self,
+        results: uproc.Results,
+        output: str,
+        subject: str,
+        exponent: Fraction,
+        *,
+        tolerance: float,
+        control: bool,
+    ) -> None:
+        """State one more exponent of a mean whose series has been added."""
+        rows, power = results.frame, float(exponent)
+        rate = _fit_rate(rows["n"], rows[output], expected=power, tolerance=tolerance)
+        slope = rate.exponent, rate.low, rate.high
+        self._state(f"{subject} has exponent {exponent}", power, slope, rate.verdict, control)
+
     def rate(
         self,
         results: uproc.Results,
@@ -75,8 +97,8 @@ class Findings:
     ) -> None:
         """State that the mean of `output` is `constant` · n^`exponent`, and add its series."""
         rows, power = select(results.frame, **where), float(exponent)
-        free = uproc.fit_rate(rows["n"], rows[output])
-        rate = uproc.fit_rate(
+        free = _fit_rate(rows["n"], rows[output])
+        rate = _fit_rate(
             rows["n"], rows[output], expected=power, constant=constant, tolerance=tolerance
         )
         slope = rate.exponent, rate.low, rate.high
@@ -94,6 +116,7 @@ class Findings:
             fitted=free.constant * n**free.exponent,
             theory=(constant or rate.constant) * n**power,
             exponent=rate.exponent,
+            lack_of_fit=rate.lack_of_fit,
             exponent_low=rate.low,
             exponent_high=rate.high,
             stated_exponent=power,
@@ -131,6 +154,13 @@ class Findings:
     ) -> None:
         statement = Statement(text, theory, *interval, str(verdict), control, self.basis)
         self.statements.append(statement)
+
+
+def _fit_rate(n: Any, values: Any, **options: Any) -> uproc.Rate:
+    """`uproc.fit_rate`. A bend is marked in the claim's table and figure, not as a warning."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "the curve bends")
+        return uproc.fit_rate(n, values, **options)
 
 
 def select(frame: pd.DataFrame, **where: object) -> pd.DataFrame:

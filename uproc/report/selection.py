@@ -1,4 +1,4 @@
-"""The figure of a model selection."""
+"""The figures of the choice of a model: by a penalty, and by stability."""
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -42,4 +42,18 @@ def plot_selection(table: pd.DataFrame, winner: int, ax: Axes | None) -> Axes:
             ax.set_xlim(-0.5, len(table) - 0.5)
         ax.set(xlabel="number of cells" if by_cells else "family", ylabel="mean dissimilarity")
         ax.legend(ncols=2)
+    return ax
+
+
+def plot_strengths(table: pd.DataFrame, stable: int, threshold: float, ax: Axes | None) -> Axes:
+    """The prediction strength against the number of cells, with the stable one ringed."""
+    with drawing_on(ax) as ax:
+        bars = 2 * table["stderr"]
+        ax.errorbar(table["cells"], table["strength"], bars, color=COLORS[0], marker="o")
+        ax.axhline(threshold, color="0.3", linewidth=0.7, linestyle="--", label="threshold")
+        best = table[table["cells"] == stable]
+        ax.plot(best["cells"], best["strength"], "ko", fillstyle="none", ms=10, label="stable")
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+        ax.set(xlabel="number of cells", ylabel="prediction strength", ylim=(-0.03, 1.06))
+        ax.legend(loc="lower left")
     return ax

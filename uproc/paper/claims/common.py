@@ -2,7 +2,7 @@
 
 import math
 from fractions import Fraction
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -19,6 +19,25 @@ CUTS = np.arange(1, 200) / 200
 GRID = ONE_CUT.on_grid(CUTS)
 SLOW, FAST, CUBE_ROOT = Fraction(-1, 2), Fraction(-1), Fraction(-2, 3)
 TILT = 0.3
+# The variance of Chernoff's distribution (Groeneboom and Wellner, 2001).
+CHERNOFF = 0.26355964
+
+
+class TwoTerms(NamedTuple):
+    """The law E excess ≈ smooth / n + rough · n^exponent."""
+
+    smooth: float
+    rough: float
+    exponent: float
+
+    def __call__(self, n: Any) -> Any:
+        """Its value at these sizes."""
+        return self.smooth / n + self.rough * n**self.exponent
+
+
+def rough_constant(curvature: float, jump_variance: float) -> float:
+    """The constant of N^(−2/3), for an excess a·u² and a noise σ·B(u)/√N: a and σ²."""
+    return float(CHERNOFF * jump_variance ** (2 / 3) / curvature ** (1 / 3))
 
 
 def sizes(first: int = 7, last: int = 14) -> list[int]:

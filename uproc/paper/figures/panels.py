@@ -46,12 +46,16 @@ def rate_panel(
         margin = first["exponent_high"] - first["exponent"]
         stated = Fraction(first["stated_exponent"]).limit_denominator(20)
         slope = f"slope {first['exponent']:.3f} ± {margin:.3f} ({stated})".replace("-", "−")
+        slope += "†" * bool(first["lack_of_fit"] < 0.01)
         color = points(ax, rows, f"{name}: {slope}" if name else slope)
         ax.plot(rows["n"], rows["fitted"], color=color, alpha=0.7)
         ax.plot(rows["n"], rows["theory"], **THEORY)
     size_axis(ax, table.loc[table["panel"] == "rate", "n"].sort_values())
     log_axis(ax, ylabel)
-    legend(ax, options.pop("dashed", "theory (slope in brackets)"), **options)
+    dashed = options.pop("dashed", "theory (slope in brackets)")
+    if (table["lack_of_fit"] < 0.01).any():
+        dashed += "\n† bends: see correction= and local=True"
+    legend(ax, dashed, **options)
 
 
 def size_axis(ax: Axes, sizes: "pd.Series[Any]") -> None:

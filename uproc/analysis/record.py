@@ -1,0 +1,55 @@
+"""An analysis as JSON, for programs."""
+
+from dataclasses import asdict
+from typing import Any
+
+from uproc.analysis.inference import DELTA, Analysis
+from uproc.analysis.scores import Score
+
+
+def as_json(analysis: Analysis) -> dict[str, Any]:
+    """The numbers. docs/analyze.md lists the keys."""
+    data, held_out, choice = analysis.data, analysis.held_out, analysis.choice
+    models = choice.models.to_dict("records")
+    return {
+        "n": len(data.values),
+        "columns": data.columns,
+        "dropped_rows": int((~data.kept).sum()),
+        "labels": {name: _score(score) for name, score in analysis.scores.items()},
+        "models": models,
+        "selected": models[choice.winner],
+        "selection_rows": len(choice.rows),
+        "guarantee": "estimate" if choice.reasons else "finite-sample",
+        "reasons": choice.reasons,
+        "held_out": held_out and _with_interval(held_out.score),
+        "ranking": [{"name": name, **asdict(one)} for name, one in analysis.ranking.items()],
+        "by_cells": [
+            {
+                "cells": count.cells,
+                "held_out": _with_interval(count.score),
+                "strength": float(count.strengths.mean()),
+                "certificate": count.certificate,
+            }
+            for count in analysis.by_cells
+        ],
+        "stable_cells": analysis.stability and analysis.stability.cells,
+        "rival_cells": choice.rivals,
+        "one_cell": choice.one_cell,
+        "certificate_guarantee": _certificate_guarantee(analysis),
+    }
+
+
+def _certificate_guarantee(analysis: Analysis) -> str | None:
+    if not analysis.by_cells or analysis.by_cells[0].certificate is None:
+        return None
+    return "estimate" if analysis.space.fitted else "finite-sample"
+
+
+def _score(score: Score) -> dict[str, float]:
+    added = {} if score.pairs_stderr is None else {"pairs_stderr": score.pairs_stderr}
+    return {"scatter": score.scatter, "stderr": score.stderr, **added}
+
+
+def _with_interval(score: Score) -> dict[str, float]:
+    low, high = score.interval(DELTA)
+    return {**_score(score), "low": low, "high": high}
