@@ -118,9 +118,10 @@ def variance_condition(
     Notes
     -----
     Minimisers on samples of growing size come ever nearer the optimum, in the directions that
-    matter. Of those whose excess is well above the truth's own error, the two thirds with the
-    least excess are kept. α is the slope of their upper edge: the 0.9 quantile regression (Koenker and
-    Bassett, 1978) of log ζ₁ on log excess.
+    matter. Of those whose excess is well above the truth's own error, the two thirds with the least
+    excess are kept. α is the slope of their upper edge: the 0.9 quantile regression (Koenker and
+    Bassett, 1978) of log ζ₁ on log excess. Where a rule has several parameters, two seeds may
+    differ by 0.1.
 
     Examples
     --------

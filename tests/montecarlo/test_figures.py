@@ -81,7 +81,7 @@ def in_own_subplots(series, venue):
 
 
 def test_the_check_of_a_figure_finds_each_fault():
-    figure, ax = plt.subplots(gridspec_kw={"bottom": 0.6})
+    figure, _ = plt.subplots(gridspec_kw={"bottom": 0.6})
     for x, text in [(0.5, "one"), (0.5, "other"), (0.99, "far out")]:
         figure.text(x, 0.2, text)
     assert faults_of(figure) == [

@@ -9,9 +9,10 @@ import pytest
 from uproc.montecarlo.running import meter
 from uproc.montecarlo.running.replicates import Outcome
 from uproc.montecarlo.running.schedule import Schedule
+from uproc.montecarlo.running.workers import Workers
 
 
-class Simulated:
+class Simulated(Workers):
     """Each batch takes 1 ms to send, and each worker compiles during its first replicate."""
 
     batch_seconds = 0.1

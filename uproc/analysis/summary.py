@@ -124,10 +124,12 @@ def _numbers_of_cells(analysis: Analysis) -> Section:
     if halves and stability:
         geometry = type(analysis.space.flexible(1)).__name__
         before.append(
-            f"{geometry} cells, fitted on {halves.fitted:,} random rows. Their risk is their scatter "
-            f"on {len(halves.shuffled) - halves.fitted:,} others, with an approximate interval."
+            f"{geometry} cells, fitted on {halves.fitted:,} random rows. Their risk is their "
+            f"scatter on {len(halves.shuffled) - halves.fitted:,} others."
         )
-        table[f"held-out risk [{_LEVEL}]"] = [_interval(each.score) for each in analysis.by_cells]
+        table[f"held-out risk [about {_LEVEL}]"] = [
+            _interval(each.score) for each in analysis.by_cells
+        ]
         if analysis.by_cells[0].certificate is not None:
             bounds = [each.certificate or 0.0 for each in analysis.by_cells]
             table["at most"] = [_bound(bound, choice.one_cell) for bound in bounds]
@@ -137,8 +139,8 @@ def _numbers_of_cells(analysis: Analysis) -> Section:
             marks[row] = ", ".join(["stable", *filter(None, [marks.get(row)])])
         after.insert(
             0,
-            f"The stable K is {stability.cells}: the most cells that fits to two halves of the rows "
-            f"agree on, with a prediction strength of {THRESHOLD} or more.",
+            f"The stable K is {stability.cells}: the most cells that fits to two halves of the "
+            f"rows agree on, with a prediction strength of {THRESHOLD} or more.",
         )
     table["criterion"] = criteria.to_numpy()
     penalty = (
@@ -157,12 +159,12 @@ def _numbers_of_cells(analysis: Analysis) -> Section:
 def _certificates(analysis: Analysis) -> str:
     if analysis.space.fitted:
         return (
-            "'At most' is the betting bound on each risk. It is an estimate, not a guarantee, since "
-            "the scales of the columns were fitted to the held-out rows too."
+            "'At most' is the betting bound on each risk. It is an estimate, not a guarantee, "
+            "since the scales of the columns were fitted to the held-out rows too."
         )
     return (
-        f"'At most' is a finite-sample certificate: with {_LEVEL} confidence it holds for every K at "
-        "once, if the rows are independent and no dissimilarity can exceed your diameter."
+        f"'At most' is a finite-sample certificate: with {_LEVEL} confidence it holds for every K "
+        "at once, if the rows are independent and no dissimilarity can exceed your diameter."
     )
 
 

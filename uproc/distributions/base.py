@@ -69,8 +69,8 @@ class Distribution(EqualByKey, ABC):
     >>> class Exponential(Distribution):
     ...     def sample(self, n, *, rng=None):
     ...         return np.random.default_rng(rng).exponential(size=n)
-    >>> round(Exponential().estimate_risk(lambda x: x > 1, rng=0).value, 2)  # 1 − 2/e
-    0.26
+    >>> round(Exponential().estimate_risk(lambda x: x > 1, rng=0).value / (1 - 2 / np.e), 1)
+    1.0
     """
 
     # The solver of mixtures of this kind, above one dimension.

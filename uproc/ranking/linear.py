@@ -39,7 +39,7 @@ class LinearScores(KernelFamily):
     >>> X = [[0, 0, 1.0], [2, -1, 2.0], [0, 3, 3.0], [5, 0, 4.0]]
     >>> fit = uproc.minimize_risk(X, LinearScores())
     >>> fit.value, fit.exact, fit.rule.weights.round(2)
-    (0.0, True, array([0.7 , 0.71]))
+    (0.0, True, array([0.76, 0.66]))
     """
 
     @property

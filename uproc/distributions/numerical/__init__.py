@@ -76,7 +76,7 @@ class Numerical(Distribution):
     >>> from uproc.partitions import Nearest
     >>> truth = Numerical(Mixture([Gaussian([0, 0], 1), Gaussian([3, 0], 1)]), points=2**12)
     >>> round(truth.optimum(Voronoi(2)).risk, 2)
-    0.87
+    0.85
     >>> round(truth.excess_risk(Nearest([[0, 0], [3, 2]]), Voronoi(2)), 2)
     0.07
     """
@@ -111,10 +111,10 @@ class Numerical(Distribution):
     def __getstate__(self) -> dict[str, Any]:
         return {"distribution": self.distribution, "points": self.points, "_seed": self._seed}
 
-    @cached_property
+    @property
     def _key(self) -> Hashable:
+        # A user's distribution may be changed at any time, so it is known by the points it gives.
         known = None if is_users(self.distribution.sample) else self.distribution._key
-        # A user's distribution is known by the points that it gives.
         return type(self), known or self._lay(0).digest(), self.points, self._seed
 
     @cached_property

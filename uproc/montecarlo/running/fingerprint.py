@@ -86,7 +86,7 @@ class Fingerprint:
         return found
 
     def _input(self, name: str, value: object) -> Input:
-        digest, files, libraries = Digest(value, self._arrays), {}
+        digest, files = Digest(value, self._arrays), {}
         libraries = set(digest.lazy_libraries)
         for module_name in digest.modules:
             module = sys.modules.get(module_name)
