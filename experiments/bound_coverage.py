@@ -1,16 +1,15 @@
 """How often each bound holds, and how tight it is, where the truth is known."""
 
-import os
 from functools import partial
 
 import numpy as np
+from common import QUICK
 
 import uproc
 from uproc.distributions import Atoms, Power, Uniform
 from uproc.families import Candidates, Intervals
 from uproc.partitions import HalfSpace, Tree
 
-QUICK = os.environ.get("UPROC_QUICK") == "1"
 METHODS = ["paper", "rademacher", "bernstein", "bootstrap"]
 GRID = Intervals(2).on_grid(np.arange(1, 200) / 200)
 SIGNED_GRID = Intervals(2).on_grid(np.arange(-99, 100) / 100)

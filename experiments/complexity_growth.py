@@ -1,14 +1,14 @@
 """How the complexity R grows with the dimension and with the number of cells."""
 
-from pathlib import Path
-
 import matplotlib.pyplot as plt
 import numpy as np
+from common import QUICK, replicates, save
 
 import uproc
 from uproc.families import AllPartitions, Trees, Voronoi
 
-N, FAMILIES = 400, {"Trees": Trees, "Voronoi": Voronoi, "AllPartitions": AllPartitions}
+N = 20 if QUICK else 400
+FAMILIES = {"Trees": Trees, "Voronoi": Voronoi, "AllPartitions": AllPartitions}
 DIMENSIONS, CELLS = [1, 2, 4, 8, 16, 32], [2, 3, 4, 6, 8]
 
 
@@ -23,7 +23,7 @@ grids = [
     {"family": FAMILIES, "d": DIMENSIONS, "K": [2]},
     {"family": FAMILIES, "d": [4], "K": CELLS},
 ]
-study = uproc.Study(trial, grids, reps=40)
+study = uproc.Study(trial, grids, reps=replicates(40))
 
 if __name__ == "__main__":
     results = study.run("runs/complexity_growth")
@@ -42,4 +42,4 @@ if __name__ == "__main__":
         axes[0].set_ylabel("E R over the mean distance")
         axes[1].set_xlabel("cells, in dimension 4")
         axes[1].legend(loc="lower right")
-    figure.savefig(Path(__file__).parent / "figures" / "complexity_growth.png", dpi=200)
+    save(figure, "complexity_growth")

@@ -1,8 +1,7 @@
 """What heavy tails do to the rate when the dissimilarity is unbounded."""
 
-from pathlib import Path
-
 import matplotlib.pyplot as plt
+from common import powers_of_two, replicates, save
 from scipy import special, stats
 
 import uproc
@@ -28,18 +27,19 @@ def constant(tail):
 
 study = uproc.Study(
     trial,
-    grid={"n": [2**k for k in range(9, 17)], "tail": list(TRUTHS)},
-    reps=4000,
+    grid={"n": powers_of_two(9, 16), "tail": list(TRUTHS)},
+    reps=replicates(4000),
     expected={"excess": lambda tail: max(1 - tail, -1)},
 )
 
 if __name__ == "__main__":
     results = study.run("runs/heavy_tails")
-    mean = {"constant": constant}
+    mean = {"constant": constant, "correction": lambda tail: 2 / tail - 2 if tail < 2 else None}
     median = {"quantile": 0.5, "expected": lambda tail: max(2 / tail - 2, -1)}
+    print(results.rates("excess", constant=constant).to_string())
     with uproc.style("neurips"):
         figure, axes = plt.subplots(1, 2, sharey=True, figsize=(5.5, 4.2))
         for ax, options in zip(axes, [mean, median], strict=True):
             print(results.rates("excess", **options).to_string())
             results.plot("excess", ax=ax, **options)
-    figure.savefig(Path(__file__).parent / "figures" / "heavy_tails.png", dpi=200)
+    save(figure, "heavy_tails")

@@ -1,8 +1,7 @@
 """k-means against the minimiser of the scatter, on the same samples of a skewed distribution."""
 
-from pathlib import Path
-
 import matplotlib.pyplot as plt
+from common import powers_of_two, replicates, save
 from scipy import optimize, stats
 from sklearn.cluster import KMeans
 
@@ -22,7 +21,7 @@ def trial(rng, n):
 
 
 study = uproc.Study(
-    trial, {"n": [2**k for k in range(5, 13)]}, reps=1500, expected={"minimiser": -1}
+    trial, {"n": powers_of_two(5, 12)}, reps=replicates(1500), expected={"minimiser": -1}
 )
 
 if __name__ == "__main__":
@@ -42,4 +41,4 @@ if __name__ == "__main__":
         right.axhline(limit, color="0.15", linestyle="--", linewidth=0.8, label="exact limit")
         right.set(xscale="log", xlabel="$n$", ylabel="k-means − minimiser", ylim=(0, None))
         right.legend(loc="lower right")
-    figure.savefig(Path(__file__).parent / "figures" / "k_means.png", dpi=200)
+    save(figure, "k_means")

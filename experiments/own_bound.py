@@ -1,10 +1,8 @@
 """A bound of one's own beside the built-in ones: coverage, tightness and the true rate."""
 
-import os
-from pathlib import Path
-
 import matplotlib.pyplot as plt
 import numpy as np
+from common import QUICK, powers_of_two, replicates, save
 
 import uproc
 from uproc.distributions import Uniform
@@ -12,9 +10,7 @@ from uproc.families import Intervals
 
 TRUTH, GRID, DELTA = Uniform(), Intervals(2).on_grid(np.arange(1, 100) / 100), 0.05
 BUILT_IN = ["paper", "rademacher", "bernstein", "bootstrap"]
-QUICK = os.environ.get("UPROC_QUICK") == "1"
-SIZES = [2**k for k in range(7, 10 if QUICK else 13)]
-FIGURES = Path() if QUICK else Path(__file__).parent / "figures"
+SIZES = powers_of_two(7, 12)
 
 
 def own_bound(x, fit):
@@ -40,7 +36,7 @@ def any_cut(rng, n):
     return {"excess": TRUTH.excess_risk(fit, Intervals(2))}
 
 
-study = uproc.Study(trial, {"n": SIZES}, reps=10 if QUICK else 200)
+study = uproc.Study(trial, {"n": SIZES}, reps=replicates(200))
 floor = uproc.Study(any_cut, {"n": SIZES}, reps=200 if QUICK else 10_000, expected={"excess": -1})
 
 if __name__ == "__main__":
@@ -53,4 +49,4 @@ if __name__ == "__main__":
         results.plot([*BUILT_IN, "own"], ax=ax)
         excess.plot("excess", quantile=1 - DELTA, ax=ax)
         ax.set_ylabel("mean bound, and 95% quantile of the excess")
-    figure.savefig(FIGURES / "own_bound.png", dpi=200)
+    save(figure, "own_bound")

@@ -1,50 +1,37 @@
-"""No clustering at all: the ranking risk of a finite class of scoring rules, as a U-process."""
+"""Three ways to learn a linear score, against their exact ranking risks."""
 
-from pathlib import Path
-
-import matplotlib.pyplot as plt
 import numpy as np
+from common import powers_of_two, replicates, save
 
 import uproc
-from uproc.distributions import Atoms
+from uproc.distributions import Gaussian
+from uproc.ranking import LinearScores, Score
 
-# A population of 80 rows: two features, and a noisy response.
-TRUTH = Atoms(np.random.default_rng(0).normal(size=(80, 3)) @ [[1, 0, 1], [0, 1, 0.5], [0, 0, 1]])
-
-
-def ranking_loss(angle):
-    """1 where the score along this direction puts two rows in the wrong order."""
-
-    def kernel(A, B):
-        first, second, response = (A - B).T
-        return (first * np.cos(angle) + second * np.sin(angle)) * response < 0
-
-    return kernel
-
-
-LOSSES = uproc.Kernels(ranking_loss(angle) for angle in np.arange(8) * np.pi / 8)
+# Two standard features, and the response X₁ plus standard noise.
+TRUTH, FAMILY = Gaussian([0, 0, 0], [[1, 0, 1], [0, 1, 0], [1, 0, 2]]), LinearScores()
+EXPONENTS = {"all pairs": -1, "half-sample pairs": -2 / 3, "least squares": -1}
 
 
 def trial(rng, n):
     X = TRUTH.sample(n, rng=rng)
-    parts = uproc.hoeffding_decomposition(X, LOSSES, TRUTH)
-    return {
-        "U-process": abs(parts.statistic - parts.risk).max(),
-        "linear part": abs(parts.linear).max(),
-        "remainder": abs(parts.remainder).max(),
-        "complexity": uproc.rademacher_complexity(X, LOSSES, draws=50, rng=rng).value,
-    }
+    scores = [
+        uproc.minimize_risk(X, FAMILY),
+        uproc.minimize_risk(X, FAMILY, pairs="half"),
+        Score(np.linalg.lstsq(X[:, :-1], X[:, -1])[0]),
+    ]
+    return dict(zip(EXPONENTS, TRUTH.excess_risk(scores, FAMILY), strict=True))
 
 
-EXPONENTS = {"complexity": -0.5, "U-process": -0.5, "linear part": -0.5, "remainder": -1}
-study = uproc.Study(trial, {"n": [16, 32, 64, 128, 256, 512]}, reps=400, expected=EXPONENTS)
+study = uproc.Study(trial, {"n": powers_of_two(5, 10)}, reps=replicates(3000), expected=EXPONENTS)
 
 if __name__ == "__main__":
     results = study.run("runs/ranking")
-    for output in EXPONENTS:
-        print(output, results.rates(output)[["exponent", "low", "high", "verdict"]], sep="\n")
-    print(results.summary().pivot(index="output", columns="n", values="estimate"))
-    with uproc.style("neurips"):
-        figure, ax = plt.subplots()
-        results.plot(list(EXPONENTS), ax=ax).set_ylabel("mean supremum over the 8 rules")
-    figure.savefig(Path(__file__).parent / "figures" / "ranking.png", dpi=200)
+    shown = ["exponent", "low", "high", "verdict", "constant", "constant_low", "constant_high"]
+    for method in EXPONENTS:
+        print(method, results.rates(method)[[*shown, "lack_of_fit"]].to_string(), sep="\n")
+    print(
+        results.rates("all pairs", correction=-4 / 3)[[*shown, "correction_constant"]].to_string()
+    )
+    ax = results.plot(list(EXPONENTS))
+    ax.set_ylabel("mean excess ranking risk")
+    save(ax.figure, "ranking")

@@ -1,57 +1,52 @@
 """Measure the exponent α of the variance condition, then test the rate that it predicts."""
 
-from pathlib import Path
-
 import matplotlib.pyplot as plt
 import numpy as np
+from common import QUICK, powers_of_two, replicates, save
 from scipy import stats
 
 import uproc
-from uproc.distributions import Continuous, Power
-from uproc.families import Intervals
-from uproc.partitions import Cuts
+from uproc.distributions import Continuous, Gaussian, Power
+from uproc.families import Intervals, Trees
 
-FAMILY = Intervals(2)
-TRUTHS = {f"Power({alpha})": Power(alpha) for alpha in (0.25, 0.5, 0.75, 1)}
-TRUTHS["double gamma(0.45)"] = Continuous(stats.dgamma(0.45))
-
-
-def along_a_path(truth):
-    """The excess, and ζ₁ of h − h*, as a cut closes in on the best one. Nothing is simulated."""
-    best = truth.optimum(FAMILY).partition.points
-    path = [Cuts(best + step) for step in np.geomspace(1e-9, 1e-4, 11)]
-    return truth.excess_risk(path, FAMILY), truth.variances(path, reference=FAMILY)[0]
+SETTINGS = {
+    f"Power({alpha})": (Power(alpha), Intervals(2), "euclidean") for alpha in (0.25, 0.5, 1)
+}
+SETTINGS["double gamma(0.45)"] = Continuous(stats.dgamma(0.45)), Intervals(2), "euclidean"
+SETTINGS["tilted Gaussian"] = Gaussian([0, 0], [[1, 0.5], [0.5, 0.5]]), Trees(2), "sqeuclidean"
+SETTINGS = dict(list(SETTINGS.items())[-1:]) if QUICK else SETTINGS
 
 
-def trial(rng, n, truth):
-    fit = uproc.minimize_scatter(truth.sample(n, rng=rng), FAMILY)
-    return {"excess": truth.excess_risk(fit, FAMILY)}
+def trial(rng, n, setting):
+    truth, family, metric = setting
+    fit = uproc.minimize_scatter(truth.sample(n, rng=rng), family, metric=metric)
+    return {"excess": truth.excess_risk(fit, family)}
 
 
-PATHS = {name: along_a_path(truth) for name, truth in TRUTHS.items()}
-ALPHAS = {name: np.polyfit(*np.log(path), 1)[0] for name, path in PATHS.items()}
-study = uproc.Study(
-    trial,
-    grid={"n": [2**k for k in range(7, 15)], "truth": TRUTHS},
-    reps=2000,
-    expected={"excess": lambda truth: -1 / (2 - ALPHAS[truth])},
-)
+study = uproc.Study(trial, {"n": powers_of_two(7, 14), "setting": SETTINGS}, reps=replicates(2000))
 
 if __name__ == "__main__":
-    rates = study.run("runs/variance_condition").rates("excess")
-    rates = rates.assign(alpha=rates.truth.map(ALPHAS), predicted=lambda f: -1 / (2 - f.alpha))
-    print(rates[["truth", "alpha", "predicted", "exponent", "low", "high", "verdict"]].to_string())
+    found = {
+        name: uproc.variance_condition(truth, family, metric=metric, rng=0)
+        for name, (truth, family, metric) in SETTINGS.items()
+    }
+    results = study.run("runs/variance_condition")
+    rates = results.rates("excess", expected=lambda setting: found[setting].exponent)
+    rates = rates.assign(alpha=[found[name].alpha for name in rates.setting])
+    print(
+        rates[["setting", "alpha", "exponent", "low", "high", "verdict", "lack_of_fit"]].to_string()
+    )
 
     with uproc.style("neurips"):
-        figure, (left, right) = plt.subplots(1, 2, figsize=(5.5, 3))
+        figure, (left, right) = plt.subplots(1, 2, figsize=(5.5, 2.8))
+        found["tilted Gaussian"].plot(left).set_title("the tilted Gaussian")
         for rate, marker in zip(rates.itertuples(), "os^Dv", strict=False):
-            left.loglog(*PATHS[rate.truth], marker=marker, markersize=2.5, label=rate.truth)
             bars = [[rate.exponent - rate.low], [rate.high - rate.exponent]]
-            right.errorbar(rate.alpha, rate.exponent, bars, marker=marker, markersize=2.5)
+            right.errorbar(rate.alpha, rate.exponent, bars, fmt=marker, label=rate.setting)
         alphas = np.linspace(0.2, 1)
-        right.plot(alphas, -1 / (2 - alphas), "--", color="0.15", linewidth=0.8, zorder=0)
-        right.legend(["predicted, −1/(2 − α)"], loc="lower left")
-        left.set(xlabel="excess risk", ylabel=r"$\zeta_1$ of $h - h^*$")
-        right.set(xlabel="α, the slope on the left", ylabel="simulated exponent of the excess")
-        figure.legend(loc="outside upper center", handles=left.lines, ncols=5, columnspacing=1)
-    figure.savefig(Path(__file__).parent / "figures" / "variance_condition.png", dpi=200)
+        right.plot(alphas, -1 / (2 - alphas), "--", color="0.15", linewidth=0.8, label="−1/(2 − α)")
+        right.set(
+            xlabel="estimated α", ylabel="simulated exponent of the excess", ylim=(-1.1, -0.5)
+        )
+        right.legend(loc="lower left", fontsize=7, labelspacing=0.2)
+    save(figure, "variance_condition")

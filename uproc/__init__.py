@@ -1,4 +1,4 @@
-"""Learning-rate experiments for clustering, built on U-processes.
+"""Learning-rate experiments for clustering, ranking and other pairwise risks.
 
 The public names are those in ``__all__`` here and in `uproc.partitions`, `uproc.families`,
 `uproc.distributions`, `uproc.ranking` and `uproc.estimators`. Every other module is private.

@@ -1,4 +1,4 @@
-"""Threads for kernels that release the GIL.
+"""Threads for compiled code, which releases the GIL.
 
 A pool lives for one call, so a fork inherits none and several callers never share one.
 """
@@ -26,7 +26,7 @@ def thread_count() -> int:
 
 @contextmanager
 def limit_threads(count: int) -> Iterator[None]:
-    """Hold the kernels that this thread calls to `count` threads."""
+    """Hold the compiled code that this thread calls to `count` threads."""
     token = _limit.set(count)
     try:
         yield

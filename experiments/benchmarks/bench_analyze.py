@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
-from measure import in_new_process, print_limit
+from measure import in_new_process, print_limit, print_ratio, released_source
 from scipy.spatial.distance import pdist
 
 
@@ -37,6 +37,18 @@ def check_score(path, X, groups):
     assert abs(score["scatter"] - expected) < tolerance, (score, expected)
 
 
+def beside_the_release(*command):
+    """Cold, with nothing compiled, and then warm."""
+    times = []
+    with released_source() as release:
+        for source in [{}, {"PYTHONPATH": release}]:
+            with tempfile.TemporaryDirectory() as cache:
+                env = os.environ | source | {"NUMBA_CACHE_DIR": cache}
+                times.append([in_new_process(*command, env=env)[0] for _ in range(2)])
+    for state, ours, released in zip(["cold", "warm"], *times, strict=True):
+        print_ratio(f"analyze, penguins, {state}", ours, "0.1.0", released, 1)
+
+
 def main():
     with tempfile.TemporaryDirectory() as folder:
         for n, seconds in [(5_000, 90), (1_000_000, 180)]:
@@ -47,8 +59,7 @@ def main():
         print_limit(f"analyze, {n:,} x 10, peak memory", memory, 2, "GB")
     penguins = Path(os.environ.get("UPROC_TEST_DATA", ""), "penguins.csv")
     if penguins.is_file():
-        time, _ = in_new_process("-m", "uproc", "analyze", str(penguins))
-        print_limit("analyze, penguins", time, 15, "s")
+        beside_the_release("-P", "-m", "uproc", "analyze", str(penguins))
     else:
         print("analyze, penguins: not run, as UPROC_TEST_DATA names no folder with penguins.csv")
 

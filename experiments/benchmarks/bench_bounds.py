@@ -1,8 +1,5 @@
 """The time and memory of the `betting` bound, of `risk_interval` and of `compare`."""
 
-import tracemalloc
-from functools import partial
-
 import numpy as np
 from measure import best_time, in_new_process, print_limit
 
@@ -23,28 +20,9 @@ def bound_seconds(n, family):
     return best_time(lambda: uproc.excess_risk_bound(X[:n], family, **BETTING), repeats=2)[1]
 
 
-def growth(name, call, n):
-    parts = []
-    for size in (n, 10 * n):
-        seconds = best_time(partial(call, X[:size]), repeats=1)[1]
-        tracemalloc.start()
-        call(X[:size])
-        parts.append(
-            f"n = {size:,}: {seconds:.2g} s, {tracemalloc.get_traced_memory()[1] / 1e6:.0f} MB"
-        )
-        tracemalloc.stop()
-    print(f"{name}: {'; '.join(parts)}", flush=True)
-
-
 if __name__ == "__main__":
     small, large = (bound_seconds(n, GRID[99:100]) for n in (10_000, 100_000))
     print_limit("betting, one rule, n = 100,000", large, 2, "s")
     print_limit("the same, over n = 10,000", large / small, 15, "times")
     print_limit("the same, the whole process", in_new_process("-c", ONE_RULE)[1], 0.5, "GB")
     print_limit("betting, 199 cuts, n = 10,000", bound_seconds(10_000, GRID), 5, "s")
-
-    rules = {index: GRID[index] for index in range(59, 140, 20)}
-    for name, options in [("by default", {"rng": 1}), ("betting", BETTING)]:
-        interval = partial(uproc.risk_interval, rule=GRID[99], **options)
-        growth(f"risk_interval, {name}", interval, 2000)
-        growth(f"compare, five rules, {name}", partial(uproc.compare, rules=rules, **options), 2000)

@@ -1,13 +1,10 @@
 """A user's own kernel, compiled and in numpy, beside the same kernel in release 0.1.0."""
 
-import os
-import subprocess
-import sys
 import tracemalloc
 
 import numba
 import numpy as np
-from measure import best_time, print_limit, print_ratio, released_source
+from measure import best_time, print_limit, print_ratio, printed_by, released_source
 
 import uproc
 
@@ -32,9 +29,7 @@ def compiled(u, v):
 
 def main():
     with released_source() as folder:
-        env = os.environ | {"PYTHONPATH": folder}
-        printed = subprocess.check_output([sys.executable, "-P", "-c", RELEASED], env=env)
-    answer, released = map(float, printed.split())
+        answer, released = printed_by(RELEASED, folder)
     X = np.random.default_rng(0).normal(size=(N, 2))
     for function, target in [(compiled, 5), (in_numpy, 1)]:
         value, ours = best_time(lambda h=function: uproc.u_statistic(X, uproc.Kernel(h)), 2)

@@ -13,7 +13,7 @@ FIRST_CALL = """
 import numpy as np, uproc
 uproc.within_scatter(np.random.default_rng(0).random((1000, 3)), np.arange(1000) % 4)
 """
-GRID = "alphas, sizes, reps = [0.25, 0.5, 0.75, 1.0], [2**k for k in range(7, 15)], 2000"
+GRID = "alphas, sizes, reps = [0.25, 0.5, 0.75, 1.0], [2**k for k in range(7, 15)], {}"
 STUDY = """
 import sys, numpy as np, uproc
 from uproc.distributions import Power
@@ -61,24 +61,25 @@ def compilation(folder):
     env = os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache"), "NUMBA_DEBUG_CACHE": "1"}
     print_limit("first within_scatter", in_new_process("-c", FIRST_CALL, env=env)[0], 10, "s")
     log = subprocess.check_output([sys.executable, "-c", FIRST_CALL], env=env, text=True)
-    print_limit("a second process", log.count("data saved"), 0, "kernels compiled")
+    print_limit("a second process", log.count("data saved"), 0, "functions compiled")
 
 
-def whole_study(folder):
-    files = [str(folder / name) for name in ("ours.npy", "loop.npy")]
-    ours = least_seconds(GRID + STUDY, files[0], repeats=2)
-    peer = least_seconds(GRID + LOOP, files[1], repeats=2)
+def whole_study(folder, reps, target):
+    files, repeats = [str(folder / name) for name in ("ours.npy", "loop.npy")], 1 + (reps < 9999)
+    ours = least_seconds(GRID.format(reps) + STUDY, files[0], repeats=repeats)
+    peer = least_seconds(GRID.format(reps) + LOOP, files[1], repeats=repeats)
     one, other = map(np.load, files)
     errors = np.sqrt((one.var(axis=1) + other.var(axis=1)) / one.shape[1])
     np.testing.assert_array_less(np.abs(one.mean(axis=1) - other.mean(axis=1)), 5 * errors)
-    print_ratio("the fast-rates study, 64,000 replicates", ours, "numpy on one core", peer, 2)
+    print_ratio(f"fast-rates, {32 * reps:,} replicates", ours, "numpy on one core", peer, target)
 
 
 def main():
     imports()
     with tempfile.TemporaryDirectory() as folder:
         compilation(Path(folder))
-        whole_study(Path(folder))
+        whole_study(Path(folder), 2000, 1)
+        whole_study(Path(folder), 20_000, 2)
 
 
 if __name__ == "__main__":

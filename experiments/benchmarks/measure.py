@@ -1,6 +1,7 @@
 """Timing and printing shared by the benchmarks."""
 
 import io
+import os
 import subprocess
 import sys
 import tarfile
@@ -68,3 +69,10 @@ def released_source():
     with tempfile.TemporaryDirectory() as folder, tarfile.open(fileobj=io.BytesIO(archive)) as tar:
         tar.extractall(folder, filter="data")
         yield folder
+
+
+def printed_by(script, source=None):
+    """The numbers that a script prints in a new process, with the package in `source` if given."""
+    env = os.environ | ({"PYTHONPATH": source} if source else {})
+    printed = subprocess.check_output([sys.executable, "-P", "-c", script], env=env)
+    return [float(word) for word in printed.split()]

@@ -13,7 +13,7 @@ from uproc.pairs.metrics import Metric
 from uproc.process import incomplete_scatter
 
 SAMPLED_PAIRS = 4_000_000
-# Pairs times coordinates that the compiled kernels sum in a few seconds.
+# Pairs times coordinates that compiled code sums in a few seconds.
 _AFFORDABLE_WORK = 3e10
 _SCIPY_SLOWDOWN = 10
 _LEAST_ROWS, _JACKKNIFE_ROWS = 5_000, 20_000

@@ -113,9 +113,14 @@ class Numerical(Distribution):
 
     @property
     def _key(self) -> Hashable:
-        # A user's distribution may be changed at any time, so it is known by the points it gives.
         known = None if is_users(self.distribution.sample) else self.distribution._key
-        return type(self), known or self._lay(0).digest(), self.points, self._seed
+        if known is None:
+            # A user's distribution is known by its points. A few show if it has been changed since.
+            probe = draw(self.distribution, 2_048, np.random.default_rng(0)).tobytes()
+            if vars(self).get("_probed", [None])[0] != probe:
+                vars(self)["_probed"] = probe, self._lay(0).digest()
+            known = vars(self)["_probed"][1]
+        return type(self), known, self.points, self._seed
 
     @cached_property
     def _dimension(self) -> int:

@@ -28,7 +28,7 @@ def excess(rng: Rng, n: int, truth: Numerical) -> Outputs:
 
 def run(lab: Lab) -> Findings:
     """Judge the exponent, refute the slower one, and keep one fit to draw."""
-    found = Findings("observed")
+    found = Findings()
     truth = Numerical(MIXTURE, points=2**12 if lab.quick else 2**16, rng=lab.seed)
     grid = {"n": sizes(7, 9 if lab.quick else 11), "truth": {"triangle": truth}}
     results = lab.run(excess, grid, reps=600, quick=12)

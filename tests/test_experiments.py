@@ -1,0 +1,32 @@
+"""Every experiment runs at a small size, and draws its figure."""
+
+import runpy
+import sys
+import warnings
+from functools import partialmethod
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import pytest
+
+import uproc
+
+FOLDER = Path(__file__).parents[1] / "experiments"
+PAGES = sorted(set(FOLDER.glob("*.md")) - {FOLDER / "README.md"})
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_an_experiment_runs_and_is_in_the_gallery(page, tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("UPROC_QUICK", "1")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(FOLDER)
+    monkeypatch.setattr(uproc.Study, "run", partialmethod(uproc.Study.run, n_jobs=1))
+    with warnings.catch_warnings(record=True) as said:
+        runpy.run_path(str(page.with_suffix(".py")), run_name="__main__")
+    sys.modules.pop("common")
+    plt.close("all")
+    assert [each for each in said if "failed" in str(each.message)] == []
+    assert capsys.readouterr().out
+    drawn = f"figures/{page.stem}.png" in page.read_text(encoding="utf-8")
+    assert (tmp_path / f"{page.stem}.png").exists() == drawn
+    assert f"({page.name})" in (FOLDER / "README.md").read_text(encoding="utf-8")
