@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 SOURCE = Path(__file__).parents[1] / "uproc"
-# Public in all but spelling: those of named tuples, and os._exit.
-STANDARD = {"_asdict", "_replace", "_fields", "_exit"}
+# Public in all but spelling: those of named tuples, os._exit, and numba's cache.
+STANDARD = {"_asdict", "_replace", "_fields", "_exit", "_cache"}
 
 
 def borrowed_names(source):

@@ -166,7 +166,8 @@ def select_model(
     # Every family gets the same stream, so that none depends on its place in the list.
     seed = np.random.default_rng(rng).integers(2**63)
 
-    fits, rows, errors, reasons = [], [], [0.0] * len(listed), list(given.reasons if given else [])
+    fits: list[Fit] = []
+    rows, errors, reasons = [], [0.0] * len(listed), list(given.reasons if given else [])
     for family, problem, k, level in zip(listed, problems, cells, levels, strict=True):
         stream = np.random.default_rng(seed)
         if callable(penalty):

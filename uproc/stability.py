@@ -166,7 +166,7 @@ def strengths(sample: Sample, model: Callable[[int], Any], cells: int, seeds: In
         first, second = np.split(rng.permutation(n), [n // 2])
         a, b = (labels_from_part(sample, unfitted, half, rng) for half in (first, second))
         found.append(_kept(a[first], b[first], cells) + _kept(b[second], a[second], cells))
-    return np.array(found) / 2
+    return np.asarray(np.divide(found, 2))
 
 
 def stability_of(by_cells: dict[int, Floats], threshold: float) -> Stability:

@@ -216,7 +216,7 @@ def test_labellings_are_ranked_with_paired_gaps_and_their_agreement():
 
 def test_the_certificates_cover_together_and_say_what_they_are():
     rng = np.random.default_rng(0)
-    X = rng.choice([0, 0.45, 0.9], 600) + rng.uniform(0, 0.1, 600)
+    X = np.repeat([0, 0.45, 0.9], 200) + rng.uniform(0, 0.1, 600)
     found = record.as_json(run_analysis(dataset(X), cells=range(1, 6), diameter=1))
     bounds = [row["certificate"] for row in found["by_cells"]]
     # One cell has risk 0.41, and three have 0.1/9.

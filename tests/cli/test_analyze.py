@@ -64,7 +64,13 @@ def test_the_seed_decides_everything(table):
 
 def test_the_text_says_what_was_used(table):
     text = " ".join(analyze(table, "--labels", "kind", "--cells", "2").stdout.split())
-    for said in ["39 of 40 rows", "Skipped line 1", "text: column note", "line 7", "<- selected"]:
+    for said in [
+        "39 of 40 rows",
+        "Skipped line 1",
+        "text: column note",
+        "line 7",
+        "<- stable, selected",
+    ]:
         assert said in text
 
 

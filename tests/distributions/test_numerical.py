@@ -187,8 +187,9 @@ def test_a_negative_or_drowned_excess_is_said_and_not_clipped():
     truth = Numerical(Uniform(), points=256)
     with pytest.warns(UserWarning, match="beats the reference"):
         assert truth.excess_risk(Cuts([0.3, 0.6]), Intervals(2)) < 0
+    coarse = Numerical(MIXTURE, points=256)
     with pytest.warns(UserWarning, match="points=256 is too few"):
-        Numerical(MIXTURE, points=256).excess_risk(Nearest(MEANS), Voronoi(3))
+        coarse.excess_risk([Nearest(np.add(MEANS, 0.02 * k)) for k in range(5)], Nearest(MEANS))
     with warnings.catch_warnings(action="error"):
         assert truth.excess_risk(truth.optimum(Intervals(2)), Intervals(2)) == 0
         assert truth.excess_risk(Cuts([0.2]), Intervals(2)) == pytest.approx(0.09, abs=0.01)

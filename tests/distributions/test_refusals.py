@@ -138,7 +138,7 @@ def test_without_a_formula_the_exact_methods_point_to_the_estimate(truth, rule, 
     ("truth", "family"),
     [
         (Uniform(), Voronoi(2)),
-        (BOX, Trees(2)),
+        (BOX, Trees(3)),
         (NORMAL, Voronoi(2)),
         (Mixture([NORMAL, Gaussian([3, 0], 1)]), HalfSpaces()),
         (Own(), Intervals(2)),

@@ -91,5 +91,6 @@ def test_memory_does_not_grow_with_n_squared():
 
 
 def test_a_distribution_says_where_the_truth_of_kernels_is():
-    with pytest.raises(TypeError, match="hoeffding_decomposition"):
-        Atoms([0, 1]).risk(uproc.Kernels([np.multiply]))
+    assert Atoms([0, 1]).risk(uproc.Kernels([np.multiply])) == [0.25]
+    with pytest.raises(NotImplementedError, match="Numerical"):
+        uproc.distributions.Uniform().risk(uproc.Kernels([np.multiply]))

@@ -179,3 +179,12 @@ def test_a_run_goes_on_when_numba_cannot_write_its_cache(tmp_path, monkeypatch):
 def test_a_huge_factor_is_refused_at_once(values):
     with pytest.raises(ValueError, match="above the limit"):
         uproc.Study(lambda rng, n: {}, {"n": values}, reps=1)
+
+
+def test_scipys_normal_keeps_its_parameters_on_workers():
+    laws = {
+        "plain": stats.Normal(mu=5, sigma=2),
+        "mixed": stats.Mixture([stats.Normal(mu=5, sigma=1)]),
+    }
+    found = frame(lambda rng, law: {"mean": law.mean()}, {"law": laws}, reps=2, n_jobs=2)
+    assert found["mean"].tolist() == [5] * 4

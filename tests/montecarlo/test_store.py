@@ -58,7 +58,7 @@ def test_only_missing_replicates_run_and_all_stay_stored(tmp_path):
         frame = run(tmp_path, trial, {"n": [1]}, reps)
         counts.append(len(calls))
         assert_frame_equal(frame, run(None, grid={"n": [1]}, reps=reps), check_exact=True)
-    assert counts == [10, 26, 26]  # One is the replay that checks the folder.
+    assert counts == [11, 28, 28]  # Each run repeats one, and the second also replays one.
     assert len(load_results(tmp_path).frame) == 25
 
 
@@ -266,7 +266,8 @@ def kept_study(reps):
 def test_a_run_saved_in_format_1_still_loads_and_resumes(tmp_path):
     results = load_results(FORMAT_1)
     assert_frame_equal(results.frame, kept_study(8).run(n_jobs=1).frame, check_exact=True)
-    assert results.rates("error", tolerance=0.5).verdict.tolist() == ["confirmed"] * 2
+    with pytest.warns(UserWarning, match="too few replicates"):  # It still knows what to expect.
+        assert results.rates("error").verdict.tolist() == ["inconclusive"] * 2
     shutil.copytree(FORMAT_1, tmp_path / "copy")
     resumed = kept_study(10).run(tmp_path / "copy", n_jobs=1).frame
     assert_frame_equal(resumed, kept_study(10).run(n_jobs=1).frame, check_exact=True)

@@ -193,8 +193,8 @@ def test_a_failure_is_stored_counted_and_not_drawn_again():
     with pytest.warns(UserWarning, match=r"(?s)of 50 replicates failed.*study.replay\(\d+, n=1\)"):
         results = study.run(n_jobs=1)
     failed = results.frame.dropna(subset="exception")
-    assert len(calls) == 50
-    assert failed.exception.tolist() == ["ValueError: unlucky"] * sum(u < 0.3 for u in calls)
+    assert (len(calls), len(set(calls))) == (51, 50)  # One is repeated, as a check.
+    assert failed.exception.tolist() == ["ValueError: unlucky"] * sum(u < 0.3 for u in set(calls))
     assert results.summary().failed.tolist() == [len(failed)] * 2
     with pytest.raises(ValueError, match="unlucky"):
         study.replay(rep=failed.rep.iloc[0], n=1)
@@ -272,7 +272,7 @@ def test_nan_and_left_out_outputs_are_counted():
         (1.0, TypeError, "must return a dict"),
         (None, TypeError, "must return a dict"),
         ({"x": [1]}, TypeError, "output 'x'.*not list"),
-        ({"x": np.ones(2)}, TypeError, r"output 'x'.*shape \(2,\)"),
+        ({"x": np.ones((2, 2))}, TypeError, r"output 'x'.*shape \(2, 2\)"),
         ({"x": 1j}, TypeError, "output 'x'"),
         ({"x": 2**63}, ValueError, "64 bits"),
         ({1: 1}, TypeError, "name must be a string"),

@@ -173,7 +173,8 @@ def _for_cells(
         metric=space.metric,
         rng=selecting,
     )
-    return selection, halves and cell_counts.measure(halves, cells, diameter, level, counting)
+    measured = cell_counts.measure(halves, cells, diameter, level, counting) if halves else None
+    return selection, measured
 
 
 def _each(

@@ -28,8 +28,9 @@ class Space:
             self.metric = resolved = as_metric(metric, self.X)
             self.name, self.fitted = str(resolved.spec), standardize or resolved.fitted
             # The library would name the row by its place in a shuffled sample.
-            every = np.arange(len(self.X))
-            if len(undefined := every[~np.isfinite(resolved.paired(self.X, every, every))]):
+            probes = self.X[:: -(-len(self.X) // 8)]
+            failed = ~np.isfinite(resolved.block(probes, self.X))
+            if len(undefined := np.flatnonzero(failed[failed.sum(axis=1).argmin()])):
                 raise ValueError(
                     f"the metric {metric!r} is not defined for {data.place(undefined[0])}: "
                     "delete that row, or choose another --metric"

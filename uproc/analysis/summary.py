@@ -88,7 +88,8 @@ def _data(analysis: Analysis) -> Section:
 
 
 def _given_labels(analysis: Analysis) -> Section:
-    rows, several = [], len(analysis.ranking) > 1
+    rows: list[dict[str, object]] = []
+    several = len(analysis.ranking) > 1
     for name, ranked in analysis.ranking.items():
         score = analysis.scores[name]
         row = {

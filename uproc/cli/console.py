@@ -79,7 +79,8 @@ def guarded(command: Callable[Arguments, None]) -> Callable[Arguments, None]:
     def run(*args: Arguments.args, **kwargs: Arguments.kwargs) -> None:
         on_sigterm = signal.signal(signal.SIGTERM, signal.default_int_handler)
         with _readable_streams(), warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
+            once = functools.cache(note)
+            warnings.showwarning = lambda message, *_, **__: once(f"warning: {message}")
             try:
                 command(*args, **kwargs)
             except KeyboardInterrupt:

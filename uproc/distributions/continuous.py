@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from uproc._checks import Floats, Seed, as_count, as_number, as_points
+from uproc._scipy_pickles import mend_scipy_pickles
 from uproc.distributions import mesh
 from uproc.distributions.base import Distribution
 from uproc.distributions.cache import Cache
@@ -157,6 +158,7 @@ class Continuous(Distribution):
         from scipy import stats
 
         if _is_newer_kind(dist):
+            mend_scipy_pickles()
             dist = copy.deepcopy(dist)  # Its parameters and tolerances can be set later.
             if np.ndim(dist.support()[0]):
                 raise ValueError(_MANY)
@@ -190,6 +192,10 @@ class Continuous(Distribution):
         self.__dict__.update(dist=dist, _standard=standard, _loc=loc, _scale=scale, _form=form)
         if not built_in and {"rvs", "_rvs"} & vars(type(law)).keys():
             standard.check_sampler((self.sample(2000, rng=0) - loc) / scale)
+
+    def __getstate__(self) -> dict[str, Any]:
+        mend_scipy_pickles()  # This process may have only loaded the law.
+        return vars(self)
 
     def sample(self, n: int, *, rng: Seed = None) -> Floats:
         """Draw independent points. See `Distribution.sample`."""

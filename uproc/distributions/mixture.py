@@ -119,7 +119,8 @@ class Mixture(Distribution):
         )
 
     def _kernel_solver(self, degree: int) -> KernelSolver:
-        return (self._as_atoms or super())._kernel_solver(degree)
+        atoms = self._as_atoms
+        return atoms._kernel_solver(degree) if atoms else super()._kernel_solver(degree)
 
     def _nodes(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
         weights = np.array([weight for weight, _ in self._leaves])

@@ -31,6 +31,18 @@ class Family(RuleFamily):
     ----------
     n_cells : int
         No partition of the family has more cells.
+
+    Examples
+    --------
+    >>> import uproc
+    >>> from uproc.families import Family
+    >>> from uproc.partitions import Cuts
+    >>> class WholeCuts(Family):
+    ...     n_cells = 2
+    ...     def search(self, pairs, rng):
+    ...         return min((Cuts([at]) for at in range(10)), key=pairs.total), True
+    >>> uproc.minimize_scatter([0.5, 1.5, 4.5, 6.5], WholeCuts()).rule
+    Cuts([2.0])
     """
 
     n_cells: int

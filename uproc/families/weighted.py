@@ -20,6 +20,18 @@ class WeightedPairs:
     The minimiser weighs a pair by D times the masses of its points. The complexities put ±D on a
     few pairs and nothing on the rest. Only ratios of weights matter. The library builds these
     objects; a family reads them, and changes none of their arrays.
+
+    Examples
+    --------
+    >>> import uproc
+    >>> from uproc.families import Family
+    >>> class OneCell(Family):
+    ...     n_cells = 1
+    ...     def search(self, pairs, rng):
+    ...         print(pairs.points.ravel(), pairs.masses, pairs.listed, pairs.total([0, 0]))
+    ...         return lambda x: 0 * x, True
+    >>> fit = uproc.minimize_scatter([3, 0, 3], OneCell())
+    [0. 3.] [1. 2.] None 6.0
     """
 
     _sample: Sample

@@ -15,6 +15,12 @@ class Partition(EqualByKey, ABC):
     """The type of our rules. A rule of your own is a plain function from `X` to labels.
 
     Rules with equal parameters are equal, and can be keys of a dict.
+
+    Examples
+    --------
+    >>> from uproc.partitions import Cuts, Partition
+    >>> isinstance(Cuts([0.5]), Partition), Cuts([0.5]).n_cells, Cuts([0.5])([0.2, 0.7])
+    (True, 2, array([0, 1]))
     """
 
     @property

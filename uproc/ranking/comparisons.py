@@ -72,7 +72,7 @@ class AllComparisons:
     def least_squares(self, features: Floats) -> Floats:
         """The regression of the ranks of the responses on the features."""
         ranks, root = np.sort(self.responses).searchsorted(self.responses), np.sqrt(self.masses)
-        return _regression(np.column_stack([root, features * root[:, None]]), ranks * root)[1:]
+        return _regression(np.column_stack([root, features * root[:, None]]), root * ranks)[1:]
 
     def sampled(self, count: int, rng: np.random.Generator) -> ListedComparisons:
         """Random pairs that stand for all."""

@@ -74,6 +74,6 @@ def _nelder_mead(features: Floats, comparisons: Comparisons, starts: list[Floats
 def _unit(weights: Floats) -> Floats:
     """The weights, scaled to length 1; the first axis if they are all zero."""
     if not weights.any():
-        return np.eye(1, len(weights))[0]
+        return np.eye(1, len(weights)).ravel()
     weights = weights / np.abs(weights).max()
     return np.asarray(weights / np.sqrt((weights**2).sum()))

@@ -1,7 +1,7 @@
 """A scoring rule, as the kernel of its ranking loss."""
 
 from collections.abc import Callable, Hashable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -59,12 +59,13 @@ class Score(Kernel):
 
     def __init__(self, score: ArrayLike | Callable[..., Any] | Any) -> None:
         super().__init__(self.__call__, range=(0, 1))
-        self._source, self._weights = score, None
+        self._source: Any = score
+        self._weights = None
         if isinstance(score, type | Kernel):
             raise TypeError(f"score must be weights, a function or a fitted model, not {score!r}")
         if _scoring_method(score) is None and not callable(score):
             self._source = self._weights = frozen(_as_weights(score))
-        elif not accepts(_scoring_method(score) or score, 1):
+        elif not accepts(_scoring_method(score) or cast(Any, score), 1):
             raise TypeError(
                 "a score takes one argument, the features: wrap a loss of pairs in uproc.Kernel"
             )

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from numbers import Real
 from typing import Any
 
 import pandas as pd
@@ -101,7 +100,7 @@ def _rounded(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
         if interval and (not error or (error[0] not in names and interval[0] in names)):
             entries[name] = [with_interval(*row) for row in _floats(table, [name, *interval])]
         elif error:
-            entries[name] = [with_error(*row) for row in _floats(table, [name, *error])]
+            entries[name] = [with_error(x, e) for x, e in _floats(table, [name, *error])]
         else:
             entries[name] = _plain(table, name)
         gaps = table[name].isna()
@@ -125,7 +124,7 @@ def _plain(table: pd.DataFrame, name: str) -> list[Any]:
     if name == "lack_of_fit":
         return [Rounded("<0.001" if (p or 0) < 0.001 else f"{p:.2g}") for p in values]
     return shortened(
-        int(v) if isinstance(v, Real) and 1e4 <= abs(v) < 1e15 and v == int(v) else v
+        int(v) if isinstance(v, float) and 1e4 <= abs(v) < 1e15 and v == int(v) else v
         for v in values
     )
 

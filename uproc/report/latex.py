@@ -2,6 +2,7 @@
 
 import string
 import unicodedata
+from collections.abc import Hashable
 
 import pandas as pd
 
@@ -81,7 +82,7 @@ def _cluster(cluster: str) -> str:
     """One character with its accents."""
     if cluster.isascii() or cluster in _NATIVE:
         return _TEXT.get(cluster, cluster)
-    base, *marks = cluster if cluster in _MATH else unicodedata.normalize("NFD", cluster)
+    base, *marks = list(cluster if cluster in _MATH else unicodedata.normalize("NFD", cluster))
     accents = [_ACCENTS.get(mark, (None, None)) for mark in marks]
     if base in string.ascii_letters and all(text for text, _ in accents):
         for text, _ in accents:
@@ -118,7 +119,7 @@ def _math(char: str) -> str | None:
     return bold if "BOLD" in name else letter
 
 
-def number_columns(table: pd.DataFrame) -> list[str]:
+def number_columns(table: pd.DataFrame) -> list[Hashable]:
     """The columns that hold numbers, which are aligned to the right."""
     return [
         name

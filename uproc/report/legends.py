@@ -9,6 +9,7 @@ import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
+from matplotlib.gridspec import SubplotParams
 from matplotlib.layout_engine import ConstrainedLayoutEngine, TightLayoutEngine
 from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
@@ -120,7 +121,8 @@ def _add_below(ax: Axes, handles: list[Any], labels: list[str]) -> None:
     below = offset_copy(ax.transAxes, figure, y=-drop, units="points")
 
     def place(at: float = 0.5, loc: str = "upper center", **form: Any) -> Legend:
-        return ax.legend(loc=loc, bbox_to_anchor=(at, 0), bbox_transform=below, **form)
+        form |= {"loc": loc, "bbox_to_anchor": (at, 0), "bbox_transform": below}
+        return ax.legend(**form)
 
     width = 0.93 * (ax.bbox.x1 - outer.x0)  # It may reach under the y label.
     for unwrapped in _forms(handles, labels):
@@ -172,7 +174,7 @@ def lay_out(figure: Figure) -> bool:
         engine.execute(figure)
         return True
     margins = [getattr(figure.subplotpars, name) for name in _MARGINS]
-    default = [mpl.rcParams[f"figure.subplot.{name}"] for name in _MARGINS]
+    default = [getattr(SubplotParams(), name) for name in _MARGINS]
     on_grid = not figure.subfigs and all(ax.get_subplotspec() for ax in figure.axes)
     if not on_grid or margins != vars(figure).get("_uproc_margins", default):
         return False

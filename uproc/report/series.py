@@ -155,7 +155,7 @@ def _visible(series: Series, panel: Panel) -> pd.DataFrame:
         axes = "log axes" if panel.log_y else "the axes"
         name = series.named(series.output).name
         warnings.warn(f"{name}: {axes} cannot show the estimate at size {sizes}", stacklevel=5)
-    return points[shown]
+    return pd.DataFrame(points[shown])
 
 
 def _draw_band(ax: Axes, points: pd.DataFrame, label: str, color: str) -> None:

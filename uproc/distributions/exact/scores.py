@@ -29,7 +29,7 @@ class GaussianScoreSolver(KernelSolver):
 
     def risks(self, rules: KernelList) -> Floats:
         """arccos(ρ)/π, with ρ the correlation of the score and the response."""
-        return np.array([_angle(self._direction(rule), self._response) for rule in rules]) / math.pi
+        return np.array([_angle(self._direction(rule), self._response) / math.pi for rule in rules])
 
     def conditional_risks(self, rules: KernelList, points: Floats) -> Floats:
         """The mass of the two quadrants around the point in which the orders disagree."""
@@ -129,7 +129,8 @@ def _shared_point_covariance(s: Floats, t: Floats, y: Floats) -> float:
         for i, j in np.ndindex(2, 2):
             k, m = 1 - i, 3 - j  # The partial correlation of the other two, given these.
             partial = -precision[k, m] / math.sqrt(precision[k, k] * precision[m, m])
-            total += cross[i, j] / math.sqrt(1 - (link * cross[i, j]) ** 2) * math.asin(partial)
+            rho = float(cross[i, j])
+            total += rho / math.sqrt(1 - (link * rho) ** 2) * math.asin(partial)
         return total
 
     return float(fixed_quad(np.vectorize(derivative), 0, 0.5, n=24)[0]) / math.pi**2

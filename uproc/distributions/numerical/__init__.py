@@ -78,7 +78,7 @@ class Numerical(Distribution):
     >>> round(truth.optimum(Voronoi(2)).risk, 2)
     0.85
     >>> round(truth.excess_risk(Nearest([[0, 0], [3, 2]]), Voronoi(2)), 2)
-    0.07
+    0.11
     """
 
     distribution: Distribution

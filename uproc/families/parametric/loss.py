@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from uproc._checks import Floats
+from uproc._checks import Floats, first_caller_outside
 from uproc.kernels.function import FunctionKernel
 from uproc.kernels.kernel import Kernel, kernel_on
 from uproc.pairs.chosen import Tuples, as_pairs
-from uproc.pairs.sample import Sample, first_caller_outside, slices
+from uproc.pairs.sample import Sample, slices
 
 _STEP = 1e-6  # Of a central difference, relative to θ.
 

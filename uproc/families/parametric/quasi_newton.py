@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from uproc._checks import Floats
+from uproc._checks import Floats, first_caller_outside
 from uproc.families.parametric.loss import Loss
 from uproc.kernels.search import WeightedTuples
 from uproc.pairs.chosen import Tuples, all_draws, all_tuples
-from uproc.pairs.sample import first_caller_outside, slices
+from uproc.pairs.sample import slices
 
 MAX_TUPLES = 10**8
 _TUPLES_AT_ONCE = 2**14
@@ -46,7 +46,7 @@ def minimise(loss: Loss, start: Floats, objective: WeightedTuples) -> Floats:
 
     def slope(flat: Floats) -> Floats:
         theta, batches = flat.reshape(start.shape), _batches(objective, loss)
-        return np.ravel(sum(loss.slope(theta, sample, rows, w) for rows, w in batches)) / unit
+        return np.ravel(sum(loss.slope(theta, sample, rows, w) for rows, w in batches) / unit)
 
     options = {"maxiter": _MOST_ITERATIONS, "ftol": 1e-13, "gtol": 1e-9}
     found: Any = minimize(value, start.ravel(), jac=slope, method="L-BFGS-B", options=options)

@@ -8,11 +8,10 @@ from itertools import count
 
 import numpy as np
 
-from uproc._checks import Floats, as_count, as_number, check_choice
+from uproc._checks import Floats, as_count, as_number, check_choice, first_caller_outside
 from uproc.families.parametric.loss import Loss
 from uproc.kernels.search import WeightedTuples
 from uproc.pairs.chosen import Tuples, all_tuples, as_pairs
-from uproc.pairs.sample import first_caller_outside
 
 MAX_BATCH = 10**7
 

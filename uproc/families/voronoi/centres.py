@@ -188,7 +188,7 @@ def _polished(
         found = [*found, found[0].copy()]
         lloyd(space.points.T.copy(), pairs.masses, found[-1])
     totals = [float(pairs.total(nearest(space, centres))) for centres in found]
-    centres, total = found[np.argmin(totals)], min(totals)
+    centres, total = found[int(np.argmin(totals))], min(totals)
     for _ in range(_MOST_POLISHES):
         moved = _moved_near_boundaries(pairs, space, centres, rng)
         gain = total - float(pairs.total(nearest(space, moved)))

@@ -69,7 +69,7 @@ def as_output(values: Any) -> Any:
     """Values as a column in which None and masked ones are missing, and integers stay exact."""
     if isinstance(values, np.ma.MaskedArray) and values.ndim == 1:
         kind = None if values.dtype.kind in "biu" else values.dtype
-        column = pd.array(values.data, dtype=kind)
+        column: Any = pd.array(values.data, dtype=kind)
         column[np.ma.getmaskarray(values)] = None
         return column
     if isinstance(values, pd.Series) and values.dtype == object:

@@ -66,8 +66,8 @@ def _inference(
 ) -> dict[str, tuple[float, float]]:
     return {
         "model_se": _root(*_mean(stderrs**2)),
-        "coverage": _mean(1.0 * (np.abs(errors) <= _Z * stderrs), boolean=True),
-        "power": _mean(1.0 * (np.abs(estimates) > _Z * stderrs), boolean=True),
+        "coverage": _mean((np.abs(errors) <= _Z * stderrs).astype(float), boolean=True),
+        "power": _mean((np.abs(estimates) > _Z * stderrs).astype(float), boolean=True),
     }
 
 

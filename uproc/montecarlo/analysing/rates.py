@@ -231,8 +231,8 @@ def judge_curve(
             if verdict == "confirmed" and _only_on_average(curve, band, misfit, options):
                 verdict = "inconclusive"
         most = max(filter(None, [needed, scale_needed]), default=None)
-        constants = *law.constant, scale_verdict
-        rates.append(Rate(*slope, verdict, *constants, most, law.correction_constant, misfit))
+        second = law.correction_constant
+        rates.append(Rate(*slope, verdict, *law.constant, scale_verdict, most, second, misfit))
     return rates, _remarks(law, options.correction)
 
 

@@ -89,7 +89,7 @@ class _Linearised:
 
     def fitted(self, a: float) -> Floats:
         """The fitted mean at each size."""
-        return self.near * (self.y - self.residuals(a) / self.roots)
+        return np.asarray(self.near * (self.y - self.residuals(a) / self.roots))
 
     def best(self) -> float:
         """The least-squares exponent: the best of a grid, then Brent's method."""

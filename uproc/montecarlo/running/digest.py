@@ -27,6 +27,7 @@ from typing import Any
 
 import numpy as np
 
+from uproc._scipy_pickles import mend_scipy_pickles
 from uproc.montecarlo.running import bytecode
 from uproc.montecarlo.running.packages import is_installed, is_library
 
@@ -165,6 +166,7 @@ class Digest:
 
 def _pickled(value: Any) -> list[Any]:
     """What pickle would store, without the cached properties, which come and go."""
+    mend_scipy_pickles()  # Now, or the digest would change once something else had done it.
     reduce = copyreg.dispatch_table.get(type(value))
     found: Any = reduce(value) if reduce else value.__reduce_ex__(4)
     if isinstance(found, str):

@@ -47,7 +47,7 @@ def is_installed(file: str) -> bool:
 def _library_folders() -> list[Path]:
     folders = [sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages()]
     folders = [folder for folder in folders if folder != sys.prefix]  # Windows lists that too.
-    return [Path(folder).resolve() for folder in [*folders, Path(__file__).parents[2]]]
+    return [Path(folder).resolve() for folder in [*folders, str(Path(__file__).parents[2])]]
 
 
 @functools.cache

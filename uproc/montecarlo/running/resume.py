@@ -97,7 +97,7 @@ class ReplayCheck:
         return updated(self._saved, present | {"checked": checked}, changes, forced)
 
     def _ran(self, rows: Ints) -> Ints:
-        return rows[~self._stored.failed[rows]]
+        return np.asarray(rows[~self._stored.failed[rows]])
 
     def _one_outside(self, design: Design) -> list[Setting]:
         """A stored setting beyond the grid, so that a wholly new grid is checked too."""
@@ -124,7 +124,7 @@ class ReplayCheck:
             _, firsts, counts = np.unique(values.to_numpy(), return_index=True, return_counts=True)
             discrete |= len(counts) < 0.95 * len(ran)
             if at < _OUTPUTS_SEARCHED:  # A changed clip, threshold or rare branch shows there.
-                chosen.append(ran[firsts[[0, -1, counts.argmin()]]])
+                chosen.append(ran[firsts[[0, -1, int(counts.argmin())]]])
         rng = np.random.default_rng(int(self._fingerprint.code, 16))
         chosen.append(rng.permutation(ran)[: DISCRETE_REPLAYS if discrete else CONTINUOUS_REPLAYS])
         if not options.retry_failed:
@@ -135,7 +135,8 @@ class ReplayCheck:
         """The rows in which the trial raised, which it should do again."""
         failed = rows[self._stored.failed[rows]]
         texts = self._stored.table["exception"].take(failed).to_pylist()
-        return failed[[not text.startswith((f"{DIED}:", f"{TIMED_OUT}:")) for text in texts]]
+        raised = [not text.startswith((f"{DIED}:", f"{TIMED_OUT}:")) for text in texts]
+        return np.asarray(failed[raised])
 
     def _differences(
         self, rows: Ints, workers: Callable[[], tuple[Workers, dict[str, int]]]

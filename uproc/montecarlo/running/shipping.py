@@ -11,6 +11,7 @@ from pathlib import Path
 from types import CodeType
 from typing import Any
 
+from uproc._scipy_pickles import mend_scipy_pickles
 from uproc.montecarlo.running.outputs import exception_text
 from uproc.montecarlo.running.packages import is_own
 from uproc.montecarlo.running.replicates import Job
@@ -35,6 +36,7 @@ def pack(job: Job, *, neighbours: bool) -> bytes:
     """
     import cloudpickle
 
+    mend_scipy_pickles()
     home = sys.modules.get(getattr(inner_function(job.trial), "__module__", ""))
     copied = {home.__name__: home} if home and is_own(home) else {}
     if neighbours:

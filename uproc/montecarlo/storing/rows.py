@@ -211,7 +211,7 @@ def _series(column: pa.ChunkedArray) -> pd.Series:
     if column.type == pa.int64() and 0 < column.null_count < len(column):
         low, high = pc.min_max(column).as_py().values()
         nullable |= {pa.int64(): pd.Int64Dtype()} if max(-low, high) > EXACT_INTEGERS else {}
-    series: pd.Series = column.to_pandas(types_mapper=nullable.get)
+    series: pd.Series = column.to_pandas(types_mapper=nullable.get if nullable else None)
     return series
 
 

@@ -10,7 +10,7 @@ from uproc.paper.findings import Findings
 from uproc.paper.lab import Lab
 from uproc.partitions import Nearest
 
-MEANS = [[0, 0], [3, 0], [1.5, 1.5 * math.sqrt(3)]]
+MEANS = [[0.0, 0.0], [3.0, 0.0], [1.5, 1.5 * math.sqrt(3)]]
 MIXTURE = Mixture([Gaussian(mean, 1) for mean in MEANS])
 BEST = Nearest(MEANS)  # By symmetry.
 SHOWN = 512

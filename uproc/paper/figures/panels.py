@@ -11,7 +11,7 @@ from matplotlib.ticker import LogLocator, NullFormatter
 
 FALSE_RATE = "the false rate (in brackets)"
 THEORY: dict[str, Any] = {"color": "0.15", "linestyle": (0, (4, 3)), "linewidth": 0.8}
-_MARKERS = "os^Dv"
+_MARKERS = "os^DvP"
 
 
 def series_of(table: pd.DataFrame, panel: str) -> Iterator[pd.DataFrame]:
