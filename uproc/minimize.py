@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from uproc._checks import Seed
 from uproc._results import Fit, MetricLike
-from uproc.kernels.family import RuleFamily, as_rule_family, searches_at_random
+from uproc.kernels.family import RuleFamily, as_rule_family, fit_quickly, searches_at_random
 from uproc.pairs.chosen import PairsLike, as_pairs
 from uproc.rules import as_problem
 
@@ -93,6 +93,8 @@ def minimize_risk(
     >>> uproc.minimize_risk([0, 1, 4], uproc.Kernels([missed(1), missed(3), missed(5)])).value
     1.0
     """
+    if pairs is None and (fit := fit_quickly(family, X, metric)):
+        return fit
     family = as_rule_family(family)
     unused = rng is None and pairs is None and not searches_at_random(family)
     generator = _UNUSED if unused else np.random.default_rng(rng)

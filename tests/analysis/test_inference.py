@@ -8,6 +8,7 @@ from scipy.spatial.distance import pdist, squareform
 import uproc
 from uproc.analysis import inference, record, scores, summary
 from uproc.analysis.inference import run_analysis
+from uproc.analysis.sharing import started_workers
 from uproc.distributions import Uniform
 from uproc.families import Intervals
 from uproc.pairs.metrics import as_metric
@@ -120,7 +121,9 @@ def test_worker_processes_change_nothing(monkeypatch, metric):
     alone = run_analysis(data, cells=[1, 2], metric=metric)
     monkeypatch.setattr(inference, "_WORTH_PROCESSES", 0)
     monkeypatch.setenv("NUMBA_NUM_THREADS", "2")
-    shared = run_analysis(data, cells=[1, 2], metric=metric)
+    with started_workers(True) as workers:
+        shared = run_analysis(data, cells=[1, 2], metric=metric, workers=workers)
+    assert record.as_json(shared) == record.as_json(alone)
     assert shared.choice.models.equals(alone.choice.models)
     assert shared.labels.tolist() == alone.labels.tolist()
 

@@ -159,3 +159,21 @@ def test_a_grid_lists_every_choice_of_cuts():
 def test_misuse_is_refused(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+@pytest.mark.parametrize("decimals", [0, 1, 17])
+@pytest.mark.parametrize("shift", [0, 1e9])
+def test_two_cells_without_a_sort_give_the_bits_of_the_general_search(decimals, shift):
+    rng = np.random.default_rng(0)
+    for n in rng.integers(2, 40, 200):
+        x = rng.normal(size=n).round(decimals) + shift
+        quick, general = (uproc.minimize_scatter(each, Intervals(2)) for each in (x, list(x)))
+        x[:] = 0  # The fit must not depend on the user's array any more.
+        assert repr(quick) == repr(general)
+        assert (quick.rule, quick.scatter) == (general.rule, general.scatter)
+
+
+@pytest.mark.parametrize("x", [[], [1], [0, 1, np.nan], [0, 1, np.inf], [0, 1, 1e101]])
+def test_two_cells_without_a_sort_still_check_the_sample(x):
+    with pytest.raises(ValueError, match=r"at least 2|NaN or infinity|beyond"):
+        uproc.minimize_scatter(np.array(x, float), Intervals(2))

@@ -6,15 +6,14 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 
-from uproc._checks import Floats, Ints
+from uproc._checks import Ints
 from uproc._results import Fit
-from uproc._threads import thread_count
 from uproc.analysis import cell_counts
 from uproc.analysis.cell_counts import CellCount, Halves
 from uproc.analysis.labellings import Ranked, rank_labellings
 from uproc.analysis.scores import Score, score
+from uproc.analysis.sharing import Workers, shared_out
 from uproc.analysis.space import Space
 from uproc.bounds.ranges import diameter_range
 from uproc.families import Family
@@ -31,10 +30,9 @@ DRAWS = 20
 DELTA = 0.05
 _LEAST_ROWS = 3  # For the jackknife.
 _WORTH_PROCESSES = 4_000  # Rows times cells.
-_MOST_WORKERS = 4  # Each holds a matrix, and the most cells set the time anyway.
+_MOST_SENT = 5e7  # Bytes. A larger X costs more to send to workers than they gain.
 
 Progress = Callable[[str, float], None]  # What starts now, and the share of the work that is done.
-_Found = tuple[Selection[Family], CellCount | None]
 
 
 @dataclass(frozen=True)
@@ -86,6 +84,7 @@ def run_analysis(
     diameter: float | None = None,
     seed: int = 0,
     progress: Progress = lambda *_: None,
+    workers: Workers | None = None,
 ) -> Analysis:
     """Analyse `data`, offering each of the rising numbers of `cells`."""
     n = len(data.values)
@@ -101,11 +100,10 @@ def run_analysis(
         diameter_range(as_sample(space.take(extremes), space.metric), diameter, needed=True)
 
     halves = Halves.of(space, order) if n >= cell_counts.LEAST_ROWS else None
-    work = partial(_for_cells, space.without_rows(), space.take(rows), halves, diameter)
-    level = DELTA / len(cells)  # So that the certificates hold together, whichever K is chosen.
-    found = _each(partial(work, level, selecting, counting), cells, space, len(rows), progress)
-    selections = [selection for selection, _ in found]
-    by_cells = [count for _, count in found if count]
+    seeds = selecting, counting
+    selections, by_cells = _each_count(
+        space, rows, halves, cells, diameter, seeds, progress, workers
+    )
     models = pd.concat([each.table for each in selections], ignore_index=True)
     criteria = [each.table["criterion"][each.index] for each in selections]
     place = int(np.argmin(criteria))
@@ -150,46 +148,45 @@ def run_analysis(
     )
 
 
-def _for_cells(
+def _each_count(
     space: Space,
-    X: Floats,
+    rows: Ints,
     halves: Halves | None,
+    cells: Sequence[int],
     diameter: float | None,
-    level: float,
-    selecting: np.random.SeedSequence,
-    counting: np.random.SeedSequence,
-    cells: int,
-) -> _Found:
-    """All the work on one number of cells.
+    seeds: tuple[np.random.SeedSequence, np.random.SeedSequence],
+    progress: Progress,
+    workers: Workers | None,
+) -> tuple[list[Selection[Family]], list[CellCount]]:
+    """A selection and the measurements for each number of cells, the slowest first.
 
     No penalty depends on the families with other numbers, so together they are one selection.
     """
-    selection = select_model(
+    X, falling = space.take(rows), list(cells[::-1])
+    select = partial(
+        select_model,
         X,
-        space.families(cells),
         delta=DELTA,
         diameter=diameter,
         draws=DRAWS,
         metric=space.metric,
-        rng=selecting,
+        rng=seeds[0],
     )
-    measured = cell_counts.measure(halves, cells, diameter, level, counting) if halves else None
-    return selection, measured
+    tasks: list[Callable[[], object]] = [partial(select, space.families(k)) for k in falling]
+    if halves:
+        level = DELTA / len(cells)  # So that the certificates hold together, for any choice of K.
+        tasks += [
+            partial(cell_counts.measure, halves, k, diameter, level, seeds[1]) for k in falling
+        ]
 
+    def starting(index: int, done: int) -> None:
+        count, step = falling[index % len(cells)], "measuring" if index >= len(cells) else "fitting"
+        progress(f"{step} {count} cell{'s' * (count > 1)}", 0.9 * done / len(tasks))
 
-def _each(
-    work: Callable[[int], _Found], cells: Sequence[int], space: Space, n: int, progress: Progress
-) -> list[_Found]:
-    """Do the work for each number of cells, the slowest first."""
-    falling, found = cells[::-1], []
     # Local searches spend much of their time in Python, which threads cannot share.
-    slow = space.X.shape[1] > 1 and n * sum(cells[:-1]) > _WORTH_PROCESSES
-    workers = min(thread_count(), len(cells), _MOST_WORKERS) if slow else 1
-    finished = Parallel(workers, return_as="generator", batch_size=1)(map(delayed(work), falling))
-    for done, count in enumerate(falling):
-        progress(f"fitting {count} cell{'s' * (count > 1)}", 0.9 * sum(falling[:done]) / sum(cells))
-        found.append(next(finished))
-    return found[::-1]
+    slow = X.shape[1] > 1 and len(X) * sum(cells[:-1]) > _WORTH_PROCESSES and X.nbytes < _MOST_SENT
+    found = shared_out(tasks, workers if slow else None, starting)
+    return found[: len(cells)][::-1], found[len(cells) :][::-1]
 
 
 def _rivals(cells: Sequence[int], selections: list[Selection[Family]], place: int) -> list[int]:

@@ -6,16 +6,21 @@ import math
 import re
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from uproc.cli.console import note
 
+if TYPE_CHECKING:
+    from uproc.readers.dataset import Dataset
+    from uproc.readers.hints import Hints
+
 MAX_CELLS = 50
+_FEW_CELLS = 3  # In all but the largest number on offer: too little work to share.
 _QUIET_SECONDS = 5
 _SEPARATORS = {"tab": "\t", r"\t": "\t", "space": " ", r"\s+": " ", "comma": ",", "semicolon": ";"}
 
@@ -81,29 +86,19 @@ def analyze(
     if diameter is not None and not 0 < diameter < math.inf:
         raise ValueError(f"--diameter must be positive and finite, not {diameter:g}")
 
-    import pyarrow as pa
+    from uproc.analysis.sharing import started_workers
 
-    from uproc.analysis import inference, record, summary
-    from uproc.analysis.space import checked_matrix
-    from uproc.readers.hints import Hints
-    from uproc.readers.matrix import read_matrix
-    from uproc.readers.points import read_points
-
-    hints = Hints(decimal, _separator(sep), skip, [token.strip() for token in na or ()])
-    if out is not None:
-        from uproc.analysis import output
-
-        output.prepare_folder(out, file)
-    with _progress() as progress:
+    with started_workers(sum(counts[:-1]) > _FEW_CELLS) as workers, _progress() as progress:
         progress(f"reading {file.name}", 0)
-        try:
-            if is_matrix:
-                data = checked_matrix(read_matrix(file, labels=groups, hints=hints))
-            else:
-                data = read_points(file, columns=features, labels=groups, hints=hints)
-        except ValueError as error:
-            raise ValueError(f"{file}: {error}") from None
-        pa.default_memory_pool().release_unused()  # The text of a large file.
+        from uproc.analysis import inference, record, summary
+        from uproc.readers.hints import Hints
+
+        hints = Hints(decimal, _separator(sep), skip, [token.strip() for token in na or ()])
+        if out is not None:
+            from uproc.analysis import output
+
+            output.prepare_folder(out, file)
+        data = _read(file, is_matrix, features, groups, hints)
         analysis = inference.run_analysis(
             data,
             cells=counts,
@@ -112,6 +107,7 @@ def analyze(
             diameter=diameter,
             seed=seed,
             progress=progress,
+            workers=workers,
         )
     if as_json:
         for line in data.notes + summary.shortcuts(analysis):
@@ -123,6 +119,25 @@ def analyze(
     if out is not None:
         output.write_folder(analysis, out, file)
         note(f"wrote labels.csv and report.html in {out}")
+
+
+def _read(
+    file: Path, is_matrix: bool, features: list[str] | None, groups: Sequence[str], hints: "Hints"
+) -> "Dataset":
+    import pyarrow as pa
+
+    from uproc.analysis.space import checked_matrix
+    from uproc.readers.matrix import read_matrix
+    from uproc.readers.points import read_points
+
+    try:
+        if is_matrix:
+            return checked_matrix(read_matrix(file, labels=groups, hints=hints))
+        return read_points(file, columns=features, labels=groups, hints=hints)
+    except ValueError as error:
+        raise ValueError(f"{file}: {error}") from None
+    finally:
+        pa.default_memory_pool().release_unused()  # The text of a large file.
 
 
 def _cell_counts(text: str) -> list[int]:

@@ -40,6 +40,10 @@ class RuleFamily(ABC):
     def _fit_sample(self, sample: Sample, rng: np.random.Generator, tuples: Tuples | None) -> Fit:
         """The rule whose kernel has the least mean over all tuples, or over these."""
 
+    def _fit_quickly(self, X: object, metric: MetricLike | None) -> Fit | None:
+        """The fit on all pairs of an unchecked X, where a family has a shortcut that checks it."""
+        return None
+
     @abstractmethod
     def _fitted_kernel(self, fit: Fit, sample: Sample) -> KernelClass:
         """The kernel of a fit that was made on this sample."""
@@ -141,6 +145,11 @@ def family_key(family: RuleFamily) -> Hashable | None:
 def family_metric(family: RuleFamily, given: MetricLike | None) -> MetricLike | None:
     """The metric that was given, else the family's default. Kernels have none."""
     return family._metric(given)
+
+
+def fit_quickly(family: object, X: object, metric: MetricLike | None) -> Fit | None:
+    """The same fit as `Problem.fit` gives, if the family has a shortcut for this X; else None."""
+    return family._fit_quickly(X, metric) if isinstance(family, RuleFamily) else None
 
 
 def searches_at_random(family: RuleFamily) -> bool:

@@ -158,9 +158,6 @@ class Study:
         >>> bool(summary.reps.item() > 1000), round(summary.mcse.item(), 2)
         (True, 0.02)
         """
-        from uproc.montecarlo.analysing.results import failure_note
-        from uproc.montecarlo.running.runner import run
-
         if client is not None and not hasattr(client, "nthreads"):
             raise TypeError(f"client must be a dask.distributed.Client, not {client!r}")
         processes = as_processes(n_jobs)
@@ -175,6 +172,13 @@ class Study:
             as_precision(precision),
             as_timeout(timeout),
         )
+        if options.processes and client is None and (out is None or not os.path.exists(out)):
+            from uproc.montecarlo.running.processes import start_early
+
+            start_early(min(options.processes, sum(self._plan.counts().values())))
+        from uproc.montecarlo.analysing.results import failure_note
+        from uproc.montecarlo.running.runner import run
+
         results = run(self._plan, options)
         if note := failure_note(results, _replay_call):
             warnings.warn(note, stacklevel=2)

@@ -79,6 +79,12 @@ class Metric:
         return f"<{self.spec}, fitted>" if self.fitted else repr(self.spec)
 
 
+def _plain(points: Floats) -> Floats:
+    """The one type of array that compiled code is made for: C-ordered and writable."""
+    ready = points.dtype == np.float64 and points.flags.carray
+    return points if ready else np.array(points, np.float64, order="C")
+
+
 class _Tiled(Metric):
     code: int
     threaded = True
@@ -88,9 +94,7 @@ class _Tiled(Metric):
 
     def block(self, A: Floats, B: Floats, keep: Bools | None = None) -> Floats:
         out = np.empty((len(A), len(B)))
-        tiles.fill_block(
-            self.code, np.require(A, float, ["C", "W"]), np.require(B, float, ["C", "W"]), out
-        )
+        tiles.fill_block(self.code, _plain(A), _plain(B), out)
         return out
 
     def paired(self, points: Floats, first: Ints, second: Ints) -> Floats:
@@ -202,9 +206,7 @@ class _Jitted(_Function):
     threaded = True
 
     def block(self, A: Floats, B: Floats, keep: Bools | None = None) -> Floats:
-        return _jitted_block(
-            self._function, np.require(A, float, ["C", "W"]), np.require(B, float, ["C", "W"])
-        )
+        return _jitted_block(self._function, _plain(A), _plain(B))
 
     def paired(self, points: Floats, first: Ints, second: Ints) -> Floats:
         return call_on_pairs(self._function, points, first, second)

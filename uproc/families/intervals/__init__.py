@@ -7,15 +7,19 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import ArrayLike
 
-from uproc._checks import Bools, Floats, as_floats
+from uproc._checks import Bools, Floats, Ints, as_floats
+from uproc._results import Fit, MetricLike, partition_fit
 from uproc.families.base import Signs
 from uproc.families.candidates import Candidates
 from uproc.families.intervals import complete, listed
 from uproc.families.shared.limits import SizedFamily
 from uproc.families.weighted import WeightedPairs
 from uproc.pairs.chosen import half_sample
-from uproc.pairs.sample import Sample
+from uproc.pairs.metrics import as_metric
+from uproc.pairs.sample import MAX_COORDINATE, Sample
 from uproc.partitions.geometric import Cuts, midpoint
+from uproc.partitions.kernel_class import PartitionKernels
+from uproc.partitions.rules import Rules
 
 MAX_GRID_PARTITIONS = 2 * 10**6
 MAX_CELLS_TIMES_POINTS = 5 * 10**8
@@ -96,6 +100,25 @@ class Intervals(SizedFamily):
             start, stop = listed.best_interval(n, *pairs.listed, self.n_cells == 2)
             inside[start:stop] = True
         return inside, True
+
+    def _fit_quickly(self, X: object, metric: MetricLike | None) -> Fit | None:
+        # The commonest trial: two cells part at the mean, so they need no sort.
+        if self.n_cells != 2 or type(self) is not Intervals or type(X) is not np.ndarray:
+            return None
+        if X.dtype != np.float64 or X.ndim != 1 or metric not in (None, "euclidean", "cityblock"):
+            return None
+        x = X.copy()
+        below, above = complete.neighbours_of_mean(x, MAX_COORDINATE)
+        if not below < above:
+            return None
+        rule, name = Cuts((midpoint(below, above),)), metric or "euclidean"
+
+        def measure() -> tuple[Ints, float, int]:
+            sample = Sample(x[:, None], as_metric(name))
+            scatter = PartitionKernels(Rules([rule], many=False), sample).means()[0]
+            return rule(x), float(scatter), sample.digest
+
+        return partition_fit(rule, True, name, 1, measure, defer=True)
 
     def _suprema(
         self, sample: Sample, signs: Signs, over: str, rng: np.random.Generator

@@ -3,12 +3,33 @@
 import numpy as np
 
 from uproc._checks import Floats, Ints
-from uproc._compile import jit
+from uproc._compile import jit, vector_jit
 from uproc.families.shared.rounding import TIE
 from uproc.pairs import intervals as costs
 from uproc.pairs.sample import Sample, slices
 
 MAX_QUADRATIC_STEPS = 2 * 10**11
+
+
+@vector_jit
+def neighbours_of_mean(x: Floats, limit: float) -> tuple[float, float]:
+    """The points on either side of the mean, or NaN where the general search must decide.
+
+    That is so if a value is not finite or passes the `limit`, or if rounding could put a point on
+    the other side.
+    """
+    total, size, below, above = 0.0, 0.0, -np.inf, np.inf
+    for i in range(len(x)):
+        total += x[i]
+        size += abs(x[i])
+    mean = total / len(x)
+    for i in range(len(x)):
+        below = max(below, x[i] if x[i] < mean else -np.inf)
+        above = min(above, np.inf if x[i] < mean else x[i])
+    doubt = 1e-15 * size * (1 + 40 / len(x))
+    if size <= limit and -np.inf < below < mean - doubt and mean + doubt < above < np.inf:
+        return below, above
+    return np.nan, np.nan
 
 
 def monge_ends(power: int, x: Floats, mass: Floats, cells: int) -> Ints:

@@ -177,7 +177,7 @@ def _seeded_centres(space: Sample, mass: Floats, cells: int, rng: np.random.Gene
     starts, columns = space.points[np.array(seeds).T.copy()], space.points.T.copy()
     for centres in [] if space.precomputed else starts[1:]:
         lloyd(columns, mass, centres)
-    return starts
+    return np.asarray(starts)
 
 
 def _polished(

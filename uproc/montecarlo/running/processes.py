@@ -15,6 +15,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
+from importlib import import_module
 from typing import Any
 
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
@@ -70,7 +71,7 @@ class Processes(Workers):
     def __init__(self, job: Job, count: int) -> None:
         self.batch_seconds = min(max(0.1, 0.005 * count), 1.0)
         self._count, self._packed = count, pack(job, neighbours=False)
-        self._surroundings = (os.getcwd(), list(sys.path), dict(os.environ))
+        self._surroundings = _surroundings()
         self._taken: set[_Worker] = set()
         self._idle: list[_Worker] = []
         self._busy: dict[Any, tuple[_Worker, Batch]] = {}
@@ -152,12 +153,35 @@ class Processes(Workers):
                 if surroundings == self._surroundings and worker.submit(_is_fresh).result():
                     return worker
             worker.shutdown(wait=False)
-        env = _ONE_THREAD | {
-            name: os.environ.get(name, size) for name, size in _KEEP_MEMORY.items()
-        }
-        return ProcessPoolExecutor(
-            1, timeout=_IDLE_SECONDS, env=env, initializer=_start, initargs=_lifeline()[:1]
-        )
+        return _new_executor()
+
+
+def start_early(count: int) -> None:
+    """Start spare workers, which import the library while this process still loads its own part."""
+    if _spare or multiprocessing.parent_process():
+        return
+    modules = [name for name in ("uproc.distributions", "uproc.families") if name in sys.modules]
+    _allow_open_files(256 + 16 * count)
+    for _ in range(count):
+        with _interrupts_held():
+            (executor := _new_executor()).submit(_import, modules)
+        _spare.append((_surroundings(), executor))
+
+
+def _import(modules: list[str]) -> None:
+    for name in modules:
+        import_module(name)
+
+
+def _surroundings() -> object:
+    return os.getcwd(), list(sys.path), dict(os.environ)
+
+
+def _new_executor() -> Any:
+    env = _ONE_THREAD | {name: os.environ.get(name, size) for name, size in _KEEP_MEMORY.items()}
+    return ProcessPoolExecutor(
+        1, timeout=_IDLE_SECONDS, env=env, initializer=_start, initargs=_lifeline()[:1]
+    )
 
 
 @cache
