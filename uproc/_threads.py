@@ -4,6 +4,7 @@ A pool lives for one call, so a fork inherits none and several callers never sha
 """
 
 import os
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -49,3 +50,8 @@ def map_threads(
         return list(pool.map(work, tasks))
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def allow_worker_renewal() -> None:
+    """Silence joblib's warning when it replaces a worker whose memory grew, as by compiling."""
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs", module="joblib")

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from importlib import import_module
 from typing import Any, NamedTuple
 
-from uproc._threads import limit_threads, thread_count
+from uproc._threads import allow_worker_renewal, limit_threads, thread_count
 
 _MOST_WORKERS = 3  # Each holds a matrix, and the most cells set the time anyway.
 
@@ -28,6 +28,7 @@ def started_workers(wanted: bool) -> Iterator[Workers | None]:
         return
     from joblib.externals.loky import ProcessPoolExecutor
 
+    allow_worker_renewal()
     executor = ProcessPoolExecutor(count, env={"NUMBA_NUM_THREADS": "1"}, initializer=_prepare)
     try:
         executor.submit(int)  # The processes start with the first task.

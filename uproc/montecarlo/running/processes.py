@@ -20,6 +20,7 @@ from typing import Any
 
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
+from uproc._threads import allow_worker_renewal
 from uproc.montecarlo.running.journal import JOURNAL_BYTES, Journal, Progress
 from uproc.montecarlo.running.packages import is_own
 from uproc.montecarlo.running.replicates import Batch, Job, Outcome, timed_out
@@ -79,6 +80,7 @@ class Processes(Workers):
         self._lock = threading.Lock()  # A journal must not pass to a new batch while it is read.
         self._timeout = math.inf
         _allow_open_files(256 + 16 * count)
+        allow_worker_renewal()
 
     def count(self) -> int:
         return self._count

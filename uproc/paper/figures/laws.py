@@ -39,7 +39,7 @@ def _laws(ax: Axes, table: pd.DataFrame, names: list[str], scaled: bool) -> None
         color = points(ax, rows, name)
         ax.plot(rows["n"], rows["theory"], **THEORY)
         if rows["first_term"].any() and not np.allclose(rows["first_term"], rows["theory"]):
-            ax.plot(rows["n"], rows["first_term"], ":", color=color, label="its $1/n$ term")
+            ax.plot(rows["n"], rows["first_term"], ":", color=color, label=f"{name}: $1/n$ term alone")
     size_axis(ax, table["n"].sort_values())
 
 
@@ -74,4 +74,4 @@ def ranking(figure: Figure, table: pd.DataFrame) -> None:
     ax = figure.subplots()
     _laws(ax, table, ["all pairs", "half-sample pairs"], scaled=False)
     ax.set(yscale="log", ylabel="mean excess ranking risk")
-    legend(ax, "formula", above=False, loc="lower left")
+    legend(ax, "formula", above=False, loc="upper right")
