@@ -34,7 +34,7 @@ study = uproc.Study(
 
 if __name__ == "__main__":
     results = study.run("runs/heavy_tails")
-    mean = {"constant": constant, "correction": lambda tail: 2 / tail - 2 if tail < 2 else None}
+    mean = {"constant": constant, "correction": lambda tail: 2 - 2 * tail if tail < 2 else None}
     median = {"quantile": 0.5, "expected": lambda tail: max(2 / tail - 2, -1)}
     print(results.rates("excess", constant=constant).to_string())
     with uproc.style("neurips"):

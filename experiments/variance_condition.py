@@ -31,7 +31,12 @@ if __name__ == "__main__":
         for name, (truth, family, metric) in SETTINGS.items()
     }
     results = study.run("runs/variance_condition")
-    rates = results.rates("excess", expected=lambda setting: found[setting].exponent)
+    print(results.rates("excess").tail(1).to_string())
+    rates = results.rates(
+        "excess",
+        expected=lambda setting: found[setting].exponent,
+        correction=lambda setting: -1 if setting == "tilted Gaussian" else None,
+    )
     rates = rates.assign(alpha=[found[name].alpha for name in rates.setting])
     print(
         rates[["setting", "alpha", "exponent", "low", "high", "verdict", "lack_of_fit"]].to_string()

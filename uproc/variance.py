@@ -118,10 +118,10 @@ def variance_condition(
     Notes
     -----
     Minimisers on samples of growing size come ever nearer the optimum, in the directions that
-    matter. Of those whose excess is well above the truth's own error, the two thirds with the least
-    excess are kept. α is the slope of their upper edge: the 0.9 quantile regression (Koenker and
-    Bassett, 1978) of log ζ₁ on log excess. Where a rule has several parameters, two seeds may
-    differ by 0.1.
+    matter. The third with the least excess are kept; under `Numerical`, two thirds of those whose
+    excess is well above the quadrature's error. α is the slope of their upper edge: the 0.9 quantile
+    regression (Koenker and Bassett, 1978) of log ζ₁ on log excess. If that edge curves, α comes out
+    above its limit. Where a rule has several parameters, two seeds may differ by 0.1.
 
     Examples
     --------
@@ -145,7 +145,9 @@ def variance_condition(
             break
     table = pd.DataFrame(rows)
     clear = table.loc[table["fitted"], "excess"]
-    table["fitted"] &= table["excess"] <= clear.drop_duplicates().quantile(2 / 3)
+    # α is a limit at the optimum, but a quadrature leaves too few clear rules to go as near.
+    nearest = 2 / 3 if isinstance(truth, Numerical) else 1 / 3
+    table["fitted"] &= table["excess"] <= clear.drop_duplicates().quantile(nearest)
     excess, variance = np.log(table.loc[table["fitted"], ["excess", "variance"]].to_numpy().T)
     if len(np.unique(excess.round(6))) < _FEWEST_RULES:
         raise ValueError(

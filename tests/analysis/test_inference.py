@@ -225,7 +225,9 @@ def test_the_certificates_cover_together_and_say_what_they_are():
     # One cell has risk 0.41, and three have 0.1/9.
     assert (found["stable_cells"], found["certificate_guarantee"]) == (3, "finite-sample")
     assert 0.411 < bounds[0] < 0.48
-    assert 0.1 / 9 < bounds[2] < 0.04
+    # From 150 pairs, no bound at δ/5 can rule out a rare far point.
+    floor = 1 - (1 - 0.1 / 9) * 0.01 ** (1 / 150)
+    assert 0.95 * floor < bounds[2] < 1.2 * floor
     scaled = run_analysis(dataset(X), cells=[1, 3], diameter=3, standardize=True)
     assert record.as_json(scaled)["certificate_guarantee"] == "estimate"
     text = " ".join(summary.as_text(scaled).split())

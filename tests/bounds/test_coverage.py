@@ -1,6 +1,7 @@
 """A small version of experiments/bound_coverage.py."""
 
 import runpy
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,11 @@ import pytest
 import uproc
 from uproc.distributions import Uniform
 
-STUDY = runpy.run_path(str(Path(__file__).parents[2] / "experiments" / "bound_coverage.py"))
+EXPERIMENTS = Path(__file__).parents[2] / "experiments"
+with pytest.MonkeyPatch.context() as patch:
+    patch.syspath_prepend(EXPERIMENTS)
+    STUDY = runpy.run_path(str(EXPERIMENTS / "bound_coverage.py"))
+    del sys.modules["common"]
 
 
 @pytest.mark.parametrize("name", STUDY["SETTINGS"])

@@ -189,7 +189,8 @@ def test_a_negative_or_drowned_excess_is_said_and_not_clipped():
         assert truth.excess_risk(Cuts([0.3, 0.6]), Intervals(2)) < 0
     coarse = Numerical(MIXTURE, points=256)
     with pytest.warns(UserWarning, match="points=256 is too few"):
-        coarse.excess_risk([Nearest(np.add(MEANS, 0.02 * k)) for k in range(5)], Nearest(MEANS))
+        near = np.add(MEANS, 0.05 * np.random.default_rng(0).normal(size=(20, 3, 2)))
+        coarse.excess_risk([Nearest(centres) for centres in near], Nearest(MEANS))
     with warnings.catch_warnings(action="error"):
         assert truth.excess_risk(truth.optimum(Intervals(2)), Intervals(2)) == 0
         assert truth.excess_risk(Cuts([0.2]), Intervals(2)) == pytest.approx(0.09, abs=0.01)

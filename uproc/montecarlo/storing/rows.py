@@ -207,10 +207,13 @@ class Replicates:
 
 def _series(column: pa.ChunkedArray) -> pd.Series:
     """Gaps make floats of integers only where floats hold them exactly."""
-    nullable = {pa.bool_(): pd.BooleanDtype()} if column.null_count else {}
-    if column.type == pa.int64() and 0 < column.null_count < len(column):
+    nullable: dict[pa.DataType, object] = {}
+    if column.type == pa.bool_() and column.null_count:
+        nullable = {column.type: pd.BooleanDtype()}
+    elif column.type == pa.int64() and 0 < column.null_count < len(column):
         low, high = pc.min_max(column).as_py().values()
-        nullable |= {pa.int64(): pd.Int64Dtype()} if max(-low, high) > EXACT_INTEGERS else {}
+        nullable = {column.type: pd.Int64Dtype()} if max(-low, high) > EXACT_INTEGERS else {}
+    # Any mapper turns off pyarrow's own choice of a type for text.
     series: pd.Series = column.to_pandas(types_mapper=nullable.get if nullable else None)
     return series
 
