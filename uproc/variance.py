@@ -119,9 +119,9 @@ def variance_condition(
     -----
     Minimisers on samples of growing size come ever nearer the optimum, in the directions that
     matter. The third with the least excess are kept; under `Numerical`, two thirds of those whose
-    excess is well above the quadrature's error. α is the slope of their upper edge: the 0.9 quantile
-    regression (Koenker and Bassett, 1978) of log ζ₁ on log excess. If that edge curves, α comes out
-    above its limit. Where a rule has several parameters, two seeds may differ by 0.1.
+    excess is well above the quadrature's error. α is the slope of their upper edge: the 0.9
+    quantile regression (Koenker and Bassett, 1978) of log ζ₁ on log excess. If that edge curves, α
+    comes out above its limit. Where a rule has several parameters, two seeds may differ by 0.1.
 
     Examples
     --------

@@ -188,8 +188,8 @@ def test_a_negative_or_drowned_excess_is_said_and_not_clipped():
     with pytest.warns(UserWarning, match="beats the reference"):
         assert truth.excess_risk(Cuts([0.3, 0.6]), Intervals(2)) < 0
     coarse = Numerical(MIXTURE, points=256)
+    near = np.add(MEANS, 0.05 * np.random.default_rng(0).normal(size=(20, 3, 2)))
     with pytest.warns(UserWarning, match="points=256 is too few"):
-        near = np.add(MEANS, 0.05 * np.random.default_rng(0).normal(size=(20, 3, 2)))
         coarse.excess_risk([Nearest(centres) for centres in near], Nearest(MEANS))
     with warnings.catch_warnings(action="error"):
         assert truth.excess_risk(truth.optimum(Intervals(2)), Intervals(2)) == 0

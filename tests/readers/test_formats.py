@@ -88,7 +88,7 @@ def test_periods_and_months_are_dates(tmp_path):
     frame.to_parquet(tmp_path / "a.parquet")
     assert read_points(tmp_path / "a.parquet").columns == ["x"]
     np.save(tmp_path / "b.npy", np.arange("2020-01", "2020-04", dtype="datetime64[M]"))
-    with pytest.raises(ValueError, match="no column of numbers.*2020-01"):
+    with pytest.raises(ValueError, match=r"no column of numbers.*2020-01"):
         read_points(tmp_path / "b.npy")
 
 

@@ -39,7 +39,9 @@ def _laws(ax: Axes, table: pd.DataFrame, names: list[str], scaled: bool) -> None
         color = points(ax, rows, name)
         ax.plot(rows["n"], rows["theory"], **THEORY)
         if rows["first_term"].any() and not np.allclose(rows["first_term"], rows["theory"]):
-            ax.plot(rows["n"], rows["first_term"], ":", color=color, label=f"{name}: $1/n$ term alone")
+            ax.plot(
+                rows["n"], rows["first_term"], ":", color=color, label=f"{name}: $1/n$ term alone"
+            )
     size_axis(ax, table["n"].sort_values())
 
 
