@@ -29,13 +29,14 @@ def test_no_split_beats_the_optimum(truth):
     assert best.risk == pytest.approx(truth.risk(splits, **SQUARED).min(), rel=1e-12)
 
 
-@pytest.mark.parametrize("offset", [1e-3, 1e-6, 1e-8, 1e-10])
-def test_a_tiny_gaussian_excess_keeps_its_digits(offset):
-    excess = Gaussian([0, 0], 1).excess_risk(
-        HalfSpace([1, 0], offset), HalfSpace([1, 0], 0), **SQUARED
-    )
-    # The excess is (4/π) t² + O(t⁴).
-    assert excess == pytest.approx(4 / np.pi * offset**2, rel=max(1e-9, 2 * offset**2), abs=1e-25)
+@pytest.mark.parametrize("d", [2, 10])
+def test_a_tiny_gaussian_excess_keeps_its_digits(d):
+    truth, normal = Gaussian(np.zeros(d), 1), np.eye(d)[0]
+    for t in np.geomspace(1e-10, 1e-3, 100):
+        excess = truth.excess_risk(HalfSpace(normal, t), HalfSpace(normal, 0), **SQUARED)
+        # The excess is (2d/π) t² + O(t⁴). Rounding leaves a few ε d t, which sets the floor.
+        floor = min(1e-21, 2e-15 * t) * d
+        assert excess == pytest.approx(2 * d / np.pi * t**2, rel=max(1e-9, 2 * t**2), abs=floor)
 
 
 def test_a_diagonal_variance_needs_no_matrix():

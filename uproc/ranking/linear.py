@@ -18,7 +18,7 @@ MAX_SWEPT_ROWS = 50_000
 
 @dataclass(frozen=True)
 class LinearScores(KernelFamily):
-    """All scores that are linear in the features, under the ranking loss. Its rules are `Score`s.
+    """All scores that are linear in the features, under the ranking loss. A rule is a `Score`.
 
     The search is exact for one feature and, by an angular sweep, for two: over all pairs of up to
     50,000 rows, or over any chosen pairs. Pairs that are parallel up to the rounding of their
