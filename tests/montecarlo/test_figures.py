@@ -98,7 +98,8 @@ def some_slow(cases, quick):
 @pytest.mark.parametrize(
     ("series", "panels", "venue"),
     some_slow(
-        itertools.product(range(1, 9), range(1, 5), ["neurips", "jmlr"]), [(8, 4, "neurips")]
+        itertools.product(range(1, 9), range(1, 5), ["neurips", "jmlr"]),
+        [(8, 4, "neurips"), (1, 4, "neurips")],
     ),
 )
 def test_a_figure_of_panels_fits(series, panels, venue):

@@ -12,7 +12,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import Locator, MaxNLocator
+from matplotlib.ticker import Locator, LogFormatterSciNotation, MaxNLocator
 from matplotlib.transforms import offset_copy
 
 from uproc._checks import Floats
@@ -122,6 +122,8 @@ def draw_panel(ax: Axes, panel: Panel, styles: Sequence[int]) -> None:
     for level in panel.lines:
         ax.axhline(level, color="0.3", linewidth=0.7, zorder=1)
     _mark_sizes(ax, panel)
+    if panel.log_y:
+        ax.yaxis.set_minor_formatter(_SparseLogFormatter())
     ax.set_xlabel(
         f"${panel.x}$"
         if len(panel.x) == 1 and panel.x.isascii() and panel.x.isalpha()
@@ -236,3 +238,13 @@ class _SizeLocator(Locator):
             if math.log(size / marks[-1]) > gap:
                 marks.append(size)
         return marks
+
+
+class _SparseLogFormatter(LogFormatterSciNotation):
+    """matplotlib's minor labels, without the 3 and 6 that crowd a low axis of about a decade."""
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        axis: Any = self.axis
+        low, high = axis.get_view_interval()
+        crowded = high > 5 * low and round(10 ** (math.log10(x) % 1)) in (3, 6)
+        return "" if crowded else super().__call__(x, pos)
