@@ -1,5 +1,7 @@
 """Sharing tasks between this process and a few workers."""
 
+import atexit
+import gc
 import signal
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -39,8 +41,15 @@ def started_workers(wanted: bool) -> Iterator[Workers | None]:
 
 def _prepare() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C means.
+    collect_rarely()
     import_module("uproc.selection")
     import_module("uproc.analysis.cell_counts")
+
+
+def collect_rarely() -> None:
+    """Spare this process the second that Python spends in looking for garbage among its modules."""
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
 
 
 def shared_out(

@@ -86,8 +86,9 @@ def analyze(
     if diameter is not None and not 0 < diameter < math.inf:
         raise ValueError(f"--diameter must be positive and finite, not {diameter:g}")
 
-    from uproc.analysis.sharing import started_workers
+    from uproc.analysis.sharing import collect_rarely, started_workers
 
+    collect_rarely()
     with started_workers(sum(counts[:-1]) > _FEW_CELLS) as workers, _progress() as progress:
         progress(f"reading {file.name}", 0)
         from uproc.analysis import inference, record, summary
