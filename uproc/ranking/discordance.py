@@ -10,18 +10,28 @@ import numpy as np
 
 from uproc._checks import Floats, Ints
 from uproc._compile import jit
+from uproc._threads import map_threads
+
+_WORTH_THREADS = 50_000  # Rows.
 
 
 def row_losses(scores: Floats, responses: Floats, masses: Floats | None = None) -> Floats:
     """For each row i, Σ_j mass_j · loss(i, j)."""
-    by_response = np.argsort(responses)
-    weights = np.ones(len(scores)) if masses is None else masses[by_response]
-    ranks, lower = _ranks(responses[by_response], weights)
-    scores = scores[by_response]
-    order = np.argsort(scores)
-    losses, weights = np.empty(len(order)), weights if masses is None else weights[order]
-    losses[by_response[order]] = _sorted_losses(scores[order], ranks[order], weights, lower)
+    n = len(scores)
+    (by_response, responses), (order, scores) = map_threads(
+        _sorted, [responses, scores], parallel=n > _WORTH_THREADS
+    )
+    weights = np.ones(n) if masses is None else masses[by_response]
+    ranks, losses = np.empty(n, np.intp), np.empty(n)
+    ranks[by_response], lower = _ranks(responses, weights)
+    weights = weights if masses is None else masses[order]
+    losses[order] = _sorted_losses(scores, ranks[order], weights, lower)
     return losses
+
+
+def _sorted(values: Floats) -> tuple[Ints, Floats]:
+    order = np.argsort(values)
+    return order, values[order]
 
 
 @jit
