@@ -135,7 +135,7 @@ JOBS = [
     (
         "variance_condition, Numerical on the line",
         4_000,
-        1,
+        2,
         lambda n: uproc.variance_condition(Numerical(Uniform(), points=n), Intervals(3), rng=0),
     ),
     ("risk_interval, jackknife", 10**5, 1, lambda n: uproc.risk_interval(points(n), GRID[99])),
