@@ -6,8 +6,9 @@ Everything is computed on the slack (top − h) / B, which is not negative and h
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property, partial
+from typing import TypeVar
 
 import numpy as np
 
@@ -18,6 +19,8 @@ from uproc.bounds.method import Method, Terms
 from uproc.kernels.kernel_class import KernelClass, first_least
 from uproc.pairs.chosen import Tuples
 from uproc.pairs.sample import slices
+
+Result = TypeVar("Result")
 
 BLOCK = 1024
 # At other degrees than 2: the most sets of disjoint tuples, and about the most tuples in all.
@@ -54,14 +57,21 @@ class Bets:
         worst, largest = member, 0.0
         if len(self.kernels) == 1 or not self._span:
             return worst, largest
+
+        def ruled_out(log_capacities: Floats) -> bool:
+            wealth = self._log_wealth(log_capacities, 1 - largest / self._span)
+            return bool(wealth >= -math.log(delta))
+
         rough = self._rough_log_capacities(member)
         # Those with the least wealth, at a gap of 0, are the likeliest to have the largest gap.
         for other in np.argsort(self._log_wealth(rough, 1.0)).tolist():
-            ruled_out = self._log_wealth(rough[other], 1 - largest / self._span) >= -math.log(delta)
-            if other != member and not ruled_out:
-                gap = self.gap(member, other, delta)
-                if gap > largest:
-                    worst, largest = other, gap
+            if other == member or ruled_out(rough[other]):
+                continue
+            # The first bet holds half the stake, and often rules a kernel out alone.
+            first = np.full(len(self._offsets), -np.inf)
+            first[:1] = self._log_capacities(self._span, {member: 1, other: -1}, self._offsets[:1])
+            if not ruled_out(first) and (gap := self.gap(member, other, delta)) > largest:
+                worst, largest = other, gap
         return worst, largest
 
     @property
@@ -72,33 +82,37 @@ class Bets:
         """A bound above the mean of the signed sum of some kernels, which is at most `top`."""
         if not self._span:
             return top
-        kernels, log_capacities = self.kernels.subset(list(signs)), np.zeros(len(self._offsets))
-        for share, piece in self._pieces:
-            slack = np.empty((len(piece[0]),) * (2 if kernels.degree == 2 else 1))
-            for strip, each in _strips(kernels, piece):
-                out = slack[strip]
-                out[:] = top
-                for sign, values in zip(signs.values(), each, strict=True):
-                    (np.subtract if sign > 0 else np.add)(out, values, out=out)
-                out *= 1 / self._span
-            log_capacities += share * self._log_capacities(slack)
+        log_capacities = self._log_capacities(top, signs, self._offsets)
         return top - self._span * self._least_slack(log_capacities, delta)
 
-    def _log_capacities(self, slack: Floats) -> Floats:
-        """For each c, log cap of a matrix; on tuples, the geometric mean stands in."""
-        if slack.ndim == 1:
-            return np.array([np.log(slack + offset).mean() for offset in self._offsets])
-        each = partial(log_capacity, slack, passes=MAX_PASSES)
-        return np.array(map_threads(each, self._offsets.tolist(), parallel=len(slack) > 400))
+    def _log_capacities(self, top: float, signs: dict[int, int], offsets: Floats) -> Floats:
+        """For each offset, log cap of the signed sum's slack, averaged over the pieces."""
+        kernels, log_capacities = self.kernels.subset(list(signs)), np.zeros(len(offsets))
+
+        def fill(slack: Floats, piece: Tuples, strip: slice) -> None:
+            out = slack[strip]
+            out[:] = top
+            for sign, values in zip(signs.values(), _values(kernels, piece, strip), strict=True):
+                (np.subtract if sign > 0 else np.add)(out, values, out=out)
+            out *= 1 / self._span
+
+        for share, piece in self._pieces:
+            slack = np.empty((len(piece[0]),) * (2 if kernels.degree == 2 else 1))
+            _map_strips(partial(fill, slack), kernels, piece)
+            log_capacities += share * _piece_log_capacities(slack, offsets)
+        return log_capacities
 
     def _rough_log_capacities(self, member: int) -> Floats:
         """Lower bounds for h_member − h, for each h and c, from that difference's two moments."""
         moments, own = np.zeros((len(self.kernels), 2)), self.kernels.subset([member])
+
+        def strip_moments(piece: Tuples, strip: slice) -> Floats:
+            [chosen], each = _values(own, piece, strip), _values(self.kernels, piece, strip)
+            found = [slack_moments(chosen.ravel(), h.ravel(), self._span) for h in each]
+            return np.asarray(len(chosen) / len(piece[0]) * np.array(found))
+
         for share, piece in self._pieces:
-            strips = zip(_strips(own, piece), _strips(self.kernels, piece), strict=True)
-            for (_, [chosen]), (_, each) in strips:
-                found = [slack_moments(chosen.ravel(), h.ravel(), self._span) for h in each]
-                moments += share * len(chosen) / len(piece[0]) * np.array(found)
+            moments += share * np.sum(_map_strips(strip_moments, self.kernels, piece), axis=0)
         return log_capacity_from_moments(moments[:, :1], moments[:, 1:], self._offsets)
 
     def _log_wealth(self, log_capacities: Floats, slack: float) -> Floats:
@@ -131,14 +145,31 @@ def _split(n: int, degree: int, rng: np.random.Generator) -> list[tuple[float, T
     return [(1.0, tuple(np.hstack(sets)))]
 
 
-def _strips(kernels: KernelClass, piece: Tuples) -> Iterator[tuple[slice, Iterator[Floats]]]:
-    """Each kernel on a block, in strips of rows that fit the cache; or on tuples, all at once."""
+def _piece_log_capacities(slack: Floats, offsets: Floats) -> Floats:
+    """For each offset, log cap of a matrix; on tuples, the geometric mean stands in."""
+    if slack.ndim == 1:
+        return np.array([np.log(slack + offset).mean() for offset in offsets])
+    each = partial(log_capacity, slack, passes=MAX_PASSES)
+    return np.array(map_threads(each, offsets.tolist(), parallel=len(slack) > 400))
+
+
+def _map_strips(
+    work: Callable[[Tuples, slice], Result], kernels: KernelClass, piece: Tuples
+) -> list[Result]:
+    """Work on a block, in strips of rows that fit the cache; or on tuples, all at once."""
     if kernels.degree != 2:
-        yield slice(None), (row for batch in kernels.values(piece) for row in batch)
-        return
-    rows, columns = piece
-    for strip in slices(len(rows), 2**16 // len(columns)):
-        yield strip, kernels.blocks(rows[strip], columns)
+        return [work(piece, slice(None))]
+    first, *others = slices(len(piece[0]), 2**16 // len(piece[1]))
+    # The first strip goes alone: it calls the rules, and a user's rule may not be thread-safe.
+    done = work(piece, first)
+    return [done, *map_threads(partial(work, piece), others, parallel=kernels.threaded)]
+
+
+def _values(kernels: KernelClass, piece: Tuples, strip: slice) -> Iterator[Floats]:
+    """Each kernel in turn on one strip."""
+    if kernels.degree != 2:
+        return (row for batch in kernels.values(piece) for row in batch)
+    return kernels.blocks(piece[0][strip], piece[1])
 
 
 class Betting(Method):

@@ -18,6 +18,8 @@ class KernelClass(ABC):
     degree = 2
     #: Declared bounds on every h. Partitions declare none: theirs are 0 and the caller's B.
     range: tuple[float, float] | None = None
+    #: Whether `blocks`, once it has been called, may run on several threads at once.
+    threaded = False
 
     @abstractmethod
     def __len__(self) -> int: ...

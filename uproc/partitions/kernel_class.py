@@ -20,7 +20,7 @@ class PartitionKernels(KernelClass):
     """The kernels h_P = D · 1{the pair shares a cell of P}, for each of the `rules`."""
 
     def __init__(self, rules: Rules, sample: Sample) -> None:
-        self.rules, self.sample = rules, sample
+        self.rules, self.sample, self.threaded = rules, sample, sample.metric.threaded
 
     def __len__(self) -> int:
         return len(self.rules)
