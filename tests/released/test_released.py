@@ -7,6 +7,7 @@ import pickle
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import uproc
@@ -88,6 +89,8 @@ def test_seeded_results_keep_their_values(name):
 
 @pytest.mark.parametrize("name", PICKLES)
 def test_a_pickle_opens_and_answers_as_it_did(name):
+    if pd.__version__.startswith("2.") and b"StringDtype" in PICKLES[name]:
+        pytest.skip("it was pickled with pandas 3, whose text columns pandas 2 cannot unpickle")
     value, X = pickle.loads(PICKLES[name])
     assert differences(recorded("answers")[name], cases.plain(cases.ask(value, X))) == []
     again = pickle.loads(pickle.dumps(value))

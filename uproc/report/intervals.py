@@ -1,5 +1,6 @@
 """The figure of estimates with their intervals: a forest plot."""
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
@@ -15,7 +16,7 @@ def plot_intervals(
     own_figure, table = ax is None, table.reset_index(drop=True)
     with drawing_on(ax) as ax:
         for index, (group, rows) in enumerate(table.groupby("group", sort=False)):
-            bars = [rows["value"] - rows["low"], rows["high"] - rows["value"]]
+            bars = np.array([rows["value"] - rows["low"], rows["high"] - rows["value"]])
             color, marker = [(COLORS[0], "o"), ("0.5", "s")][index]
             ax.errorbar(rows["value"], rows.index, xerr=bars, fmt=marker, color=color, label=group)
         if line is not None:

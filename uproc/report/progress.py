@@ -10,6 +10,8 @@ def progress_bar(show: bool = True) -> Progress:
     Each task needs the field ``detail``, text that follows the bar.
     """
     console = Console(stderr=True)
+    # Older versions of rich print a blank line even for a disabled bar.
+    console.quiet = not (show and (console.is_terminal or console.is_jupyter))
     return Progress(
         TextColumn("{task.description}", markup=False),
         BarColumn(),
@@ -20,5 +22,5 @@ def progress_bar(show: bool = True) -> Progress:
         transient=True,
         refresh_per_second=4,
         redirect_stdout=False,
-        disable=not (show and (console.is_terminal or console.is_jupyter)),
+        disable=console.quiet,
     )

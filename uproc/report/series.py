@@ -141,7 +141,7 @@ def draw_settings(figure: Figure, labels: list[str], points: pd.DataFrame, outpu
     """One estimate a line, for a study that has no size."""
     figure.set_figheight(0.8 + 0.2 * len(labels))
     ax, estimate = figure.subplots(), points["estimate"]
-    bars = [estimate - points["low"], points["high"] - estimate]
+    bars = np.array([estimate - points["low"], points["high"] - estimate])
     ax.errorbar(estimate, range(len(labels)), xerr=bars, fmt="o", elinewidth=0.8)
     ax.set_yticks(range(len(labels)), [figure_text(label) for label in labels])
     ax.set(xlabel=figure_text(f"mean {output}"), ylim=(len(labels) - 0.5, -0.5))

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
@@ -22,7 +23,7 @@ def series_of(table: pd.DataFrame, panel: str) -> Iterator[pd.DataFrame]:
 def points(ax: Axes, rows: pd.DataFrame, label: str | None, *, x: str = "n", **style: Any) -> str:
     """Draw estimates with their 95% intervals in the next colour and marker; return the colour."""
     index, estimate = len(ax.containers), rows["estimate"]
-    bars = [(estimate - rows["low"]).clip(lower=0), (rows["high"] - estimate).clip(lower=0)]
+    bars = np.maximum([estimate - rows["low"], rows["high"] - estimate], 0)
     style = {"color": f"C{index}", "marker": _MARKERS[index], "linestyle": "none"} | style
     ax.errorbar(rows[x], estimate, yerr=bars, elinewidth=0.8, label=label, zorder=3, **style)
     return str(style["color"])
