@@ -88,3 +88,13 @@ def test_a_grid_is_sorted_and_compared_by_value():
 def test_a_bad_grid_is_refused(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+@pytest.mark.parametrize("metric", ["sqeuclidean", "cityblock", "euclidean"])
+def test_a_fit_does_not_follow_later_changes_to_the_sample(metric):
+    X = np.random.default_rng(0).normal(size=(40, 2))
+    given = X.copy()
+    fit = uproc.minimize_scatter(given, Trees(2), metric=metric)
+    given[:] = 0
+    assert fit.labels.tolist() == fit.rule(X).tolist()
+    assert fit.scatter == pytest.approx(uproc.within_scatter(X, fit.labels, metric=metric))

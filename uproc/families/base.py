@@ -12,7 +12,7 @@ from uproc.families.weighted import WeightedPairs, all_pairs, on_rows, points_of
 from uproc.kernels.family import RuleFamily, as_rule_family
 from uproc.pairs.chosen import Tuples, half_sample
 from uproc.pairs.sample import Sample
-from uproc.partitions import Cuts, Partition
+from uproc.partitions import Cuts, Partition, Tree
 from uproc.partitions.base import label_sample
 from uproc.partitions.kernel_class import PartitionKernels
 from uproc.partitions.rules import PartitionLike, Rules, as_rule
@@ -105,8 +105,8 @@ class Family(RuleFamily):
     def _fit_sample(self, sample: Sample, rng: np.random.Generator, tuples: Tuples | None) -> Fit:
         listed = None if tuples is None else (tuples[0], tuples[1], sample.paired(*tuples))
         rule, exact = self._minimize(sample, rng, listed=listed)
-        # On the line, labels and scatter cost more than the search, and a trial may read neither.
-        defer = listed is None and type(rule) is Cuts and sample.line_power is not None
+        # Beside a search by prefix sums, labels and scatter are dear, and a trial may read neither.
+        defer = listed is None and type(rule) in (Cuts, Tree) and sample.axis_power is not None
         kept = sample.snapshot() if defer else sample
 
         def measure() -> tuple[Ints, float, int]:

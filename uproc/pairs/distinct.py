@@ -50,10 +50,13 @@ class Distinct:
         if isinstance(source.metric, Precomputed):
             keys = _first_equal_row(source.metric.matrix)[source.rows, None]
         order = np.argsort(keys[:, 0])
-        if keys.shape[1] > 1 and not _run_starts(keys[order, :1]).all():
+        leading, inverse = keys[:, 0].take(order), np.empty(len(source), np.intp)
+        if (leading[1:] != leading[:-1]).all():
+            inverse[order] = np.arange(len(order))
+            return order, inverse
+        if keys.shape[1] > 1:
             order = np.lexsort(keys.T[::-1])
         starts = _run_starts(keys[order])
-        inverse = np.empty(len(source), np.intp)
         inverse[order] = np.cumsum(starts) - 1
         return np.minimum.reduceat(order, np.flatnonzero(starts)), inverse
 

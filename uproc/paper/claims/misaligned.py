@@ -39,7 +39,7 @@ def run(lab: Lab) -> Findings:
     text = f"E excess over the 1/n term alone is 1 at r = {r}, n = {n}"
     found.matches(text, values, SMOOTH[r] / n, control=True)
     grid = {"n": sizes(8, 12 if lab.quick else 16)[::2], "r": list(SMOOTH)}
-    drawn = lab.run(excess, grid, reps=600, quick=20, name="figure").summary()
+    drawn = lab.run(excess, grid, reps=200, quick=20, name="figure").summary()
     for r in SMOOTH:
         found.add_law("law", f"r = {r}", select(drawn, r=r), law(r))
     return found
