@@ -77,11 +77,7 @@ def plain(value):
     if isinstance(value, uproc.Selection):
         return plain([value.index, value.fit, value.guarantee, value.reasons, value.table])
     if isinstance(value, pd.DataFrame):
-        # A missing text is None in pandas 2, and NaN in pandas 3.
-        return {
-            name: plain([np.nan if each is None else each for each in column.tolist()])
-            for name, column in value.items()
-        }
+        return {name: plain(column.tolist()) for name, column in value.items()}
     if dataclasses.is_dataclass(value):
         names = [each.name for each in dataclasses.fields(value) if each.name[0] != "_"]
         return {name: plain(getattr(value, name)) for name in names}

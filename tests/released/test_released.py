@@ -16,6 +16,7 @@ import released_cases as cases
 
 RELEASE = Path(__file__).with_name("a35a76d")
 NO_DEFAULT = "<class 'inspect._empty'>"
+PANDAS_2 = pd.__version__.startswith("2.")
 PICKLES = pickle.loads(gzip.decompress((RELEASE / "pickles.gz").read_bytes()))
 
 # The samples are small on purpose, which some functions remark on.
@@ -39,6 +40,8 @@ def differences(old, new, place="result"):
         return [found for k, pair in pairs for found in differences(*pair, f"{place}[{k}]")]
     if isinstance(old, float) and isinstance(new, float):
         same = math.isclose(old, new, rel_tol=1e-9, abs_tol=1e-14) or (old != old and new != new)
+    elif PANDAS_2 and new is None:  # A missing text, which pandas 3 recorded as NaN.
+        same = old is None or old != old
     else:
         same = old == new
     return [] if same else [f"{place} was {old!r}, and is {new!r}"]
@@ -89,7 +92,7 @@ def test_seeded_results_keep_their_values(name):
 
 @pytest.mark.parametrize("name", PICKLES)
 def test_a_pickle_opens_and_answers_as_it_did(name):
-    if pd.__version__.startswith("2.") and b"StringDtype" in PICKLES[name]:
+    if PANDAS_2 and b"StringDtype" in PICKLES[name]:
         pytest.skip("it was pickled with pandas 3, whose text columns pandas 2 cannot unpickle")
     value, X = pickle.loads(PICKLES[name])
     assert differences(recorded("answers")[name], cases.plain(cases.ask(value, X))) == []
