@@ -37,7 +37,11 @@ def test_the_links_lead_to_files(page):
 
 @pytest.mark.parametrize(
     "page",
-    [page for page in PAGES if "```console" in page.read_text("utf-8")],
+    [
+        pytest.param(page, marks=[pytest.mark.slow] if page.name == "tutorial.md" else [])
+        for page in PAGES
+        if "```console" in page.read_text("utf-8")
+    ],
     ids=lambda p: p.name,
 )
 def test_the_transcripts_are_what_the_commands_print(page, tmp_path):

@@ -68,8 +68,9 @@ def test_ctrl_c_and_sigterm_keep_the_work_and_leave_no_worker(command, out):
     assert_complete(out)
 
 
-def test_ten_sigkills_at_random_moments_change_nothing(command, out):
-    for turn, pause in enumerate(np.random.default_rng(0).uniform(0, 0.4, 10)):
+@pytest.mark.parametrize("kills", [2, pytest.param(10, marks=pytest.mark.slow)])
+def test_sigkills_at_random_moments_change_nothing(command, out, kills):
+    for turn, pause in enumerate(np.random.default_rng(0).uniform(0, 0.4, kills)):
         before = parts(out)
         with running(*command, env=SLOWLY) as process:
             if turn % 2:  # Whatever the load, half die in mid-work, and half as workers start.
