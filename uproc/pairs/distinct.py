@@ -49,9 +49,8 @@ class Distinct:
         keys = source.points
         if isinstance(source.metric, Precomputed):
             keys = _first_equal_row(source.metric.matrix)[source.rows, None]
-        order = np.argsort(keys[:, 0])
-        leading, inverse = keys[:, 0].take(order), np.empty(len(source), np.intp)
-        if (leading[1:] != leading[:-1]).all():
+        order, inverse = np.argsort(keys[:, 0]), np.empty(len(source), np.intp)
+        if _run_starts(keys[:, 0].take(order)[:, None]).all():
             inverse[order] = np.arange(len(order))
             return order, inverse
         if keys.shape[1] > 1:

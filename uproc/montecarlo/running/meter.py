@@ -25,13 +25,11 @@ class Meter:
         self._due = self._start + self._interval
 
     def __enter__(self) -> Self:
-        if not self._bar.disable:
-            self._bar.start()
+        self._bar.start()
         return self
 
     def __exit__(self, *error: object) -> None:
-        if not self._bar.disable:
-            self._bar.stop()
+        self._bar.stop()
 
     def update(self, workers: int) -> None:
         """Show the state of the schedule, if it is time to."""
