@@ -15,8 +15,10 @@ import numpy as np
 from uproc._checks import Floats, Ints
 from uproc.distributions.cache import Cache
 from uproc.distributions.exact.finite import FiniteSolver
-from uproc.distributions.shared import computed_once, stored
+from uproc.distributions.rule_records import rule_from_record, rule_to_record
+from uproc.distributions.shared import Record, computed_once, stored
 from uproc.families.base import Family
+from uproc.families.weighted import all_pairs
 from uproc.pairs import sums
 from uproc.pairs.metrics import Metric
 from uproc.pairs.potentials import Moves, matched, potentials, signed_moves
@@ -61,15 +63,23 @@ class PopulationSolver(FiniteSolver):
 
     def optimum(self, family: Family, seed: int) -> tuple[Partition, float, bool]:
         """The family's search, and the potentials of its result: the whole set-up."""
+        import joblib
 
         def search() -> tuple[Partition, float, bool]:
             with _progress(self._atoms, f"the optimum over {family!r}", None):
                 return super(PopulationSolver, self).optimum(family, seed)
 
+        def search_as_record() -> Record:
+            rule, risk, exact = search()
+            return rule_to_record(rule, pairs) | {"risk": risk, "exact": exact}
+
         # A user's family may change between runs with no sign of it.
-        ours = type(family).__module__.startswith("uproc.") and len(self._mass) > FEW_POINTS
-        key = f"{self.digest} {type(family).__name__} {vars(family)} {seed}"
-        best = computed_once(key, search) if ours else search()
+        if type(family).__module__.startswith("uproc.") and len(self._mass) > FEW_POINTS:
+            pairs = all_pairs(self._atoms, self._mass)
+            record = computed_once(f"{self.digest} {joblib.hash(family)} {seed}", search_as_record)
+            best = rule_from_record(record, pairs), record["risk"], record["exact"]
+        else:
+            best = search()
         if (reference := self._reference(best[0])).is_small:
             reference.complete()
         return best
@@ -159,14 +169,18 @@ class _Reference:
     def complete(self) -> None:
         """Have the potentials of every point."""
         if self._missing.any():
-            shared = len(self._mass) > FEW_POINTS
-            table = computed_once(self._key, self._all) if shared else self._all()
-            self._table, self._missing = np.asarray(table), np.zeros_like(self._missing)
+            if len(self._mass) > FEW_POINTS:
+                self._table = computed_once(self._key, lambda: {"table": self._all()})["table"]
+            else:
+                self._table = self._all()
+            self._missing[:] = False
 
     def _fill(self, rows: Ints) -> None:
         often = len(rows) + np.count_nonzero(~self._missing) > len(self._mass) // 4
-        on_disk = not self._table.size and stored(self._key) is not None
-        if often or on_disk or self._atoms.axis_power:
+        if not self._table.size and (record := stored(self._key)):
+            self._table, self._missing[:] = record["table"], False
+            return
+        if often or self._atoms.axis_power:
             self.complete()
             return
         if not self._table.size:
