@@ -4,18 +4,27 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from scipy.spatial.distance import pdist, squareform
-from sklearn.cluster import AgglomerativeClustering, KMeans
+from sklearn.cluster import AgglomerativeClustering, KMeans, SpectralClustering
+from sklearn.datasets import make_circles, make_moons
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import uproc
 from uproc.families import Intervals, Voronoi
 from uproc.ranking import LinearScores
 
 
-def blobs(count, d, rng, size=40):
-    angles = 2 * np.pi * np.arange(count) / count
+def groups(count, d, n, rng):
+    """Equal normal groups 10 σ apart: in a row, on a polygon, or on a simplex if there is room."""
     centres = np.zeros((count, d))
-    centres[:, :2] = 6 / np.sin(np.pi / count) * np.c_[np.cos(angles), np.sin(angles)]
-    return np.repeat(centres, size, axis=0) + rng.normal(size=(count * size, d))
+    if d == 1 or count == 1:
+        centres[:, 0] = 10 * np.arange(count)
+    elif d >= count:
+        centres[:, :count] = 10 / np.sqrt(2) * np.eye(count)
+    else:
+        angles = 2 * np.pi * np.arange(count) / count
+        centres[:, :2] = 5 / np.sin(np.pi / count) * np.c_[np.cos(angles), np.sin(angles)]
+    return centres[np.arange(n) % count] + rng.normal(size=(n, d))
 
 
 def test_the_strength_equals_a_count_of_pairs():
@@ -38,25 +47,111 @@ def test_the_strength_equals_a_count_of_pairs():
 
 
 @pytest.mark.parametrize("model", [Voronoi, KMeans, AgglomerativeClustering])
-def test_families_and_clusterers_find_three_blobs(model):
-    X = blobs(3, 2, np.random.default_rng(0))
+def test_families_and_clusterers_find_three_groups(model):
+    X = groups(3, 2, 120, np.random.default_rng(0))
     assert uproc.stable_cells(X, model, cells=range(1, 6), splits=3, rng=0).cells == 3
 
 
 def test_a_matrix_serves_too():
-    D = squareform(pdist(blobs(2, 2, np.random.default_rng(0), 25)))
+    D = squareform(pdist(groups(2, 2, 50, np.random.default_rng(0))))
     found = uproc.stable_cells(D, Voronoi, cells=[1, 2, 3], splits=2, metric="precomputed", rng=0)
     assert found.cells == 2
-    assert [line.get_label() for line in found.plot().lines[-2:]] == ["threshold", "stable"]
+    assert [line.get_label() for line in found.plot().lines[-2:]] == ["stable", "no valley"]
     plt.close("all")
 
 
+@pytest.mark.parametrize("count", [1, 2])
+def test_strong_cells_within_one_group_do_not_count(count):
+    X = groups(count, 1, 4000, np.random.default_rng(0))
+    found = uproc.stable_cells(X, Intervals, cells=[1, 2, 4], splits=3, rng=0)
+    assert found.cells == count
+    assert found.table.strength.min() > 0.8
+
+
+@pytest.mark.parametrize("power", [0.5, 1, 2])
+def test_a_matrix_of_one_group_has_no_valley(power):
+    D = squareform(pdist(groups(1, 1, 600, np.random.default_rng(0)))) ** power
+    found = uproc.stable_cells(D, Voronoi, cells=[2], splits=3, metric="precomputed", rng=0)
+    assert found.table.strength[0] > 0.8
+    assert found.cells == 1
+
+
+def test_the_grid_of_rounded_data_is_no_valley():
+    X = np.random.default_rng(0).integers(12, size=8000)
+    found = uproc.stable_cells(X, Intervals, cells=[2, 3], splits=3, rng=0)
+    assert found.table.valleys.max() < 0.5
+
+
+def test_a_shallow_valley_counts():
+    X = np.random.default_rng(0).normal(size=2000) + np.tile([0, 4], 1000)
+    assert uproc.stable_cells(X, Intervals, cells=[2, 4], splits=3, rng=0).cells == 2
+
+
+def single_linkage(cells):
+    return AgglomerativeClustering(cells, linkage="single")
+
+
+@pytest.mark.parametrize(
+    ("draw", "model"),
+    [
+        (lambda rng: make_moons(400, noise=0.05, random_state=0)[0], single_linkage),
+        (lambda rng: make_circles(400, noise=0.04, factor=0.5, random_state=0)[0], single_linkage),
+        (lambda rng: groups(2, 500, 300, rng), KMeans),
+        (lambda rng: np.r_[rng.normal(size=(99, 10)), rng.normal(4, 0.05, (99, 10))], KMeans),
+    ],
+    ids=["moons", "rings", "500 dimensions", "wide and tight"],
+)
+def test_gaps_that_no_ball_fits(draw, model):
+    X = draw(np.random.default_rng(0))
+    assert uproc.stable_cells(X, model, cells=[2, 3], splits=3, rng=0).cells == 2
+
+
+@pytest.mark.parametrize("last", [AgglomerativeClustering, KMeans])
+def test_a_pipeline_is_judged_after_its_transforms(last):
+    rng = np.random.default_rng(0)
+    X = np.c_[np.tile(groups(2, 1, 200, rng), 3), rng.normal(0, 1e4, 200)]
+    found = uproc.stable_cells(
+        X, lambda k: make_pipeline(StandardScaler(), last(k)), cells=[2], splits=3, rng=0
+    )
+    assert (found.cells, found.table.strength[0]) == (2, 1)
+
+
+def test_a_clusterer_is_extended_by_its_own_metric():
+    rng = np.random.default_rng(0)
+    angles = np.tile([0, 0.5], 100) + rng.normal(0, 0.02, 200)
+    X = np.c_[np.cos(angles), np.sin(angles)] * rng.lognormal(0, 5, (200, 1))
+
+    def model(cells):
+        return AgglomerativeClustering(cells, metric="cosine", linkage="average")
+
+    found = uproc.stable_cells(X, model, cells=[2], splits=3, rng=0)
+    assert (found.cells, found.table.strength[0]) == (2, 1)
+
+
+def test_only_a_clusterer_that_reads_dissimilarities_gets_a_matrix():
+    D = squareform(pdist(groups(2, 2, 60, np.random.default_rng(0))))
+
+    def choose(model):
+        return uproc.stable_cells(D, model, cells=[2], splits=3, metric="precomputed", rng=0).cells
+
+    assert choose(lambda k: single_linkage(k).set_params(metric="precomputed")) == 2
+    for model in [KMeans, lambda k: SpectralClustering(k, affinity="precomputed")]:
+        with pytest.raises(ValueError, match="would not read the matrix as dissimilarities"):
+            choose(model)
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("d", [2, 10])
-@pytest.mark.parametrize("count", range(2, 7))
-def test_equal_separated_blobs_are_found_nine_times_in_ten(count, d):
-    rng = np.random.default_rng([count, d])
-    found = [uproc.stable_cells(blobs(count, d, rng), Voronoi, rng=rng).cells for _ in range(10)]
+@pytest.mark.parametrize("shape", ["uniform", 1, 2, 3, 4, 5, 6])
+@pytest.mark.parametrize("d", [1, 2, 10])
+@pytest.mark.parametrize("n", [400, 2000, 20_000])
+def test_the_number_of_groups_is_found_nine_times_in_ten(n, d, shape):
+    """The table of docs/cells.md, which ``pytest -s`` prints."""
+    count = 1 if shape == "uniform" else shape
+    rng, found = np.random.default_rng([n, d, count]), []
+    for _ in range(10):
+        X = rng.random((n, d)) if shape == "uniform" else groups(count, d, n, rng)
+        found.append(uproc.stable_cells(X, KMeans, splits=3, rng=rng).cells)
+    print(n, d, shape, found)
     assert found.count(count) >= 9
 
 

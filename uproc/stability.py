@@ -1,16 +1,17 @@
-"""The number of cells that two halves of a sample agree on: prediction strength."""
+"""The number of clusters: the most cells that are reproducible and parted by valleys."""
 
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from itertools import combinations
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from uproc._checks import Floats, Ints, Seed, as_count, as_number
+from uproc._checks import Bools, Floats, Ints, Seed, as_count, as_number
 from uproc._results import MetricLike
-from uproc.bounds.held_out import is_unfitted, labels_from_part
+from uproc.bounds.held_out import _seeded_clone, is_unfitted, labels_from_part, take
 from uproc.kernels.search import KernelFamily
 from uproc.pairs.sample import Sample, as_sample
 
@@ -19,19 +20,27 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MAX_CELLS, MAX_SPLITS = 1_000, 10_000
+#: A valley is located with this many rows of each cell, and tested on this many other rows.
+_LOCATING_ROWS, _TESTING_ROWS = 100, 4_000
+_TEST_LEVEL = 0.05
+#: The places at which a valley is sought, as shares of the way from one cell to the other.
+_PLACES = np.linspace(0, 1, 21)
+_SQUARED_METRICS = ("sqeuclidean", "cosine", "correlation")
+_CLUSTERER_METRICS = ("cosine", "correlation", "cityblock", "manhattan", "l1", "hamming", "jaccard")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Stability:
-    """The largest number of cells whose prediction strength reaches the threshold.
+    """The largest number of cells that are reproducible and parted by valleys.
 
     Attributes
     ----------
     cells : int
-        That number; 1 if none on offer reaches it.
+        That number; 1 if none on offer is both.
     table : pandas.DataFrame
         For each number of `cells`, its `strength` and the `stderr` from the random splits. The
-        sample's own randomness comes on top of that.
+        sample's own randomness comes on top of that. `valleys` is the share of the splits in which
+        every two cells are parted by a valley; it must be above one half.
 
     Examples
     --------
@@ -49,6 +58,8 @@ class Stability:
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the strength of each number of cells, with two standard errors, and the threshold.
 
+        A cross marks each number whose cells are not parted by valleys.
+
         Parameters
         ----------
         ax : matplotlib.axes.Axes, optional
@@ -59,9 +70,15 @@ class Stability:
         matplotlib.axes.Axes
             The axes drawn on.
         """
+        from uproc.report.figures import drawing_on
         from uproc.report.selection import plot_strengths
 
-        return plot_strengths(self.table, self.cells, self._threshold, ax)
+        with drawing_on(plot_strengths(self.table, self.cells, self._threshold, ax)) as ax:
+            joined = self.table[self.table["valleys"] <= 0.5] if "valleys" in self.table else None
+            if joined is not None and len(joined):
+                ax.plot(joined["cells"], joined["strength"], "kx", ms=9, label="no valley")
+                ax.legend(loc="lower left")
+        return ax
 
     def __repr__(self) -> str:
         table = self.table.to_string(index=False, float_format="%.3f")
@@ -82,7 +99,10 @@ def stable_cells(
     metric: MetricLike | None = None,
     rng: Seed = None,
 ) -> Stability:
-    """Choose the most cells on which fits to two halves of the sample agree.
+    """Estimate the number of clusters.
+
+    It is the most cells on which fits to two halves of the sample agree, and of which every two
+    are parted by a valley of the density.
 
     Parameters
     ----------
@@ -91,7 +111,8 @@ def stable_cells(
     model : callable
         ``model(K)`` gives a family or an unfitted scikit-learn clusterer with K cells, so `Voronoi`
         and ``KMeans`` both serve. A clusterer without ``predict`` gives a new row the label of the
-        nearest row that it saw.
+        nearest row that it saw. In a pipeline, distances are taken after the transforms. With a
+        matrix, a clusterer needs ``metric="precomputed"`` itself.
     cells : iterable of int, default 1 to 8
         The numbers of cells on offer.
     threshold : float, default 0.8
@@ -117,6 +138,10 @@ def stable_cells(
     K cells are fitted on each half. For each cell of one half, take the share of its pairs that the
     other half's rule also keeps together. The strength is the least of these, averaged over both
     directions and the splits. It is 0 for a half that has fewer than K cells of two points or more.
+
+    As n grows, any K with a unique optimum becomes strong, even within a single group. So the
+    cells of the first half must also be parted by valleys, in most of the splits. A valley is
+    located on that half, and confirmed on the other by sign tests at the 5% level.
 
     The scatter favours cells of equal size. So where groups differ much in size, a family may
     split the large one and join the small ones, and ``KMeans`` may find more stable cells.
@@ -151,37 +176,83 @@ def stable_cells(
     return stability_of({k: strengths(sample, model, k, seeds) for k in counts}, threshold)
 
 
-def strengths(sample: Sample, model: Callable[[int], Any], cells: int, seeds: Ints) -> Floats:
-    """The prediction strength of this many cells, on the split that each seed gives."""
-    n = len(sample)
-    if cells == 1 or n < 4 * cells:
-        return np.full(len(seeds), float(cells == 1))
+class Strengths(NamedTuple):
+    """For each split: the prediction strength, and whether valleys part every two cells."""
+
+    values: Floats
+    valleys: Bools
+
+
+def strengths(sample: Sample, model: Callable[[int], Any], cells: int, seeds: Ints) -> Strengths:
+    """Judge this many cells on the split that each seed gives."""
+    n, trivial = len(sample), cells == 1
+    found = Strengths(np.full(len(seeds), float(trivial)), np.full(len(seeds), trivial))
+    if trivial or n < 4 * cells:
+        return found
     if not is_unfitted(unfitted := model(cells)) or isinstance(unfitted, KernelFamily):
         raise TypeError(
             f"model({cells}) must give a family of partitions or an unfitted scikit-learn "
             f"clusterer, not {unfitted!r}"
         )
-    found = []
-    for rng in map(np.random.default_rng, seeds):
+    for split, rng in enumerate(map(np.random.default_rng, seeds)):
         first, second = np.split(rng.permutation(n), [n // 2])
-        a, b = (labels_from_part(sample, unfitted, half, rng) for half in (first, second))
-        found.append(_kept(a[first], b[first], cells) + _kept(b[second], a[second], cells))
-    return np.asarray(np.divide(found, 2))
+        space, last_step = _as_clustered(sample, unfitted, first, rng)
+        a = labels_from_part(space, last_step, first, rng)
+        b = labels_from_part(*_as_clustered(sample, unfitted, second, rng), second, rng)
+        shares = _least_share(a[first], b[first], cells), _least_share(b[second], a[second], cells)
+        found.values[split] = np.mean(shares)
+        found.valleys[split] = _all_parted(space, a, first, second, rng)
+    return found
 
 
-def stability_of(by_cells: dict[int, Floats], threshold: float) -> Stability:
-    """The table and the choice, from the strengths of each number of cells."""
+def stability_of(by_cells: dict[int, Strengths], threshold: float) -> Stability:
+    """The table and the choice, from the splits of each number of cells."""
     import pandas as pd
 
-    rows = [
-        (cells, each.mean(), each.std(ddof=1) / math.sqrt(len(each)) if len(each) > 1 else math.nan)
-        for cells, each in by_cells.items()
-    ]
-    stable = max((cells for cells, strength, _ in rows if strength >= threshold), default=1)
-    return Stability(stable, pd.DataFrame(rows, columns=["cells", "strength", "stderr"]), threshold)
+    rows = []
+    for cells, (values, valleys) in by_cells.items():
+        stderr = values.std(ddof=1) / math.sqrt(len(values)) if len(values) > 1 else math.nan
+        rows.append((cells, values.mean(), stderr, valleys.mean()))
+    table = pd.DataFrame(rows, columns=["cells", "strength", "stderr", "valleys"])
+    passed = table["cells"][(table["strength"] >= threshold) & (table["valleys"] > 0.5)]
+    return Stability(int(max(passed, default=1)), table, threshold)
 
 
-def _kept(own: Ints, other: Ints, cells: int) -> float:
+def _as_clustered(
+    sample: Sample, model: Any, rows: Ints, rng: np.random.Generator
+) -> tuple[Sample, Any]:
+    """The sample as a clusterer sees it, and the clusterer.
+
+    The transforms of a pipeline are fitted on `rows` and applied, which leaves its last step.
+    """
+    if not hasattr(model, "get_params"):
+        return sample, model
+    reads_distances = any(
+        str(value) == "precomputed_nearest_neighbors"
+        or (str(value) == "precomputed" and name.endswith(("metric", "dissimilarity")))
+        for name, value in model.get_params().items()
+    )
+    if reads_distances:
+        return sample, model
+    if sample.precomputed:
+        raise ValueError(
+            f"{model!r} would not read the matrix as dissimilarities: give it "
+            "metric='precomputed' if it takes that, or use a family such as Voronoi"
+        )
+    if hasattr(model, "steps"):
+        if len(model) > 1:
+            transforms = _seeded_clone(model, rng)[:-1]
+            X = sample if np.ndim(sample.original) == 2 else as_sample(sample.points, None)
+            features = transforms.fit(take(X, rows)).transform(X.original)
+            dense = features.toarray() if hasattr(features, "toarray") else features
+            sample = as_sample(dense, None)
+        return _as_clustered(sample, model[-1], rows, rng)
+    if getattr(model, "metric", None) in _CLUSTERER_METRICS:
+        return as_sample(sample.original, model.metric), model
+    return sample, model
+
+
+def _least_share(own: Ints, other: Ints, cells: int) -> float:
     """The least share of the pairs of a cell of `own` that `other` keeps together too."""
     own, other = (np.unique(labels, return_inverse=True)[1] for labels in (own, other))
     counts = np.zeros((own.max() + 1, other.max() + 1))
@@ -190,3 +261,75 @@ def _kept(own: Ints, other: Ints, cells: int) -> float:
     if np.count_nonzero(paired := sizes > 1) < cells:
         return 0.0
     return float(((counts * (counts - 1)).sum(axis=1)[paired] / (sizes**2 - sizes)[paired]).min())
+
+
+def _all_parted(
+    sample: Sample, labels: Ints, first: Ints, second: Ints, rng: np.random.Generator
+) -> bool:
+    """Whether the rows `second` confirm a valley between every two cells of the rows `first`."""
+    members = [first[labels[first] == cell][:_LOCATING_ROWS] for cell in np.unique(labels[first])]
+    if len(members) < 2:
+        return False
+    locating = np.concatenate(members)
+    cell = np.repeat(np.arange(len(members)), [len(rows) for rows in members])
+    everyone = sample[np.concatenate([locating, second[:_TESTING_ROWS]])]
+    # The mean and the least squared distance from each row to the members of each cell.
+    mean, least = np.empty((2, len(members), len(everyone)))
+    for k, rows in enumerate(members):
+        squares = sample[rows].block(everyone)
+        if sample.metric.spec not in _SQUARED_METRICS:
+            squares **= 2
+        mean[k] = squares.mean(axis=0)
+        squares[np.arange(len(rows)), np.flatnonzero(cell == k)] = squares.max()  # Omit the row.
+        least[k] = squares.min(axis=0)
+    return all(
+        _dip_between_means(mean, cell, a, b, rng) or _gap_between_edges(least, cell, a, b)
+        for a, b in combinations(range(len(members)), 2)
+    )
+
+
+def _dip_between_means(mean: Floats, cell: Ints, a: int, b: int, rng: np.random.Generator) -> bool:
+    """Whether a ball between the means of two cells holds fewer rows than one about either mean.
+
+    That cannot be so under a log-concave density. `cell` labels the locating rows, which come
+    first among the columns of `mean`.
+    """
+    in_a, in_b = np.flatnonzero(cell == a), np.flatnonzero(cell == b)
+    # The squared distance to a mean of points y is E D²(x, y) − ½ E D²(y, y′).
+    to_a, to_b = mean[a] - mean[a, in_a].mean() / 2, mean[b] - mean[b, in_b].mean() / 2
+    length = to_a[in_b].mean() - to_b[in_b].mean()  # Squared, between the two means.
+    t = _PLACES[:, None]
+    to_places = (1 - t) * to_a + t * to_b - t * (1 - t) * length
+    # Each row draws its own radius. A sharp edge would find valleys in the grid of rounded data.
+    radii = [np.quantile(squares, [0.5, 0.9]) for squares in (to_a[in_a], to_b[in_b])]
+    low, high = np.sqrt(np.maximum(np.minimum(*radii), 0) + 1e-12 * abs(length))
+    inside = to_places <= (low + (high - low) * rng.random(len(to_a))) ** 2
+    return _middle_is_emptier(inside, len(cell), ratio=1)
+
+
+def _gap_between_edges(least: Floats, cell: Ints, a: int, b: int) -> bool:
+    """Whether few rows are about as near to one cell as to the other.
+
+    This finds the gaps that balls miss: between curved cells, between cells of very different
+    widths, and in hundreds of dimensions. It distorts the density, so the gap must be deep.
+    """
+    margin = least[a] - least[b]
+    start, stop = (np.median(margin[: len(cell)][cell == k]) for k in (a, b))
+    inside = np.abs(margin - np.array([[start], [0], [stop]])) < (stop - start) / 6
+    in_either = np.minimum(least[a], least[b]) == least.min(axis=0)
+    return _middle_is_emptier(inside & in_either, len(cell), ratio=2)
+
+
+def _middle_is_emptier(inside: Bools, locating: int, ratio: float) -> bool:
+    """Whether sign tests find over `ratio` times as many rows at each end as at the emptiest place.
+
+    ``inside[p, i]`` says that row i is near place p. The first `locating` rows choose the emptiest
+    place between the ends, and only the other rows are tested.
+    """
+    from scipy.special import bdtr
+
+    counts = inside[1:-1, :locating].sum(axis=1)
+    emptiest = 1 + np.flatnonzero(counts == counts.min())
+    middle, ends = inside[emptiest[len(emptiest) // 2], locating:], inside[[0, -1], locating:]
+    only_middle, only_end = (middle & ~ends).sum(axis=1), (ends & ~middle).sum(axis=1)
+    return bool((bdtr(only_middle, only_middle + only_end, 1 / (1 + ratio)) <= _TEST_LEVEL).all())

@@ -62,6 +62,13 @@ def test_the_seed_decides_everything(table):
     ]
 
 
+@pytest.mark.parametrize("count", [1, 2])
+def test_the_stable_k_does_not_split_a_large_group(tmp_path, count):
+    x = np.random.default_rng(0).normal(size=2000) + 10 * (np.arange(2000) % count)
+    np.save(tmp_path / "x.npy", x)
+    assert analyze_json(tmp_path / "x.npy", "--cells", "1,2,4")["stable_cells"] == count
+
+
 def test_the_text_says_what_was_used(table):
     text = " ".join(analyze(table, "--labels", "kind", "--cells", "2").stdout.split())
     for said in [

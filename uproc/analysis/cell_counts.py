@@ -10,7 +10,7 @@ from uproc.analysis.space import Space
 from uproc.bounds.interval import risk_interval
 from uproc.minimize import minimize_scatter
 from uproc.pairs.sample import as_sample
-from uproc.stability import strengths
+from uproc.stability import Strengths, strengths
 
 THRESHOLD, SPLITS = 0.8, 5
 #: The most rows that are fitted, measured, and split for the prediction strength.
@@ -24,7 +24,7 @@ class CellCount:
 
     cells: int
     score: Score
-    strengths: Floats  # On each split.
+    strengths: Strengths
     certificate: float | None
 
 

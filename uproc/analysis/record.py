@@ -27,7 +27,8 @@ def as_json(analysis: Analysis) -> dict[str, Any]:
             {
                 "cells": count.cells,
                 "held_out": _with_interval(count.score),
-                "strength": float(count.strengths.mean()),
+                "strength": float(count.strengths.values.mean()),
+                "valleys": float(count.strengths.valleys.mean()),
                 "certificate": count.certificate,
             }
             for count in analysis.by_cells

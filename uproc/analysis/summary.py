@@ -68,7 +68,7 @@ def shortcuts(analysis: Analysis) -> list[str]:
     if len(analysis.scores) > 1 and n > COMPARED_ROWS:
         notes.append(f"The labels were ranked, and their gaps measured, on {COMPARED_ROWS:,} rows.")
     if n > STABILITY_ROWS:
-        notes.append(f"The prediction strength is that of {STABILITY_ROWS:,} random rows.")
+        notes.append(f"The stable K is that of {STABILITY_ROWS:,} random rows.")
     return notes
 
 
@@ -136,12 +136,14 @@ def _numbers_of_cells(analysis: Analysis) -> Section:
             table["at most"] = [_bound(bound, choice.one_cell) for bound in bounds]
             after.append(_certificates(analysis))
         table["strength"] = [f"{strength:.2f}" for strength in stability.table["strength"]]
+        table["valleys"] = np.where(stability.table["valleys"] > 0.5, "yes", "no")
         for row in np.flatnonzero(criteria.index == stability.cells).tolist():
             marks[row] = ", ".join(["stable", *filter(None, [marks.get(row)])])
         after.insert(
             0,
             f"The stable K is {stability.cells}: the most cells that fits to two halves of the "
-            f"rows agree on, with a prediction strength of {THRESHOLD} or more.",
+            f"rows agree on, with a prediction strength of {THRESHOLD} or more, and of which every "
+            "two are parted by a valley of the density.",
         )
     table["criterion"] = criteria.to_numpy()
     penalty = (
