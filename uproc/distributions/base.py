@@ -60,7 +60,7 @@ class Distribution(EqualByKey, ABC):
 
     In each method, `partition` is a rule, a `Fit`, a fitted model, a function or a `Kernel`. Many
     come as `Candidates`, `Kernels` or a list, and add a first axis to the result. `metric` defaults
-    to that of a `Fit`, else to ``"euclidean"``; kernels take none.
+    to that of a `Fit` or an `Optimum`, else to ``"euclidean"``; kernels take none.
 
     Examples
     --------
@@ -368,7 +368,7 @@ class Distribution(EqualByKey, ABC):
             if current and (found.exact or used == seed):
                 return found
         rule, risk, exact = self._search(family, metric, seed)
-        best = Optimum(rule, risk, exact and not self._inexact_references)
+        best = Optimum(rule, risk, exact and not self._inexact_references, metric and metric.spec)
         if not exact:
             _BEST_FOUND.add(rule)
         slot[:] = [(seed, best)]

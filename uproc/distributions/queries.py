@@ -1,6 +1,6 @@
 """The arguments of a distribution's methods, in one form, and the result of `optimum`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 from uproc._results import MetricLike, Printable
@@ -31,6 +31,8 @@ class Optimum(Printable):
         Its risk W.
     exact : bool
         Whether the search proves that no rule of the family does better.
+    metric : str or callable or None
+        The dissimilarity, which is the default wherever this optimum stands for its rule.
 
     Examples
     --------
@@ -43,6 +45,7 @@ class Optimum(Printable):
     partition: Partition
     risk: float
     exact: bool
+    metric: MetricLike | None = field(default=None, repr=False)
 
     @property
     def rule(self) -> Rule:
@@ -95,15 +98,18 @@ def _check_degrees(rules: KernelList, other: KernelList | KernelFamily) -> None:
 
 def read_rules(partition: PartitionLike) -> RuleList:
     """One rule or many, each of which is defined on the whole space."""
-    given = partition.rule if isinstance(partition, Optimum) else partition
+    items = partition if isinstance(partition, list | tuple) else [partition]
+    plain = [item.rule if isinstance(item, Optimum) else item for item in items]
+    given = plain if items is partition else plain[0]
     if kernels := as_kernel_list(given):
         return kernels
     rules = as_rules(given)
-    if rules.key is not None:  # Only our own rules have keys.
+    metrics = [item.metric for item in items if isinstance(item, Optimum) and item.metric]
+    if rules.key is not None and not metrics:  # Only our own rules have keys.
         return rules
     rules.refuse_labels()
     unwrapped = [_unwrapped(rule) for rule in rules]
-    return Rules(unwrapped, rules.many, rules.fitted_metrics, rules.columns)
+    return Rules(unwrapped, rules.many, [*rules.fitted_metrics, *metrics], rules.columns)
 
 
 def listed(rules: list[Any], like: RuleList) -> RuleList:
