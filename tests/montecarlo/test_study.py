@@ -293,6 +293,17 @@ def test_an_output_cannot_be_both_text_and_number():
         frame_of(lambda rng, n: {"x": "a" if n == 1 else 2.0}, {"n": [1, 2]})
 
 
+def test_a_series_keeps_its_labels_like_a_dict():
+    def shares(rng):
+        return pd.Series(rng.choice(["heads", "tails"], 20)).value_counts(normalize=True)
+
+    as_dict = frame_of(lambda rng: {"share": shares(rng).to_dict()}, {}, reps=30)
+    assert_frame_equal(frame_of(lambda rng: {"share": shares(rng)}, {}, reps=30), as_dict)
+    assert frame_of(shares, {}, reps=30).heads.equals(as_dict["share.heads"])
+    with pytest.raises(ValueError, match=r"both be named 'x\.a'"):
+        frame_of(lambda rng: {"x": pd.Series([1, 2], ["a", "a"])}, {})
+
+
 def test_a_dict_that_the_trial_reuses_is_copied():
     shared = {}
     frame = frame_of(lambda rng: shared.update(u=rng.random()) or shared, {}, reps=50)

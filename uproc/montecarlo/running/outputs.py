@@ -1,6 +1,7 @@
 """What a trial returns or raises, as the plain values that are stored."""
 
 import math
+import sys
 import traceback
 from collections.abc import Iterator, Mapping
 from numbers import Integral, Real
@@ -19,12 +20,12 @@ _PLAIN_TYPES = frozenset({float, bool})
 _LONGEST_MESSAGE = 2000
 
 
-def plain_outputs(result: object, lengths: dict[str, int]) -> Outputs:
+def plain_outputs(result: Any, lengths: dict[str, int]) -> Outputs:
     """A trial's result as a new, flat dict of Python scalars.
 
     `lengths` holds the length of each curve seen so far, and gains the new ones.
     """
-    if type(result) is not dict and not isinstance(result, Mapping):
+    if type(result) is not dict and not _is_labelled(result):
         raise TypeError(
             f"the trial must return a dict, such as {{'error': 0.1}}, not {type(result).__name__}"
         )
@@ -40,16 +41,22 @@ def plain_outputs(result: object, lengths: dict[str, int]) -> Outputs:
     return outputs
 
 
+def _is_labelled(value: object) -> bool:
+    """Whether a value is a dict or a pandas Series, whose entries are told apart by label."""
+    pandas = sys.modules.get("pandas")  # A worker imports it only if the trial does.
+    return isinstance(value, Mapping) or (pandas is not None and isinstance(value, pandas.Series))
+
+
 def _columns(name: str, value: Any, lengths: dict[str, int]) -> Iterator[tuple[str, Any]]:
     if type(value) in _PLAIN_TYPES:
         yield name, value
+    elif _is_labelled(value):
+        for key, inner in value.items():
+            yield from _columns(f"{name}.{key}", inner, lengths)
     elif getattr(value, "ndim", 0) == 1:
         check_length(name, len(value), lengths)
         for at, scalar in enumerate(np.asanyarray(value).tolist()):  # None where it is masked.
             yield f"{name}[{at}]", scalar if type(scalar) is float else _scalar(scalar, name)
-    elif isinstance(value, Mapping):
-        for key, inner in value.items():
-            yield from _columns(f"{name}.{key}", inner, lengths)
     else:
         yield name, _scalar(value, name)
 
