@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import uproc
-from uproc.distributions import Atoms
+from uproc.distributions import Atoms, Gaussian, Mixture, Numerical
 from uproc.families import SGD, Parametric
 from uproc.ranking import LinearScores
 
@@ -85,8 +85,11 @@ def test_sgd_takes_the_stated_steps_on_the_stated_batches(sampling):
 
     solver = SGD(3, 7, lambda step: 10**step, sampling=sampling)
     family = Parametric(lambda theta, a, b: theta + 0 * a, 0, gradient=recorded, solver=solver)
-    assert fitted(family, np.arange(999)) == pytest.approx(-1110)
-    for pairs in batches[-3:]:
+    with pytest.warns(UserWarning, match="far from a stationary point"):
+        assert fitted(family, np.arange(999)) == pytest.approx(-1110)
+    steps = [pairs for pairs in batches if len(pairs) < 50]  # The checks take more pairs.
+    assert len(steps) == 3
+    for pairs in steps:
         assert all(a != b for a, b in pairs)
         assert (len(pairs), len(np.unique(pairs))) == ((7, 14) if sampling == "pairs" else (10, 5))
 
@@ -127,6 +130,24 @@ def test_a_wrong_gradient_and_a_descent_that_stands_still_are_noticed():
 
 def by_sgd(*arguments, **options):
     return Parametric(squared, [0, 0], gradient=gradient, solver=SGD(*arguments, **options))
+
+
+@pytest.mark.filterwarnings("error")
+def test_sgd_says_when_its_steps_do_not_suit_the_units():
+    family = by_sgd(400, 50, lambda step: 0.3 / step)
+    assert fitted(family) == pytest.approx(SLOPES, abs=0.03)
+    with pytest.warns(UserWarning, match="far from a stationary point"):
+        assert fitted(family, 0.01 * X) == pytest.approx([0, 0], abs=0.01)
+
+
+@pytest.mark.parametrize("seed", [0, *(pytest.param(k, marks=pytest.mark.slow) for k in (1, 2, 3))])
+def test_a_reference_does_not_share_the_local_minimum_of_the_start(seed):
+    def three_means(theta, a, b):
+        return sum(((x[:, None] - theta) ** 2).min(axis=1) for x in (a, b)) / 2
+
+    clusters = Mixture([Gaussian(mean, 0.01) for mean in (0, 1, 10, 20)])
+    optimum = Numerical(clusters, points=512).optimum(Parametric(three_means, [0, 1, 15]), rng=seed)
+    assert optimum.risk == pytest.approx(0.135, rel=0.05)  # The start's basin has 12.5.
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from uproc.families.base import Family
 from uproc.families.candidates import Candidates
 from uproc.families.half_spaces import HalfSpaces
 from uproc.families.intervals import Intervals
-from uproc.families.parametric import Parametric
+from uproc.families.parametric.family import Parametric
 from uproc.families.parametric.sgd import SGD
 from uproc.families.trees import Trees
 from uproc.families.voronoi import Voronoi

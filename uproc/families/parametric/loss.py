@@ -1,7 +1,6 @@
 """A user's loss with parameters: its kernel at one θ, and its gradient."""
 
 import math
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -10,13 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from uproc._checks import Floats, first_caller_outside
+from uproc._checks import Floats
 from uproc.kernels.function import FunctionKernel
 from uproc.kernels.kernel import Kernel, kernel_on
-from uproc.pairs.chosen import Tuples, as_pairs
-from uproc.pairs.sample import Sample, slices
-
-_STEP = 1e-6  # Of a central difference, relative to θ.
+from uproc.pairs.chosen import Tuples
+from uproc.pairs.sample import Sample
 
 
 @dataclass(frozen=True)
@@ -30,7 +27,7 @@ class Loss:
 
     @property
     def name(self) -> str:
-        """What to call it in print."""
+        """The name of the loss, for messages."""
         return getattr(self.function, "__name__", repr(self.function))
 
     def __call__(self, theta: Floats, *rows: Floats) -> Any:
@@ -44,62 +41,38 @@ class Loss:
         return values
 
     def values(self, theta: Floats, sample: Sample, tuples: Tuples) -> Floats:
-        """The checked, symmetric loss of each tuple."""
-        return np.ravel(next(kernel_on(ParametricKernel(self, theta), sample).values(tuples)))
+        """The loss of each tuple. It may overflow, since a search tries values of θ far away."""
+        values = self._mean_over_orders(self, theta, sample, tuples).ravel()
+        if self.range and not self.range[0] <= values.min() <= values.max() <= self.range[1]:
+            finite = np.isfinite(values)
+            self.check(theta, sample, tuple(rows[finite] for rows in tuples))
+        return values
 
-    def slope(self, theta: Floats, sample: Sample, tuples: Tuples, weights: Floats) -> Floats:
-        """The gradient of Σ weight · loss over these tuples."""
-        slope = np.zeros(theta.size)
-        if self.gradient is None:
-            for k, step in enumerate(_STEP * np.maximum(np.abs(theta.ravel()), 1)):
-                change = np.eye(1, theta.size, k).reshape(theta.shape) * step
-                slope[k] = (weights * self._rise(theta, change, sample, tuples)).sum() / step
-        else:
-            for part in slices(len(weights), max(256, 2**20 // theta.size)):
-                gradients = self._gradients(theta, sample, tuple(rows[part] for rows in tuples))
-                slope += np.einsum("t,tk->k", weights[part], gradients)
-        return slope.reshape(theta.shape)
-
-    def check_gradient(self, theta: Floats, sample: Sample) -> None:
-        """Warn of a `gradient` that most finite differences contradict; a few may lie on a kink."""
-        if self.gradient is None:
-            return
-        rng = np.random.default_rng(0)
-        tuples = as_pairs(50, len(sample), rng, self.degree)
-        change = _STEP * rng.normal(size=theta.shape) * (np.abs(theta).max() or 1.0)
-        near = theta + 100 * change  # A start such as zero may lie on the kink of every tuple.
-        rise = self._rise(near, change, sample, tuples)
-        claimed = self._gradients(near, sample, tuples) @ change.ravel()
-        moves = np.abs(rise) > 1e-12 * np.abs(self.values(near, sample, tuples))
-        wrong = (np.abs(claimed - rise) > 0.01 * np.abs(rise))[moves]
-        if 2 * wrong.sum() > len(wrong):
-            warnings.warn(
-                f"gradient disagrees with finite differences of loss near start, on {wrong.sum()} "
-                f"of {len(wrong)} tuples: mend it, or leave gradient= out",
-                stacklevel=first_caller_outside(),
-            )
-
-    def _rise(self, theta: Floats, change: Floats, sample: Sample, tuples: Tuples) -> Floats:
-        above, below = (self.values(theta + side * change, sample, tuples) for side in (1, -1))
-        return (above - below) / 2
-
-    def _gradients(self, theta: Floats, sample: Sample, tuples: Tuples) -> Floats:
-        """A flat row for each tuple, averaged over the orders of its rows as the loss is."""
+    def gradients(self, theta: Floats, sample: Sample, tuples: Tuples) -> Floats:
+        """The user's gradient, as one flat row for each tuple."""
         assert self.gradient is not None
-        arrays, count = [sample.arguments.take(rows, axis=0) for rows in tuples], len(tuples[0])
-        orders = [tuple(arrays)] if self.degree == 2 else list(permutations(arrays))
-        total = np.zeros((count, theta.size))
+        rows, count = self._mean_over_orders(self.gradient, theta, sample, tuples), len(tuples[0])
+        if rows.shape[:1] != (count,) or math.prod(rows.shape[1:]) != theta.size:
+            raise ValueError(
+                f"gradient must give one row for each tuple, of shape {(count, *theta.shape)}, "
+                f"not {rows.shape}: do not sum over the tuples"
+            )
+        return rows.reshape(count, -1)
+
+    def check(self, theta: Floats, sample: Sample, tuples: Tuples) -> None:
+        """Refuse a loss that is not real, finite, symmetric and within its range at this θ."""
+        next(kernel_on(ParametricKernel(self, theta), sample).values(tuples))
+
+    def _mean_over_orders(
+        self, function: Callable[..., Any], theta: Floats, sample: Sample, tuples: Tuples
+    ) -> Floats:
+        """Average over the orders of the rows, except for pairs, whose loss must be symmetric."""
+        orders = [tuples] if self.degree == 2 else list(permutations(tuples))
+        total: Any = 0.0
         for order in orders:
-            rows = np.asarray(self.gradient(np.array(theta), *order))
-            if rows.shape[:1] != (count,) or math.prod(rows.shape[1:]) != theta.size:
-                raise ValueError(
-                    f"gradient must give one row for each tuple, of shape {(count, *theta.shape)}, "
-                    f"not {rows.shape}: do not sum over the tuples"
-                )
-            total += rows.reshape(total.shape)
-        if not np.isfinite(total).all():
-            raise ValueError(f"gradient gives NaN or infinity at theta = {_shown(theta)}")
-        return total / len(orders)
+            arrays = (sample.arguments.take(rows, axis=0) for rows in order)
+            total = total + np.asarray(function(np.array(theta), *arrays)).real / len(orders)
+        return np.asarray(total, dtype=np.float64)
 
 
 class ParametricKernel(Kernel):
@@ -116,12 +89,13 @@ class ParametricKernel(Kernel):
         return self._theta
 
     def _on(self, sample: Sample, name: str) -> FunctionKernel:
-        return super()._on(sample, f"the loss at theta = {_shown(self._theta)}")
+        return super()._on(sample, f"the loss at theta = {format_theta(self._theta)}")
 
     def __repr__(self) -> str:
-        return f"Kernel({self._name}, theta={_shown(self._theta)})"
+        return f"Kernel({self._name}, theta={format_theta(self._theta)})"
 
 
-def _shown(theta: Floats) -> str:
+def format_theta(theta: Floats) -> str:
+    """The first six parameters, for a message."""
     shown = ", ".join(f"{value:.6g}" for value in theta.flat[:6]) + ", ..." * (theta.size > 6)
     return f"[{shown}]" if theta.ndim else shown

@@ -1,0 +1,146 @@
+"""The family of all kernels ``loss(theta, A, B)``."""
+
+import math
+from collections.abc import Callable, Hashable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from uproc._checks import accepts, as_floats
+from uproc._results import Fit, kernel_fit
+from uproc.families.parametric.loss import Loss, ParametricKernel
+from uproc.families.parametric.loss_sum import LossSum
+from uproc.families.parametric.search import MAX_TUPLES, minimise, minimise_from_many_starts
+from uproc.families.parametric.sgd import SGD, descend
+from uproc.kernels.kernel import as_degree, as_range, kernel_on
+from uproc.kernels.search import KernelFamily, WeightedTuples
+from uproc.pairs.chosen import Tuples, as_pairs
+from uproc.pairs.sample import Sample
+
+# Above this many tuples, the complete risk of a fit would cost more than the run of `SGD` did.
+_MOST_SUMMED_TUPLES = 10**7
+
+
+class Parametric(KernelFamily):
+    """The kernels ``loss(theta, A, B)``, over all arrays θ of one shape. The search is never exact.
+
+    Its rules are `Kernel`s that have the attribute `theta`.
+
+    Parameters
+    ----------
+    loss : callable
+        It takes θ and `degree` arrays of rows, and gives a value for each tuple of rows, as the
+        function of a `Kernel` does. It gets whole arrays even if it is compiled.
+    start : array_like
+        The first θ, of any shape.
+    gradient : callable, optional
+        It takes the same arguments, and gives the gradient in θ for each tuple, of shape
+        ``(N, *theta.shape)``. Without it, finite differences of the loss are used.
+    degree : {2, 3, 4}, default 2
+        The number of arrays of rows.
+    range : (float, float), optional
+        Bounds on the loss, for every θ and over the whole space.
+    solver : SGD, optional
+        The default solver sums over all tuples at each step, and takes up to 10⁸ of them. The
+        optimum of a distribution uses it wherever it can, from many starts.
+
+    See Also
+    --------
+    SGD : The solver for large samples.
+
+    Notes
+    -----
+    The default solver measures how far each parameter must move to change the loss, and runs
+    SciPy's L-BFGS-B in those units, so the units of the data do not matter. If the gradient does
+    not vanish where that stops, as at a kink, it measures again and goes on with SLSQP and the
+    Nelder-Mead method until the risk no longer falls. Without `gradient` it also runs Powell's
+    method, so that the loss may have steps. A convex loss thus reaches its minimum, and any other
+    a local one. If the loss overflows at `start`, the search begins nearer to zero.
+
+    θ is not constrained. Write a positive number as its logarithm, and a positive semidefinite
+    matrix as LᵀL. The complexities maximise signed sums of the loss, so they need a bounded one.
+
+    Examples
+    --------
+    The number closest to all squared half-differences is their mean, the sample variance:
+
+    >>> import uproc
+    >>> from uproc.families import Parametric
+    >>> family = Parametric(lambda theta, a, b: (theta - (a - b) ** 2 / 2) ** 2, start=1.0)
+    >>> fit = uproc.minimize_risk([1, 2, 6], family)
+    >>> round(float(fit.rule.theta), 4), fit.exact
+    (7.0, False)
+    """
+
+    def __init__(
+        self,
+        loss: Callable[..., Any],
+        start: ArrayLike,
+        *,
+        gradient: Callable[..., Any] | None = None,
+        degree: int = 2,
+        range: tuple[float, float] | None = None,
+        solver: SGD | None = None,
+    ) -> None:
+        degree, given = as_degree(degree), {"loss": loss, "gradient": gradient}
+        for name in ["loss"] if gradient is None else given:
+            function = given[name]
+            if not callable(function) or not accepts(function, degree + 1):
+                raise TypeError(
+                    f"{name} must be a function of theta and {degree} arrays of rows, not "
+                    f"{function!r}: pass degree=3 or degree=4 if it takes more of them"
+                )
+        if solver is not None and not isinstance(solver, SGD):
+            raise TypeError(f"solver must be SGD(steps, batch, step_size) or None, not {solver!r}")
+        self._start = as_floats(start, "start").copy()
+        if not self._start.size:
+            raise ValueError("start is empty: give the first value of theta")
+        self._loss, self._solver = Loss(loss, gradient, degree, as_range(range)), solver
+
+    @property
+    def _kernel_degree(self) -> int:
+        return self._loss.degree
+
+    @property
+    def _kernel_range(self) -> tuple[float, float] | None:
+        return self._loss.range
+
+    @property
+    def _key(self) -> Hashable | None:
+        # The loss may read variables that change, so a cached optimum is checked before its use.
+        functions = self._loss.function, self._loss.gradient
+        if not all(isinstance(function, Hashable) for function in functions):
+            return None
+        return self._loss, self._start.shape, self._start.tobytes()
+
+    def _search(
+        self, objective: WeightedTuples, rng: np.random.Generator
+    ) -> tuple[ParametricKernel, bool]:
+        risk, start = LossSum(self._loss, self._start.shape, objective), self._start.ravel()
+        # The search tries values of θ at which the loss overflows, and steps back from them.
+        with np.errstate(all="ignore"):
+            if objective.is_reference and risk.count <= MAX_TUPLES:
+                theta = minimise_from_many_starts(risk, start, rng)
+            elif self._solver is None:
+                theta = minimise(risk, start)
+            else:
+                theta = descend(self._solver, risk, start, rng)
+        return ParametricKernel(self._loss, theta.reshape(self._start.shape)), False
+
+    def _fit_sample(self, sample: Sample, rng: np.random.Generator, tuples: Tuples | None) -> Fit:
+        n, degree = len(sample), self._loss.degree
+        if self._solver and self._solver.sampling == "points" and tuples is not None:
+            raise ValueError(
+                "sampling='points' takes all pairs of some rows, and so not only the chosen ones: "
+                "use sampling='pairs', or leave pairs= out"
+            )
+        if not self._solver or tuples is not None or math.comb(n, degree) <= _MOST_SUMMED_TUPLES:
+            return super()._fit_sample(sample, rng, tuples)
+        rule = self._search(WeightedTuples(sample), rng)[0]
+        value = kernel_on(rule, sample).means(as_pairs(10**6, n, rng, degree))[0]
+        return kernel_fit(rule, float(value), False, sample.columns, sample.digest)
+
+    def __repr__(self) -> str:
+        solver = f", solver={self._solver}" if self._solver else ""
+        return f"Parametric({self._loss.name}, <start of shape {self._start.shape}>{solver})"
