@@ -116,6 +116,16 @@ def test_a_pipeline_is_judged_after_its_transforms(last):
     assert (found.cells, found.table.strength[0]) == (2, 1)
 
 
+def test_compare_treats_pipelines_and_matrices_alike():
+    rng = np.random.default_rng(0)
+    X = np.c_[np.tile(groups(2, 1, 200, rng), 3), rng.normal(0, 1e4, 200)]
+    ward = make_pipeline(StandardScaler(), AgglomerativeClustering(2))
+    table = uproc.compare(X, {"ward": ward, "groups": np.arange(200) % 2}, rng=0).table
+    assert table.gap.max() == 0
+    with pytest.raises(ValueError, match="would not read the matrix as dissimilarities"):
+        uproc.compare(squareform(pdist(X)), {"a": KMeans(2), "b": Voronoi(2)}, metric="precomputed")
+
+
 def test_a_clusterer_is_extended_by_its_own_metric():
     rng = np.random.default_rng(0)
     angles = np.tile([0, 0.5], 100) + rng.normal(0, 0.02, 200)

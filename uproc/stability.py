@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from uproc._checks import Bools, Floats, Ints, Seed, as_count, as_number
 from uproc._results import MetricLike
-from uproc.bounds.held_out import _seeded_clone, is_unfitted, labels_from_part, take
+from uproc.bounds.held_out import as_clustered, is_unfitted, labels_from_part
 from uproc.kernels.search import KernelFamily
 from uproc.pairs.sample import Sample, as_sample
 
@@ -26,7 +26,6 @@ _TEST_LEVEL = 0.05
 #: The places at which a valley is sought, as shares of the way from one cell to the other.
 _PLACES = np.linspace(0, 1, 21)
 _SQUARED_METRICS = ("sqeuclidean", "cosine", "correlation")
-_CLUSTERER_METRICS = ("cosine", "correlation", "cityblock", "manhattan", "l1", "hamming", "jaccard")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -196,9 +195,9 @@ def strengths(sample: Sample, model: Callable[[int], Any], cells: int, seeds: In
         )
     for split, rng in enumerate(map(np.random.default_rng, seeds)):
         first, second = np.split(rng.permutation(n), [n // 2])
-        space, last_step = _as_clustered(sample, unfitted, first, rng)
+        space, last_step = as_clustered(sample, unfitted, first, rng)
         a = labels_from_part(space, last_step, first, rng)
-        b = labels_from_part(*_as_clustered(sample, unfitted, second, rng), second, rng)
+        b = labels_from_part(sample, unfitted, second, rng)
         shares = _least_share(a[first], b[first], cells), _least_share(b[second], a[second], cells)
         found.values[split] = np.mean(shares)
         found.valleys[split] = _all_parted(space, a, first, second, rng)
@@ -216,40 +215,6 @@ def stability_of(by_cells: dict[int, Strengths], threshold: float) -> Stability:
     table = pd.DataFrame(rows, columns=["cells", "strength", "stderr", "valleys"])
     passed = table["cells"][(table["strength"] >= threshold) & (table["valleys"] > 0.5)]
     return Stability(int(max(passed, default=1)), table, threshold)
-
-
-def _as_clustered(
-    sample: Sample, model: Any, rows: Ints, rng: np.random.Generator
-) -> tuple[Sample, Any]:
-    """The sample as a clusterer sees it, and the clusterer.
-
-    The transforms of a pipeline are fitted on `rows` and applied, which leaves its last step.
-    """
-    if not hasattr(model, "get_params"):
-        return sample, model
-    reads_distances = any(
-        str(value) == "precomputed_nearest_neighbors"
-        or (str(value) == "precomputed" and name.endswith(("metric", "dissimilarity")))
-        for name, value in model.get_params().items()
-    )
-    if reads_distances:
-        return sample, model
-    if sample.precomputed:
-        raise ValueError(
-            f"{model!r} would not read the matrix as dissimilarities: give it "
-            "metric='precomputed' if it takes that, or use a family such as Voronoi"
-        )
-    if hasattr(model, "steps"):
-        if len(model) > 1:
-            transforms = _seeded_clone(model, rng)[:-1]
-            X = sample if np.ndim(sample.original) == 2 else as_sample(sample.points, None)
-            features = transforms.fit(take(X, rows)).transform(X.original)
-            dense = features.toarray() if hasattr(features, "toarray") else features
-            sample = as_sample(dense, None)
-        return _as_clustered(sample, model[-1], rows, rng)
-    if getattr(model, "metric", None) in _CLUSTERER_METRICS:
-        return as_sample(sample.original, model.metric), model
-    return sample, model
 
 
 def _least_share(own: Ints, other: Ints, cells: int) -> float:

@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from uproc._checks import Ints
+from uproc._checks import Bools, Floats, Ints
 from uproc.families import Family
 from uproc.kernels.family import RuleFamily
 from uproc.minimize import minimize_scatter
-from uproc.pairs.sample import Sample, slices
+from uproc.pairs.metrics import Metric
+from uproc.pairs.sample import Sample, as_sample, slices
 from uproc.partitions.base import label_sample
 from uproc.partitions.rules import as_rule
 
@@ -38,8 +39,10 @@ def take(sample: Sample, rows: Ints) -> Any:
 def labels_from_part(sample: Sample, model: Any, rows: Ints, rng: np.random.Generator) -> Ints:
     """The cell of every row, under a family or a clusterer that is fitted on these rows alone.
 
-    Where a clusterer cannot predict, a row takes the label of the nearest of these rows.
+    Where a clusterer cannot predict, a row takes the label of the nearest of these rows, as the
+    clusterer measures distance.
     """
+    sample, model = as_clustered(sample, model, rows, rng)
     part = take(sample, rows)
     if isinstance(model, Family):
         metric = "precomputed" if sample.precomputed else sample.metric
@@ -52,6 +55,59 @@ def labels_from_part(sample: Sample, model: Any, rows: Ints, rng: np.random.Gene
         return label_sample(as_rule(clusterer), sample)
     seen, pieces = sample[rows], slices(len(sample), 256)
     return np.concatenate([labels[sample[piece].block(seen).argmin(axis=1)] for piece in pieces])
+
+
+def as_clustered(
+    sample: Sample, model: Any, rows: Ints, rng: np.random.Generator
+) -> tuple[Sample, Any]:
+    """The sample with the coordinates and the metric that a clusterer uses, and the clusterer.
+
+    The transforms of a pipeline are fitted on `rows` and applied, which leaves its last step.
+    """
+    if not hasattr(model, "get_params"):
+        return sample, model
+    reads_distances = any(
+        str(value) == "precomputed_nearest_neighbors"
+        or (str(value) == "precomputed" and name.endswith(("metric", "dissimilarity")))
+        for name, value in model.get_params().items()
+    )
+    if reads_distances:
+        return sample, model
+    if sample.precomputed:
+        raise ValueError(
+            f"{model!r} would not read the matrix as dissimilarities: give it "
+            "metric='precomputed' if it takes that, or use a family such as Voronoi"
+        )
+    if hasattr(model, "steps"):
+        if len(model) > 1:
+            sample = _transformed(sample, _seeded_clone(model, rng)[:-1], rows)
+        return as_clustered(sample, model[-1], rows, rng)
+    if getattr(model, "metric", None) not in (None, "euclidean", "minkowski"):
+        return as_sample(sample.original, _ClustererMetric(model)), model
+    return sample, model
+
+
+def _transformed(sample: Sample, transforms: Any, rows: Ints) -> Sample:
+    if not hasattr(transforms, "transform"):
+        raise TypeError(
+            f"{transforms!r} cannot transform new rows, so its clusters cannot be judged on "
+            "them: transform X first, and pass the clusterer alone"
+        )
+    table = sample if np.ndim(sample.original) == 2 else as_sample(sample.points, None)
+    features = transforms.fit(take(table, rows)).transform(table.original)
+    return as_sample(features.toarray() if hasattr(features, "toarray") else features, None)
+
+
+class _ClustererMetric(Metric):
+    """The `metric` of a scikit-learn clusterer, computed by scikit-learn."""
+
+    def __init__(self, model: Any) -> None:
+        self.spec, self._options = model.metric, getattr(model, "metric_params", None) or {}
+
+    def block(self, A: Floats, B: Floats, keep: Bools | None = None) -> Floats:
+        from sklearn.metrics import pairwise_distances
+
+        return np.asarray(pairwise_distances(A, B, metric=self.spec, **self._options))
 
 
 def _seeded_clone(model: Any, rng: np.random.Generator) -> Any:
