@@ -106,7 +106,7 @@ def test_an_optimum_brings_its_metric_as_a_fit_does():
     best = truth.optimum(Intervals(2), metric="sqeuclidean")
     # Under the squared distance, a cell of length a adds a⁴/6.
     assert truth.excess_risk(cut, best) == pytest.approx((0.3**4 + 0.7**4 - 2 * 0.5**4) / 6)
-    assert truth.risk(best) == truth.risk([best, cut])[0] == pytest.approx(1 / 48)
+    assert [truth.risk(best), truth.risk([best, cut])[0]] == pytest.approx([1 / 48] * 2)
     assert truth.excess_risk(best, Intervals(3)) == pytest.approx(1 / 48 - 1 / 162)
     assert truth.variances(best) == truth.variances(best.rule, metric="sqeuclidean")
     assert truth.risk(best, metric="euclidean") == pytest.approx(1 / 12)
