@@ -126,22 +126,28 @@ def test_the_error_of_the_rmse_matches_its_spread():
     assert rmse.mcse.mean() == pytest.approx(rmse.estimate.std(), rel=0.12)
 
 
-@pytest.mark.parametrize(
-    ("columns", "message"),
-    [
-        ({"n": [1, 1], "rep": [0, 0], "x": [1, 2]}, "two rows have"),
-        ({"m": [1], "x": [1]}, "factors must be among"),
-        ({"n": [1, None], "x": [1, 2]}, "missing in row 1"),
-    ],
-)
-def test_a_frame_that_is_no_study_is_refused(columns, message):
-    with pytest.raises(ValueError, match=message):
-        uproc.Results.from_frame(pd.DataFrame(columns), ["n"])
+@pytest.mark.parametrize(("bad", "level"), [("high", "b"), ("low", "a"), ("far", "a")])
+def test_the_user_says_which_end_of_a_signed_output_or_a_boolean_is_bad(bad, level):
+    frame = pd.DataFrame({"m": ["a", "b", "c"] * 4, "bias": [-3, 2, 0.1] * 4})
+    results = uproc.Results.from_frame(frame.assign(covers=frame.bias > 0), "m")
+    assert set(results.worst("bias", over="m", bad=bad).frame.worst_m) == {level}
+    assert set(results.worst("covers", over="m", bad="low").frame.worst_m) == {"a"}
+    for output in ["bias", "covers"]:
+        with pytest.raises(ValueError, match="say which end is bad"):
+            results.worst(output, over="m")
 
 
-def test_latex_keeps_text_as_text_and_spreads_a_factor():
-    frame = pd.DataFrame({"method": [r"𝔼 ∆ θ̂ & \input", "b_1"] * 2, "x": [1.0, 2, 1.5, 3]})
-    text = uproc.to_latex(uproc.Results.from_frame(frame, "method").summary(), columns="method")
-    assert text.isascii()
-    assert r"\input" not in text
-    assert r"$2.50\,(0.50)$" in text
+def test_the_error_of_the_empirical_se_matches_its_spread_under_heavy_tails():
+    errors = np.random.default_rng(0).laplace(size=150_000)
+    frame = pd.DataFrame({"study": np.arange(300).repeat(500), "b": errors})
+    table = uproc.Results.from_frame(frame, "study").performance("b", 0)
+    rows = table[table.measure == "empirical_se"]
+    assert rows.mcse.mean() == pytest.approx(rows.estimate.std(), rel=0.15)
+
+
+def test_the_empirical_se_says_when_it_is_that_of_the_errors():
+    frame = pd.DataFrame({"b": [1.0, 12, 23], "moving": [0, 10, 20], "fixed": 5})
+    results = uproc.Results.from_frame(frame, [])
+    row = results.performance("b", "moving").set_index("measure").loc["empirical_se"]
+    assert (row.estimate, row.note) == (pytest.approx(1), "of b − moving, as moving varies")
+    assert "note" not in results.performance("b", "fixed")

@@ -31,13 +31,13 @@ def test_the_interval_covers_a_known_exponent(draw, exponent, quantile, least, m
     assert least <= covered <= most
 
 
-def test_the_interval_nearly_covers_a_known_constant_when_replicates_are_very_skewed():
+def test_the_interval_covers_a_known_constant_when_replicates_are_very_skewed():
     rng, n = np.random.default_rng(0), np.repeat(SIZES, 200)
     studies = rng.lognormal(-(1.5**2) / 2, 1.5, (1000, len(n))) / n
     rates = [fit_rate(n, values, expected=-1) for values in studies]
     covered = np.mean([rate.constant_low <= 1 <= rate.constant_high for rate in rates])
     print(f"covers {covered:.1%}")  # For docs/rates.md.
-    assert 0.9 <= covered <= 0.98
+    assert 0.92 <= covered <= 0.98
 
 
 def test_the_fit_agrees_with_weighted_least_squares_when_errors_are_well_known():

@@ -187,14 +187,21 @@ def test_plots_on_the_users_axes_take_new_colours_and_name_what_they_omit(result
 
 
 @pytest.mark.filterwarnings("error")
-def test_a_comparison_with_a_missing_output_warns_and_its_remedy_counts_the_gaps():
-    study = Study(lambda rng, n: {"e": np.nan if rng.random() < 0.3 else 0.0}, {"n": [1]}, reps=50)
+def test_a_comparison_with_a_missing_output_is_missing():
+    study = Study(lambda rng, n: {"e": np.nan if rng.random() < 0.3 else 0.5}, {"n": [1]}, reps=50)
     results = study.run(n_jobs=1)
+    gaps = results.frame.e.isna().sum()
+    derived = results.assign(
+        ok=lambda f: f.e < 1,
+        log=lambda f: np.log(f.e),
+        negative=lambda f: (f.log < 0).astype(float),
+        lost=lambda f: f.e.isna(),
+    )
+    rows = derived.summary().set_index("output").loc[["ok", "negative", "lost"]]
+    assert rows.estimate.tolist() == [1, 1, gaps / 50]
+    assert rows.failed.tolist() == [gaps, gaps, 0]
     with pytest.warns(UserWarning, match="'e' is missing in some replicates"):
-        results.assign(ok=lambda f: f.e < 1)
-    mended = results.assign(ok=lambda f: (f.e < 1).astype("boolean").where(f["e"].notna()))
-    row = mended.summary().set_index("output").loc["ok"]
-    assert (row.estimate, row.failed) == (1, results.frame.e.isna().sum())
+        results.assign(ok=results.frame.e < 1)
 
 
 def test_an_expected_rate_of_no_output_is_named():

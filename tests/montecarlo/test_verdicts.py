@@ -13,26 +13,47 @@ def test_a_proportion_gets_clopper_and_pearsons_interval(hits, container):
     assert (found.low, found.high) == pytest.approx(stats.binomtest(hits, 100).proportion_ci(0.9))
 
 
-def test_a_mean_gets_students_interval():
-    values = np.random.default_rng(0).normal(size=12)
+@pytest.mark.parametrize(
+    "values",
+    [np.random.default_rng(0).normal(size=12), np.random.default_rng(0).chisquare(1, 1000)],
+)
+def test_an_ordinary_mean_gets_students_interval(values):
     found = judge(values, at_most=0)
     interval = stats.ttest_1samp(values, 0).confidence_interval()
     assert (found.estimate, found.low, found.high) == pytest.approx((values.mean(), *interval))
 
 
-def test_equal_numbers_warn_and_equal_booleans_keep_their_doubt():
-    with pytest.warns(UserWarning, match="all 20 values are 1.*booleans"):
-        judge([1] * 20, at_least=0.99)
+def test_equal_numbers_warn_and_equal_events_keep_their_doubt():
+    with pytest.warns(UserWarning, match="all 20 values are 2.*booleans"):
+        judge([2] * 20, at_least=0.99)
     assert judge([True] * 20, at_least=0.99).verdict == "inconclusive"
+    assert judge([1] * 20, at_least=0.99) == judge([True] * 20, at_least=0.99)
 
 
-@pytest.mark.parametrize(("reps", "least", "most"), [(200, 0.84, 0.92), (2000, 0.92, 0.98)])
-def test_students_interval_needs_many_replicates_when_they_are_very_skewed(reps, least, most):
-    studies = np.random.default_rng(0).lognormal(-(1.5**2) / 2, 1.5, (1000, reps))
+def test_a_few_numbers_decide_nothing():
+    with pytest.warns(UserWarning, match="too few"):
+        found = judge([5.0, 5.1, 5.2], at_least=0)
+    assert (found.verdict, found.reps_needed) == ("inconclusive", 10)
+
+
+@pytest.mark.parametrize(
+    ("draw", "mean", "reps"),
+    [
+        (lambda rng, shape: rng.normal(size=shape), 0, 20),
+        (lambda rng, shape: rng.chisquare(1, shape), 1, 20),
+        (lambda rng, shape: -rng.chisquare(1, shape), -1, 50),
+        (lambda rng, shape: rng.lognormal(-(1.5**2) / 2, 1.5, shape), 1, 200),
+        (lambda rng, shape: rng.lognormal(-(1.5**2) / 2, 1.5, shape), 1, 2000),
+        (lambda rng, shape: (rng.random(shape) < 0.05) * rng.exponential(20, shape), 1, 200),
+    ],
+    ids=["normal", "chi-square", "negated", "lognormal", "many lognormal", "mostly zero"],
+)
+def test_the_interval_of_a_mean_covers_when_replicates_are_skewed(draw, mean, reps):
+    studies = draw(np.random.default_rng(0), (1000, reps))
     intervals = [judge(values, at_least=0) for values in studies]
-    covered = np.mean([found.low <= 1 <= found.high for found in intervals])
+    covered = np.mean([found.low <= mean <= found.high for found in intervals])
     print(f"covers {covered:.1%}")  # For docs/rates.md.
-    assert least <= covered <= most
+    assert 0.92 <= covered <= 0.98
 
 
 @pytest.mark.parametrize("quantile", [0.1, 0.5, 0.95])

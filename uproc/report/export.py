@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -34,7 +35,8 @@ def to_latex(
         The columns to show, in order; a dict gives their headings too. List ``low`` and ``high``
         without ``mcse`` to get the interval in place of the error. A single name, such as
         ``"method"``, gives each of that factor's values a column of estimates. By default, all
-        columns that are not empty are shown.
+        columns that are not empty are shown. Replicates that ``failed`` are always shown: in a
+        column of that name, or beside their estimate.
 
     Returns
     -------
@@ -63,14 +65,25 @@ def to_latex(
     asked = [columns] if isinstance(columns, str) else list(columns or [])
     if strays := [name for name in asked if name not in table]:
         raise ValueError(f"columns must be among {list(table)}, not {strays[0]!r}")
-    filled = [name for name in table.columns if table.empty or table[name].notna().any()]
-    shown = _rounded(table, asked if asked and not isinstance(columns, str) else filled)
+    kept = [_main_estimate(table), *asked]
+    filled = [name for name in table if table.empty or name in kept or table[name].notna().any()]
+    names = asked if asked and not isinstance(columns, str) else filled
+    if any(_failures(table)):
+        names = [*names, "failed"]
+    shown = _rounded(table, names)
     if isinstance(columns, str):
         shown = _spread(table, shown, columns)
     elif isinstance(columns, Mapping):
         shown = shown.rename(columns=columns)
     dagger = any(isinstance(entry, Rounded) and entry.note for entry in shown.to_numpy().flat)
     return tabular(shown, BEND_NOTE * dagger)
+
+
+def _failures(table: pd.DataFrame) -> list[int]:
+    """The replicates that failed, in each row."""
+    if "failed" not in table.select_dtypes("number"):
+        return [0] * len(table)
+    return [math.ceil(count) for count in table["failed"].fillna(0)]
 
 
 def _main_estimate(table: pd.DataFrame) -> str | None:
@@ -144,7 +157,13 @@ def _spread(table: pd.DataFrame, shown: pd.DataFrame, factor: str) -> pd.DataFra
             f"several rows have the same {[*others, factor]}, so they cannot be spread"
         )
     rows: dict[tuple[Any, ...], dict[Any, Any]] = {}
-    for *key, level, entry in shown[[*others, factor, main]].itertuples(index=False, name=None):
+    entries = shown[[*others, factor, main]].itertuples(index=False, name=None)
+    for (*key, level, entry), failed in zip(entries, _failures(table), strict=True):
+        if failed and entry == "":
+            entry = f"{failed} failed"
+        elif failed:
+            number = entry if isinstance(entry, Rounded) else Rounded(str(entry))
+            entry = replace(number, note=f"{number.note}, {failed} failed")
         rows.setdefault(tuple(key), {})[level] = entry
     levels = list(dict.fromkeys(shown[factor]))
     body = [[*key, *(row.get(level, "") for level in levels)] for key, row in rows.items()]

@@ -131,7 +131,7 @@ def number_columns(table: pd.DataFrame) -> list[Hashable]:
 def tabular(frame: pd.DataFrame, footnote: str = "") -> str:
     """A booktabs ``tabular``."""
     right = number_columns(frame)
-    alignment = "".join("r" if name in right else "l" for name in frame.columns)
+    alignment = "".join("r" if name in right else "l" for name in frame.columns) or "l"
     rows = [tuple(frame.columns), *frame.itertuples(index=False, name=None)]
     header, *body = (" & ".join(map(latex_text, row)) + r" \\" for row in rows)
     lines = [

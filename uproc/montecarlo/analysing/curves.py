@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from uproc._checks import Bools, Floats
-from uproc.montecarlo.analysing.estimates import FEWEST_REPS, summarise
+from uproc.montecarlo.analysing.estimates import FEWEST_REPS, skewness_of_mean, summarise
 from uproc.montecarlo.analysing.regression import least_squares, with_intercept
 
 _ROUNDING = 1e-12  # A relative error below this is no noise.
@@ -26,6 +26,7 @@ class Curve:
     log_errors: Floats
     freedom: Floats  # The degrees of freedom of each error, for intervals.
     test_freedom: Floats  # The same for the lack of fit, which is more sensitive to them.
+    skewness: Floats  # Of each estimate, if it is a mean.
     unbounded: Bools  # Too few replicates for an interval of the quantile.
 
     @classmethod
@@ -48,7 +49,7 @@ class Curve:
         if sizes.min() <= 0:
             raise ValueError(f"every size must be above 0, but one is {sizes.min():g}")
         columns = np.array([_estimate_at_size(group, quantile) for group in groups]).T
-        reps, estimates, errors, log_errors, freedom, test_freedom, unbounded = columns
+        reps, estimates, errors, log_errors, freedom, test_freedom, skewness, unbounded = columns
         if estimates.min() < 0:
             raise ValueError(
                 f"the {'mean' if quantile is None else 'quantile'} at size "
@@ -58,7 +59,15 @@ class Curve:
         divisor = np.log(sizes[:, 0]) ** log_power
         estimates, errors = estimates / divisor, errors / divisor
         return cls(
-            sizes, reps, estimates, errors, log_errors, freedom, test_freedom, unbounded == 1
+            sizes,
+            reps,
+            estimates,
+            errors,
+            log_errors,
+            freedom,
+            test_freedom,
+            skewness,
+            unbounded == 1,
         )
 
     def __len__(self) -> int:
@@ -144,7 +153,7 @@ def _estimate_at_size(values: Floats, quantile: float | None) -> tuple[float, ..
     """The fields of `Curve` at one size."""
     count = len(values)
     if count == 1:
-        return 1, values[0], 0, 0, 1, 1, False
+        return 1, values[0], 0, 0, 1, 1, 0, False
     found = summarise(values, boolean=False, quantile=quantile)
     log_error = found.mcse / found.estimate if found.estimate > 0 else 0.0
     freedom = test_freedom = count - 1.0
@@ -160,7 +169,8 @@ def _estimate_at_size(values: Floats, quantile: float | None) -> tuple[float, ..
         kurtosis = float(np.mean((shares**2) ** 2) / np.mean(shares**2) ** 2)
         freedom = test_freedom = min(freedom, 2 * count / max(kurtosis - 1, 1))
     unbounded = math.isinf(found.high - found.low)
-    return count, found.estimate, found.mcse, log_error, freedom, test_freedom, unbounded
+    skewness = skewness_of_mean(values) if quantile is None else 0.0
+    return count, found.estimate, found.mcse, log_error, freedom, test_freedom, skewness, unbounded
 
 
 def _listed(sizes: Floats) -> str:

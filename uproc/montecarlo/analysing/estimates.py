@@ -10,6 +10,9 @@ from uproc._checks import Floats, as_probability
 
 # With fewer skewed replicates, a 95% interval misses far more often than one time in twenty.
 FEWEST_REPS = 10
+# Cochran's rule: Student's interval is adequate from 25 · skewness² replicates on, which is where
+# the skewness of their mean falls to this.
+_HARMLESS_SKEWNESS = 0.2
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,39 @@ def as_quantile(quantile: float | None) -> float | None:
     return None if quantile is None else as_probability(quantile, "quantile")
 
 
+def is_event(values: Floats) -> bool:
+    """Whether all known values are 0 or 1, so that their mean is a proportion."""
+    known = values[~np.isnan(values)]
+    return len(known) > 0 and bool(((known == 0) | (known == 1)).all())
+
+
+def skewness_of_mean(values: Floats) -> float:
+    """The skewness of the values' mean, or 0 if normal values could show as much by chance."""
+    count, deviations = len(values), values - values.mean()
+    scale = float(np.abs(deviations).max())
+    if count < 4 or not 0 < scale < math.inf:
+        return 0.0
+    deviations = deviations / scale
+    skewness = float(np.mean(deviations * deviations**2) / np.mean(deviations**2) ** 1.5)
+    by_chance = math.sqrt(6 * (count - 2) / ((count + 1) * (count + 3)))
+    return skewness / math.sqrt(count) if abs(skewness) > 2 * by_chance else 0.0
+
+
+def margins(freedom: float, skewness: float, level: float) -> tuple[float, float]:
+    """The standard errors by which an interval reaches below and above an estimate.
+
+    Both are Student's t, unless the estimate is skewed. A sample that lacks its rare large values
+    has too small a mean and too small an error at once, so the side of the long tail then gains
+    the Edgeworth term, skewness · (2t² + 1)/6. The term is doubled, because such a sample also
+    understates its skewness.
+    """
+    t = float(special.stdtrit(freedom, (1 + level) / 2))
+    if abs(skewness) <= _HARMLESS_SKEWNESS:
+        return t, t
+    longer = t + abs(skewness) * (2 * t**2 + 1) / 3
+    return (t, longer) if skewness > 0 else (longer, t)
+
+
 def summarise(
     values: Floats, *, boolean: bool, quantile: float | None, level: float = 0.95
 ) -> Summary:
@@ -40,14 +76,14 @@ def summarise(
 
 
 def _mean(values: Floats, level: float) -> Summary:
-    """Student's interval."""
+    """Student's interval, lengthened on one side if the values are skewed."""
     count, mean = len(values), float(values.mean())
     if count < 2:
         return Summary(mean, math.nan, math.nan, math.nan)
     scale = float(np.abs(values).max()) or 1.0  # Squares of tiny or huge values leave the range.
     mcse = float((values / scale).std(ddof=1)) * scale / math.sqrt(count)
-    margin = float(special.stdtrit(count - 1, (1 + level) / 2)) * mcse
-    return Summary(mean, mcse, mean - margin, mean + margin)
+    below, above = margins(count - 1, skewness_of_mean(values), level)
+    return Summary(mean, mcse, mean - below * mcse, mean + above * mcse)
 
 
 def _proportion(values: Floats, level: float) -> Summary:

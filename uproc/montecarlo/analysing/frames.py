@@ -1,19 +1,31 @@
 """Replicates that were made elsewhere, and outputs that are derived, as a study would hold them."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import replace
+from decimal import Decimal
 from typing import Any
 
+import narwhals
 import numpy as np
 import pandas as pd
 
 from uproc.montecarlo.analysing.table import ReplicateTable
 from uproc.montecarlo.design import OWN_COLUMNS, as_label, check_output_names, setting_text
 
+_Number = int | float | np.integer | np.floating | np.bool_
+_BOOLEAN_WORDS = {"true": True, "false": False}
+_DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+")
 
-def table_from_frame(frame: pd.DataFrame, factors: str | Sequence[str]) -> ReplicateTable:
+
+def table_from_frame(frame: Any, factors: str | Sequence[str]) -> ReplicateTable:
     """The replicates of `Results.from_frame`."""
+    if not narwhals.dependencies.is_into_dataframe(frame):
+        raise TypeError(
+            f"frame must be a pandas, polars or Arrow data frame, not {type(frame).__name__}"
+        )
     if not isinstance(frame, pd.DataFrame):
-        raise TypeError(f"frame must be a pandas DataFrame, not {type(frame).__name__}")
+        frame = narwhals.from_native(frame, eager_only=True).to_pandas()
     factors = [factors] if isinstance(factors, str) else list(dict.fromkeys(factors))
     frame = frame.reset_index(
         [name for name in frame.index.names if name in {*factors, "rep"} and name not in frame]
@@ -38,10 +50,52 @@ def table_from_frame(frame: pd.DataFrame, factors: str | Sequence[str]) -> Repli
             "that tells them apart in factors, or drop the column 'rep'"
         )
     outputs = [name for name in frame.columns if name not in {*factors, *OWN_COLUMNS}]
-    columns |= {name: as_output(frame[name]) for name in outputs}
-    exceptions = frame.get("exception")
-    columns["exception"] = pd.Series(exceptions, frame.index, dtype=object)
+    exceptions = _exceptions(frame)
+    ran = exceptions.isna()
+    columns |= {name: as_output(_read_text(only_where(frame[name], ran))) for name in outputs}
+    columns["exception"] = exceptions
     return ReplicateTable.sorted(pd.DataFrame(columns), factors, {})
+
+
+def _exceptions(frame: pd.DataFrame) -> "pd.Series[Any]":
+    """Why each replicate failed. A blank, False or 0 says that it did not."""
+    marks = pd.Series(frame.get("exception"), frame.index, dtype=object).dropna()
+    reasons = {row: str(mark) for row, mark in marks.items() if _parsed(mark) not in (None, 0)}
+    return pd.Series(reasons, frame.index, dtype=object)
+
+
+def _parsed(entry: object) -> object:
+    """The number or the boolean that an entry spells, None if it is blank, or else the entry."""
+    if not isinstance(entry, str | Decimal):
+        return entry
+    word = str(entry).strip().lower()
+    try:
+        return float(word) if word else None
+    except ValueError:
+        return _BOOLEAN_WORDS.get(word, entry)
+
+
+def _read_text(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """A column of text or objects as numbers, if it holds numbers. A word among them is refused.
+
+    It stays text if its different words outnumber its numbers, as in a column of hashes.
+    """
+    if column.dtype != object and not isinstance(column.dtype, pd.StringDtype | pd.ArrowDtype):
+        return column
+    parsed = [_parsed(entry) for entry in column.astype(object).where(column.notna(), None)]
+    words = {row: entry for row, entry in enumerate(parsed) if isinstance(entry, str)}
+    if not words:
+        return pd.Series(parsed, column.index, dtype=object)
+    numbers = sum(isinstance(entry, _Number) for entry in parsed)
+    misspelt = [word for word in words.values() if _DECIMAL_COMMA.fullmatch(word)]
+    if numbers + len(misspelt) < len(set(words.values())):
+        return column
+    row, word = next(iter(words.items()))
+    raise ValueError(
+        f"the column {column.name!r} holds numbers, but row {row} has {word!r}. Replace it by a "
+        "number or NaN, or mark its row in a column 'exception'. If the column is meant as text, "
+        "make it categorical"
+    )
 
 
 def _factor(frame: pd.DataFrame, factor: str) -> "pd.Series[Any]":
@@ -77,17 +131,41 @@ def as_output(values: Any) -> Any:
             None if value is np.ma.masked or value is pd.NA or value != value else value
             for value in values
         ]
-        if pd.api.types.infer_dtype(items) in {
-            "boolean",
-            "integer",
-            "floating",
-            "mixed-integer-float",
-        }:
+        if pd.api.types.infer_dtype(items) in {"boolean", "integer"}:
             return pd.Series(pd.array(items), values.index)
+        if all(item is None or isinstance(item, _Number) for item in items):
+            return pd.Series(items, values.index, dtype=np.float64)
     return values
 
 
 def only_where(column: "pd.Series[Any]", ran: "pd.Series[bool]") -> "pd.Series[Any]":
     """The column, missing where the trial raised. Booleans and integers keep their type."""
+    if ran.all():
+        return column
     exact = pd.api.types.is_bool_dtype(column) or pd.api.types.is_integer_dtype(column)
     return (column.convert_dtypes() if exact else column).where(ran)
+
+
+def derived(table: ReplicateTable, columns: dict[str, Any]) -> tuple[pd.DataFrame, list[str]]:
+    """The frame of `Results.assign`, and its warnings."""
+    check_output_names(columns, table.factors)
+    frame, ran, notes = table.frame, table.frame["exception"].isna(), []
+    for name, formula in columns.items():
+        outputs = replace(table, frame=frame).numeric_outputs()
+        gaps = [output for output in outputs if frame[output][ran].isna().any()]
+        values = formula
+        if callable(formula):
+            # A comparison with NaN is False, but one with pandas' NA is missing, as it should be.
+            values = formula(frame.astype({g: "Float64" for g in gaps if frame[g].dtype == float}))
+        column = frame.assign(**{name: as_output(values)})[name]
+        keeps_gaps = callable(formula) and isinstance(values, pd.Series)
+        if gaps and column.dtype == bool and not keeps_gaps:
+            notes.append(
+                f"{gaps[0]!r} is missing in some replicates, and a comparison of arrays counts "
+                f"those as False. If {name!r} compares it, give a function of the frame's columns, "
+                f"such as lambda f: f[{gaps[0]!r}] < 1"
+            )
+        if column.dtype == "Float64":
+            column = column.astype(np.float64)
+        frame = frame.assign(**{name: only_where(column, ran)})
+    return frame[[*frame.columns.drop("exception"), "exception"]], notes

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from uproc._checks import Floats, Ints, as_number, check_choice
-from uproc.montecarlo.analysing.estimates import as_quantile, summarise
+from uproc.montecarlo.analysing.estimates import as_quantile, is_event, summarise
 from uproc.montecarlo.analysing.rates import FitOptions
 from uproc.montecarlo.analysing.table import ReplicateTable
 from uproc.montecarlo.design import SIZE, SettingLabels, value_at
@@ -117,8 +117,8 @@ def is_log(table: ReplicateTable, output: str, options: PlotOptions) -> bool:
         values = table.values(column)
         known = values[~np.isnan(values)]
         expected = options.expected is not None or output in table.expected
-        zero_or_one = output == column and not expected and np.isin(known, [0, 1]).all()
-        if table.is_boolean(column) or zero_or_one or not (known > 0).any():
+        zero_or_one = output == column and not expected and table.is_event(column)
+        if pd.api.types.is_bool_dtype(table.frame[column]) or zero_or_one or not (known > 0).any():
             return False
         for _, rows in groups if (known < 0).any() else []:
             found = _summary(values[rows], False, options.quantile)
@@ -158,7 +158,7 @@ def _points(
         samples = {float(i): columns[name][rows] for i, name in table.array_outputs[output].items()}
     else:
         samples = {at: columns[output][rows[places[rows] == at]] for at in np.unique(places[rows])}
-    boolean = table.is_boolean(next(iter(columns)))
+    boolean = all(map(is_event, columns.values()))
     points = pd.DataFrame(
         {"size": at} | _summary(v, boolean, quantile) for at, v in samples.items()
     )

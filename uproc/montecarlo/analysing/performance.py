@@ -24,11 +24,12 @@ def performance_table(
     """The table of `Results.performance`, and its warnings."""
     estimates, notes = table.values(output), table.missing(output)
     if not isinstance(true, str):
-        errors = estimates - as_number(true, "true")
+        truths = np.full(len(estimates), as_number(true, "true"))
     elif true in table.factors:
-        errors = estimates - table.sizes(true, "true")
+        truths = table.sizes(true, "true")
     else:
-        errors, notes = estimates - table.values(true), notes + table.missing(true)
+        truths, notes = table.values(true), notes + table.missing(true)
+    errors = estimates - truths
     stderrs = None if stderr is None else table.values(stderr)
     if stderr is not None and stderrs is not None:
         if (stderrs < 0).any():
@@ -39,15 +40,20 @@ def performance_table(
     rows = []
     for labels, positions in table.groups(table.factors):
         kept = positions[~np.isnan(errors[positions])]
-        measures = _accuracy(errors[kept])
-        rows += [[*labels.values(), name, *found, len(kept)] for name, found in measures.items()]
+        varies = len(np.unique(truths[kept])) > 1
+        remarks = {"empirical_se": f"of {output} − {true}, as {true} varies"} if varies else {}
+        parts = [(_accuracy(errors[kept]), len(kept))]
         if stderrs is not None:
             kept = kept[~np.isnan(stderrs[kept])]
-            measures = _inference(estimates[kept], errors[kept], stderrs[kept])
-            rows += [
-                [*labels.values(), name, *found, len(kept)] for name, found in measures.items()
-            ]
-    return table_of(rows, table.factors, ["measure", "estimate", "mcse", "reps"]), notes
+            parts.append((_inference(estimates[kept], errors[kept], stderrs[kept]), len(kept)))
+        rows += [
+            [*labels.values(), name, *found, reps, len(positions) - reps, remarks.get(name, "")]
+            for measures, reps in parts
+            for name, found in measures.items()
+        ]
+    columns = ["measure", "estimate", "mcse", "reps", "failed", "note"]
+    frame = table_of(rows, table.factors, columns)
+    return frame.drop(columns=[name for name in columns[-2:] if not frame[name].any()]), notes
 
 
 def _accuracy(errors: Floats) -> dict[str, tuple[float, float]]:
@@ -55,10 +61,23 @@ def _accuracy(errors: Floats) -> dict[str, tuple[float, float]]:
     spread = bias[1] * math.sqrt(len(errors))
     return {
         "bias": bias,
-        "empirical_se": (spread, spread / math.sqrt(2 * max(len(errors) - 1, 1))),
+        "empirical_se": (spread, spread * _relative_error_of_spread(errors, spread)),
         "mse": mse,
         "rmse": _root(*mse),
     }
+
+
+def _relative_error_of_spread(errors: Floats, spread: float) -> float:
+    """The relative error of a standard deviation.
+
+    The published formula assumes normal values. It is kept, so that tables agree with other
+    software's, unless the values' own kurtosis gives an error that is over a fifth larger.
+    """
+    if not spread > 0:
+        return 0.0
+    kurtosis = float(np.mean(((errors - errors.mean()) / spread) ** 4))
+    normal, general = (math.sqrt(max(k - 1, 0) / (4 * (len(errors) - 1))) for k in (3, kurtosis))
+    return general if general > 1.2 * normal else normal
 
 
 def _inference(

@@ -35,7 +35,9 @@ def fit_power_law(curve: Curve, expected: Sequence[float | None], level: float) 
     if len(expected) == 1 and expected[0] is not None:
         larger = curve.larger_half()
         factors = larger.sizes[:, 0] ** -expected[0] / len(larger)
-        constant = weighted_sum(factors, larger.estimates, larger.errors, larger.freedom, level)
+        constant = weighted_sum(
+            factors, larger.estimates, larger.errors, larger.freedom, level, larger.skewness
+        )
     if len(fitted) < design.shape[1] or np.linalg.matrix_rank(design) < design.shape[1]:
         return FittedLaw([NO_INTERVAL] * len(expected), constant)
     y, (errors, weights) = np.log(fitted.estimates), fitted.errors_and_weights()

@@ -41,7 +41,7 @@ def publish(folder: Folder, venue: str) -> tuple[Path, Status, Fits]:
         raise ValueError(f"{folder.name} holds no replicates yet; run the study first")
     table, out, summary = replicate_table(results), folder.path / "report", results.summary()
     outputs = table.scalar_outputs()
-    fits = fit_outputs(results, [name for name in outputs if not table.is_boolean(name)])
+    fits = fit_outputs(results, [name for name in outputs if not table.is_event(name)])
     with style(venue), warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*axes cannot show")  # The tables show those estimates.
         figures = _figures(table, summary, out / "figures")
@@ -109,9 +109,7 @@ def _figures(table: ReplicateTable, summary: pd.DataFrame, folder: Path) -> list
 
 def _series_figures(table: ReplicateTable, output: str) -> Iterator[Figure]:
     """Log-log axes with a fit for a rate, and linear ones for an event or a signed output."""
-    event_with_rate = (
-        output in table.expected and output in table.frame and table.is_boolean(output)
-    )
+    event_with_rate = output in table.expected and output in table.frame and table.is_event(output)
     options = PlotOptions(scale="log" if event_with_rate else None)
     most = _CURVES_A_FIGURE * _FIGURES_AN_OUTPUT + 1
     (panel,) = panels_of(table, [output], options, [], most).values()

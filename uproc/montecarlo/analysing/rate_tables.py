@@ -41,29 +41,35 @@ def fit_rates(
         scale = value_at(constant, labels, "constant")
         check_expected(exponents, scale)
         own = replace(options, correction=value_at(correction, labels, "correction"))
-        positions = positions[~np.isnan(values[positions])]
+        lacking = np.isnan(values[positions])
+        failed_sizes, positions = sizes[positions[lacking], 0], positions[~lacking]
         try:
             curve = own.curve(sizes[positions], values[positions], least=2 if local else None)
         except ValueError as error:
             refusals.append(f"{place}: {error}")
             rows += [
-                [*labels.values(), *head, *vars(NO_RATE).values()] for head in heads * (not local)
+                [*labels.values(), *head, *vars(NO_RATE).values(), len(failed_sizes)]
+                for head in heads * (not local)
             ]
             continue
         notes += [f"{place}: {caution}" for caution in curve.cautions()]
         for span in [curve[i : i + 2] for i in range(len(curve) - 1)] if local else [curve]:
             ends = [as_label(size, xs[0]) for size in span.sizes[:, 0]] if local else []
+            failed = np.isin(failed_sizes, ends).sum() if local else len(failed_sizes)
             rates, remarks = judge_curve(span, exponents, scale, own)
             notes += [f"{place}: {remark}" for remark in remarks]
             for head, rate in zip(heads, rates, strict=True):
-                rows.append([*labels.values(), *head, *ends, *vars(rate).values()])
+                rows.append([*labels.values(), *head, *ends, *vars(rate).values(), failed])
     if refusals and len(refusals) == len(groups):
         raise ValueError(refusals[0])
     columns = ["factor"] * joint + [f"{xs[0]}_from", f"{xs[0]}_to"] * local
-    frame = table_of(rows, table.others(xs), columns + [field.name for field in fields(Rate)])
+    columns += [*(field.name for field in fields(Rate)), "failed"]
+    frame = table_of(rows, table.others(xs), columns)
     kept_none = ["verdict", "constant_verdict", "reps_needed"]  # As in `Rate`.
     for name in kept_none:
         frame[name] = pd.Series([row[list(frame).index(name)] for row in rows], dtype=object)
+    if not frame["failed"].any():
+        frame = frame.drop(columns="failed")
     return frame.astype({"reps_needed": "Int64"}), notes + refusals
 
 

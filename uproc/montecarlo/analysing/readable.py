@@ -90,6 +90,8 @@ def rates_table(rates: pd.DataFrame) -> pd.DataFrame:
         columns["verdict"] = rates["verdict"].tolist()
         columns["reps needed"] = rates["reps_needed"].tolist()
     columns["lack of fit"] = ["bends" if bends(p) else None for p in rates["lack_of_fit"]]
+    if "failed" in rates:
+        columns["failed"] = rates["failed"].fillna(0).astype(int).tolist()
     table = pd.DataFrame(columns, dtype=object).dropna(axis="columns", how="all")
     return table.map(lambda value: "" if pd.isna(value) else value)
 

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import special
 
 from uproc._checks import Floats
+from uproc.montecarlo.analysing.estimates import margins
 
 # Without noise, a residual above this share of the estimate is a misfit and not rounding.
 _EXACT_FIT = 1e-6
@@ -29,15 +30,21 @@ NO_INTERVAL = Interval(math.nan, math.nan, math.nan)
 
 
 def weighted_sum(
-    factors: Floats, estimates: Floats, errors: Floats, freedom: Floats, level: float
+    factors: Floats,
+    estimates: Floats,
+    errors: Floats,
+    freedom: Floats,
+    level: float,
+    skewness: Floats | float = 0.0,
 ) -> Interval:
     """A weighted sum of independent estimates, with the Welch–Satterthwaite interval."""
     value, error = float(factors @ estimates), math.hypot(*(factors * errors))
     if error == 0:
         return Interval(value, value, value)
-    pooled = 1 / np.sum((factors * errors / error) ** 4 / freedom)
-    margin = float(special.stdtrit(pooled, (1 + level) / 2)) * error
-    return Interval(value, value - margin, value + margin)
+    shares = factors * errors / error
+    pooled_freedom = 1 / np.sum(shares**4 / freedom)
+    below, above = margins(pooled_freedom, float(np.sum(shares**3 * skewness)), level)
+    return Interval(value, value - below * error, value + above * error)
 
 
 def least_squares(design: Floats, weights: Floats) -> Floats:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from uproc.montecarlo.analysing.estimates import Summary, as_quantile, summarise
-from uproc.montecarlo.analysing.frames import as_output, only_where, table_from_frame
+from uproc.montecarlo.analysing.frames import derived, table_from_frame
 from uproc.montecarlo.analysing.performance import performance_table
 from uproc.montecarlo.analysing.rate_tables import fit_rates
 from uproc.montecarlo.analysing.rates import FitOptions
@@ -21,7 +21,6 @@ from uproc.montecarlo.design import (
     BySetting,
     SettingLabels,
     as_label,
-    check_output_names,
     setting_key,
 )
 from uproc.montecarlo.storing.provenance import Manifest
@@ -74,15 +73,16 @@ class Results:
         )
 
     @classmethod
-    def from_frame(cls, frame: pd.DataFrame, factors: str | Sequence[str]) -> "Results":
+    def from_frame(cls, frame: Any, factors: str | Sequence[str]) -> "Results":
         """Results from replicates that were made elsewhere.
 
         Parameters
         ----------
-        frame : pandas.DataFrame
+        frame : pandas, polars or Arrow data frame
             A row for each replicate. A column ``rep`` numbers those of each setting; without one,
-            they are numbered in order. A column ``exception`` marks those that failed. The other
-            columns are outputs. The frame is not changed.
+            they are numbered in order. Anything but a blank, False or 0 in a column ``exception``
+            marks a replicate as failed, and its outputs are then left out. The other columns are
+            outputs, and a word in a column of numbers is refused. The frame is not changed.
         factors : list of str
             The columns that say which setting a row belongs to.
 
@@ -127,12 +127,12 @@ class Results:
         """
         table, quantile, rows = replicate_table(self), as_quantile(quantile), []
         columns = {output: table.values(output) for output in table.numeric_outputs()}
-        boolean = {output: table.is_boolean(output) for output in columns}
+        events = table.events()
         for labels, positions in table.groups(self._factors):
             for output, column in columns.items():
                 values = column[positions]
                 values = values[~np.isnan(values)]
-                found = summarise(values, boolean=boolean[output], quantile=quantile)
+                found = summarise(values, boolean=output in events, quantile=quantile)
                 counts = len(values), len(positions) - len(values)
                 rows.append([*labels.values(), output, *vars(found).values(), *counts])
         return table_of(rows, self._factors, _SUMMARY_COLUMNS)
@@ -146,8 +146,8 @@ class Results:
         ----------
         **columns
             For each new output, its values or a function of the frame. It is missing in the
-            replicates that raised. A comparison with NaN is False in pandas, so a new boolean
-            comes with a warning if other outputs are missing where it is not.
+            replicates that raised. The function sees a missing output as pandas' ``NA``, so a
+            comparison with it is missing too.
 
         Returns
         -------
@@ -161,26 +161,8 @@ class Results:
         >>> results.assign(square=lambda f: f.z**2)
         Results(replicates=5, failed=0, factors=[], outputs=['z', 'square'])
         """
-        check_output_names(columns, self._factors)
-        frame, ran = self.frame, self.frame["exception"].isna()
-        for name, column in columns.items():
-            frame = frame.assign(**{name: as_output(column(frame) if callable(column) else column)})
-        frame = frame.copy(deep=False)
-        outputs = replicate_table(self).numeric_outputs()
-        for name in columns:
-            boolean = pd.api.types.is_bool_dtype(frame[name])
-            always_decided = boolean and frame[name][ran].notna().all()
-            gaps = (output for output in outputs if self.frame[output][ran].isna().any())
-            if always_decided and (gap := next(gaps, None)) is not None:
-                warnings.warn(
-                    f"{gap!r} is missing in some replicates, and a comparison counts those as "
-                    f"False. If {name!r} compares it, end its formula with "
-                    f".astype('boolean').where(f[{gap!r}].notna())",
-                    stacklevel=2,
-                )
-            if not ran.all():
-                frame[name] = only_where(frame[name], ran)
-        frame["exception"] = frame.pop("exception")
+        frame, notes = derived(replicate_table(self), columns)
+        _warn(notes)
         return Results(frame, self._factors, self._expected)
 
     def rates(
@@ -221,7 +203,8 @@ class Results:
             The other factors, then the fields of `Rate`. Between them stand, with `local`, the two
             sizes as ``n_from`` and ``n_to``, and in a joint fit the ``factor`` of each row. Where
             only some combinations can be fitted, the others are missing values, and a warning says
-            why. A curve that bends gives a warning too.
+            why. A curve that bends gives a warning too. If some replicates gave no value, a last
+            column ``failed`` counts them.
 
         Examples
         --------
@@ -248,19 +231,25 @@ class Results:
         _warn(notes)
         return rates
 
-    def worst(self, output: str, *, over: str) -> "Results":
-        """The replicates of the level of a factor at which the mean of an output is largest.
+    def worst(
+        self, output: str, *, over: str, bad: Literal["high", "low", "far"] | None = None
+    ) -> "Results":
+        """The replicates of the level of a factor at which the mean of an output is worst.
 
         Half of the replicates choose that level, for each combination of the other factors, and the
-        other half are kept. Their mean is unbiased for the chosen level, where the largest of all
-        the means would be too large. If levels are nearly tied, it may not be the very worst.
+        other half are kept. Their mean is unbiased for the chosen level, where the worst of all
+        the means would be too extreme. If levels are nearly tied, it may not be the very worst.
 
         Parameters
         ----------
         output : str
-            A loss. For a gain or a coverage, `assign` its negative first.
+            The output whose means are compared.
         over : str
             The factor to take the worst case over.
+        bad : {"high", "low", "far"}, optional
+            Which mean is worst: the highest, as for a loss; the lowest, as for a coverage; or the
+            farthest from zero, as for a bias. It is needed for booleans and for outputs with
+            negative values. Any other output is taken for a loss.
 
         Returns
         -------
@@ -278,7 +267,7 @@ class Results:
         (200, {0.5})
         """
         table = replicate_table(self)
-        worst = worst_case(table, output, over)
+        worst = worst_case(table, output, over, bad)
         _warn(table.missing(output))
         return Results(worst.frame, worst.factors, worst.expected)
 
@@ -292,7 +281,9 @@ class Results:
         output : str
             The estimate. Replicates without a value are left out, and counted in a warning.
         true : float or str
-            What it estimates: a number, or the name of a factor or an output.
+            What it estimates: a number, or the name of a factor or an output. If that output varies
+            within a setting, ``empirical_se`` is the standard deviation of the errors, estimate
+            minus true, and not of the estimates. A column ``note`` then says so.
         stderr : str, optional
             The output that holds the estimate's own standard error.
 
@@ -302,8 +293,8 @@ class Results:
             A row for each setting and ``measure``, with its ``estimate``, its Monte Carlo error
             ``mcse`` and the ``reps`` that it used. The measures are ``bias``, ``empirical_se``,
             ``mse`` and ``rmse``. With `stderr` come ``model_se``, the ``coverage`` of the normal
-            95% interval and the ``power`` of its test of zero. The error of ``empirical_se``
-            assumes normal estimates.
+            95% interval and the ``power`` of its test of zero. If some replicates gave no value,
+            a column ``failed`` counts them.
 
         Examples
         --------

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from uproc._checks import Floats, Ints
+from uproc.montecarlo.analysing.estimates import is_event
 from uproc.montecarlo.design import (
     OWN_COLUMNS,
     SIZE,
@@ -75,9 +76,15 @@ class ReplicateTable:
         }
         return list(dict.fromkeys(short.get(name, name) for name in outputs))
 
-    def is_boolean(self, output: str) -> bool:
-        """Whether the output is an event, whose mean is a probability."""
-        return pd.api.types.is_bool_dtype(self.frame[output])
+    def is_event(self, output: str) -> bool:
+        """Whether the output is a boolean, or always 0 or 1, so that its mean is a probability."""
+        return is_event(self.values(output))
+
+    def events(self) -> set[str]:
+        """The outputs that are events. A part of an array is one only if all its parts are."""
+        groups = [[name] for name in self.scalar_outputs()]
+        groups += [list(columns.values()) for columns in self.array_outputs.values()]
+        return {name for group in groups if all(map(self.is_event, group)) for name in group}
 
     def values(self, output: str) -> Floats:
         """The output in every replicate, with NaN where it is missing."""

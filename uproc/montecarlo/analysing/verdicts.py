@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
 from uproc._checks import Floats, as_floats, as_number, as_probability
-from uproc.montecarlo.analysing.estimates import FEWEST_REPS, as_quantile, summarise
+from uproc.montecarlo.analysing.estimates import FEWEST_REPS, as_quantile, is_event, summarise
 
 Verdict: TypeAlias = Literal["confirmed", "refuted", "inconclusive"]
 Band: TypeAlias = tuple[float, float]
@@ -94,10 +93,9 @@ def judge(
     Parameters
     ----------
     values : array_like of shape (reps,)
-        One value for each independent replicate. Booleans give a probability, with the
-        Clopper–Pearson interval; numbers give a mean, with Student's, which is approximate: it
-        covers too rarely when replicates are few and very skewed, and warns if they are fewer
-        than ten or all equal.
+        One value for each independent replicate. Booleans, or zeros and ones, give a probability,
+        with the Clopper–Pearson interval. Other numbers give a mean, with Student's interval, which
+        is lengthened on the side of a long tail. Fewer than ten such numbers decide nothing.
     at_least, at_most : float, optional
         The limits. Give one or both.
     quantile : float, optional
@@ -129,22 +127,25 @@ def judge(
     numbers = as_replicates(values, "values")
     if len(numbers) < 2:
         raise ValueError(f"values needs at least 2 replicates, but has {len(numbers)}")
-    boolean = pd.api.types.infer_dtype(np.asarray(values)) == "boolean"
-    if not boolean and quantile is None and np.ptp(numbers) == 0:
+    quantile, level = as_quantile(quantile), as_probability(confidence, "confidence")
+    event = is_event(numbers)
+    found = summarise(numbers, boolean=event, quantile=quantile, level=level)
+    interval = found.estimate, found.low, found.high
+    verdict = verdict_on(found.low, found.high, band)
+    needed = reps_to_decide(len(numbers), *interval, band) if verdict == "inconclusive" else None
+    if event or quantile is not None:
+        return Judgement(*interval, verdict, needed)
+    if np.ptp(numbers) == 0:
         warnings.warn(
             f"all {len(numbers):,} values are {numbers[0]:g}, so the interval has no width and "
             "overlooks rare outcomes: to judge a probability, pass booleans",
             stacklevel=2,
         )
-    elif not boolean and quantile is None and len(numbers) < FEWEST_REPS:
+    elif len(numbers) < FEWEST_REPS:
         warnings.warn(
-            f"{len(numbers)} replicates are too few to trust their error, unless they are normal; "
-            f"run at least {FEWEST_REPS}",
+            f"{len(numbers)} replicates are too few to trust their error, so the verdict is "
+            f"inconclusive; run at least {FEWEST_REPS}",
             stacklevel=2,
         )
-    quantile, level = as_quantile(quantile), as_probability(confidence, "confidence")
-    found = summarise(numbers, boolean=boolean, quantile=quantile, level=level)
-    interval = found.estimate, found.low, found.high
-    verdict = verdict_on(found.low, found.high, band)
-    needed = reps_to_decide(len(numbers), *interval, band) if verdict == "inconclusive" else None
+        verdict, needed = "inconclusive", max(needed or 0, FEWEST_REPS)
     return Judgement(*interval, verdict, needed)
