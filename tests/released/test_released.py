@@ -1,12 +1,16 @@
 """Programs, pickles and saved runs of a release keep working."""
 
+import functools
 import gzip
 import json
 import math
 import pickle
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import pandas as pd
 import pytest
 
@@ -14,17 +18,37 @@ import uproc
 
 import released_cases as cases
 
-RELEASE = Path(__file__).with_name("a35a76d")
-NO_DEFAULT = "<class 'inspect._empty'>"
+HERE = Path(__file__).parent
+RELEASES = ["a35a76d", "d5b75f5"]
 PANDAS_2 = pd.__version__.startswith("2.")
-PICKLES = pickle.loads(gzip.decompress((RELEASE / "pickles.gz").read_bytes()))
 
 # The samples are small on purpose, which some functions remark on.
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
-def recorded(name):
-    return json.loads((RELEASE / f"{name}.json").read_text())
+@functools.cache
+def recorded(release, name):
+    if name == "pickles":
+        return pickle.loads(gzip.decompress((HERE / release / "pickles.gz").read_bytes()))
+    path = HERE / release / f"{name}.json"
+    if (release, name) == ("a35a76d", "attributes"):  # They were not recorded for that release.
+        return {}
+    return json.loads(path.read_text())
+
+
+def entries(name):
+    return [(release, key) for release in RELEASES for key in recorded(release, name)]
+
+
+def readable(stored):
+    """Pandas 2 cannot unpickle the text columns of pandas 3, with which these were recorded."""
+    return not (PANDAS_2 and b"StringDtype" in stored)
+
+
+@functools.cache
+def seeded_result(name):
+    call, *given = cases.seeded()[name]
+    return cases.plain(call(*given))
 
 
 def differences(old, new, place="result"):
@@ -48,64 +72,93 @@ def differences(old, new, place="result"):
 
 
 def accepts_old_calls(old, new):
-    if old is None or new is None:
-        return old == new
-    by_position = [each for each in old if each[1].startswith("POSITIONAL")]
-    added = [each for each in new if each not in old]
+    """Whether every call that fits the parameters `old` also fits `new`."""
+    by_position = [name for name, kind, _ in old if kind.startswith("POSITIONAL")]
+    now_by_position = [name for name, kind, _ in new if kind.startswith("POSITIONAL")]
     return (
-        new[: len(by_position)] == by_position
-        and all(each in new for each in old)
-        and all(default != NO_DEFAULT or kind.startswith("VAR") for _, kind, default in added)
+        now_by_position[: len(by_position)] == by_position
+        and {name for name, _, _ in old} <= {name for name, _, _ in new}
+        and {name for name, _, needed in new if needed}
+        <= {name for name, _, needed in old if needed}
     )
 
 
 def test_a_break_would_be_noticed():
-    X, rng = ["X", "POSITIONAL_OR_KEYWORD", NO_DEFAULT], ["rng", "KEYWORD_ONLY", "None"]
-    optional = ["truth", "POSITIONAL_OR_KEYWORD", "None"]
+    X, rng = ["X", "POSITIONAL_OR_KEYWORD", True], ["rng", "KEYWORD_ONLY", False]
+    optional = ["truth", "POSITIONAL_OR_KEYWORD", False]
     assert accepts_old_calls([X, rng], [X, optional, rng])
-    for broken in [[X], [optional, X, rng], [X, [*rng[:2], "0"]], [X, rng, ["y", *X[1:]]]]:
+    for broken in [[X], [optional, X, rng], [X, [*rng[:2], True]], [X, rng, ["y", *X[1:]]]]:
         assert not accepts_old_calls([X, rng], broken)
     assert not differences({"a": [1.0]}, {"a": [1.0 + 1e-12], "b": 2})
     for changed in [{"a": [1.0 + 1e-8]}, {"a": [1.0, 2.0]}, {"a": [math.nan]}, {}]:
         assert differences({"a": [1.0]}, changed)
 
 
-def test_every_call_is_still_accepted():
-    old, new = recorded("signatures"), cases.signatures()
-    assert [name for name in old if name not in new] == []
-    assert [name for name in old if not accepts_old_calls(old[name], new[name])] == []
+@pytest.mark.parametrize("release", RELEASES)
+def test_every_call_is_still_accepted(release):
+    broken = []
+    for path, old in recorded(release, "signatures").items():
+        value = cases.resolve(path)
+        if old is not None and not accepts_old_calls(old, cases.parameters(value)):
+            broken.append(path)
+    assert broken == []
 
 
-def test_every_flag_is_still_accepted():
-    old, new = recorded("flags"), cases.flags()
-    assert differences(old, new) == []
+@pytest.mark.parametrize("release", RELEASES)
+def test_every_flag_is_still_accepted(release):
+    old, new = recorded(release, "flags"), cases.flags()
+    assert [flag for flag in old if flag not in new] == []
+    for flag, (_, repeatable, switch) in old.items():
+        assert new[flag][1] >= repeatable, flag
+        assert new[flag][2] == switch, flag
     commands = {flag.split()[0] for flag in old}
-    added = [flag for flag in new if flag not in old and flag.split()[0] in commands]
-    assert [flag for flag in added if new[flag][0]] == []
+    required = {flag for flag in new if new[flag][0] and flag.split()[0] in commands}
+    assert required <= {flag for flag in old if old[flag][0]}
 
 
-@pytest.mark.parametrize("name", recorded("seeded"))
-def test_seeded_results_keep_their_values(name):
-    call, *given = cases.seeded()[name]
-    assert differences(recorded("seeded")[name], cases.plain(call(*given))) == []
+@pytest.mark.parametrize(("release", "name"), entries("seeded"))
+def test_seeded_results_keep_their_values(release, name):
+    assert differences(recorded(release, "seeded")[name], seeded_result(name)) == []
 
 
-@pytest.mark.parametrize("name", PICKLES)
-def test_a_pickle_opens_and_answers_as_it_did(name):
-    if PANDAS_2 and b"StringDtype" in PICKLES[name]:
+@pytest.mark.parametrize(("release", "name"), entries("pickles"))
+def test_a_pickle_opens_whole_and_answers_as_it_did(release, name):
+    stored = recorded(release, "pickles")[name]
+    if not readable(stored):
         pytest.skip("it was pickled with pandas 3, whose text columns pandas 2 cannot unpickle")
-    value, X = pickle.loads(PICKLES[name])
-    assert differences(recorded("answers")[name], cases.plain(cases.ask(value, X))) == []
-    again = pickle.loads(pickle.dumps(value))
-    assert differences(recorded("answers")[name], cases.plain(cases.ask(again, X))) == []
+    value, X = pickle.loads(stored)
+    for each in [value, pickle.loads(pickle.dumps(value))]:
+        assert (
+            differences(recorded(release, "answers")[name], cases.plain(cases.ask(each, X))) == []
+        )
+        attributes = cases.attributes(each)
+        if expected := recorded(release, "attributes").get(name):
+            assert differences(expected, attributes) == []
+    cases.use_the_rest(value)
+    plt.close("all")
 
 
-def test_a_saved_run_opens_whole_and_grows(tmp_path):
-    grown = recorded("run")["grown"]
-    kept = [row for row, rep in enumerate(grown["rep"]) if rep < 5]
-    first = {name: [column[row] for row in kept] for name, column in grown.items()}
-    assert differences(first, cases.plain(uproc.load_results(RELEASE / "run").frame)) == []
-    shutil.copytree(RELEASE / "run", tmp_path / "run")
-    assert (
-        differences(grown, cases.plain(cases.study(8).run(tmp_path / "run", n_jobs=1).frame)) == []
+def test_pickles_open_in_a_program_that_imports_only_pickle(tmp_path):
+    stored = [recorded(release, "pickles")[name] for release, name in entries("pickles")]
+    # Those that hold functions of the tests come last, since they import the whole library.
+    stored = sorted(filter(readable, stored), key=lambda each: b"released_cases" in each)
+    (tmp_path / "stored").write_bytes(b"".join(stored))
+    program = (
+        "import pickle, sys\n"
+        "sys.path.append(sys.argv[1])\n"
+        "with open(sys.argv[2], 'rb') as file:\n"
+        "    while file.peek(1):\n"
+        "        pickle.load(file)\n"
     )
+    subprocess.run([sys.executable, "-c", program, HERE.parent, tmp_path / "stored"], check=True)
+
+
+@pytest.mark.parametrize(("release", "name"), entries("runs"))
+def test_a_saved_run_opens_whole_and_grows(release, name, tmp_path):
+    grown, saved = recorded(release, "runs")[name], HERE / release / name
+    kept = [row for row, rep in enumerate(grown["rep"]) if rep < 5]
+    first = {output: [column[row] for row in kept] for output, column in grown.items()}
+    assert differences(first, cases.plain(uproc.load_results(saved).frame)) == []
+    shutil.copytree(saved, tmp_path / name)
+    results = cases.STUDIES[name](8).run(tmp_path / name, n_jobs=1)
+    assert differences(grown, cases.plain(results.frame)) == []
