@@ -67,7 +67,7 @@ def projections(x, cuts):
 
 
 def test_bootstrap_equals_its_definition_on_the_same_multipliers():
-    x, n, cuts = uniform(80), 80, [*CUTS, 0.5 + 1e-9]
+    x, n, cuts = uniform(800), 800, [0.1, 0.15, 0.35, 0.65, 0.9, 0.9 + 1e-9]
     W, g = projections(x, cuts)
     G = 2 / n * g @ np.random.default_rng(3).standard_normal((n, 999))
     s = 2 / n * np.linalg.norm(g[:, None] - g, axis=2)
@@ -79,16 +79,17 @@ def test_bootstrap_equals_its_definition_on_the_same_multipliers():
     bound = uproc.excess_risk_bound(
         x, Intervals(2).on_grid(cuts), method="bootstrap", draws=999, rng=3
     )
+    assert (bound.method, bound.excess > 0) == ("bootstrap", True)
     assert bound.excess == pytest.approx(max(W[best] - W + q * s[best]))
     assert bound.risk == pytest.approx(W[best] + sorted(G.max(axis=0))[949])
 
 
 def test_bootstrap_of_one_partition_is_the_normal_interval():
-    x = uniform(100)
-    W, g = projections(x, [0.5])
-    bound = uproc.excess_risk_bound(x, GRID[2:3], method="bootstrap", draws=10**5, rng=0)
+    x = uniform(400)
+    W, g = projections(x, [0.2])
+    bound = uproc.excess_risk_bound(x, GRID[:1], method="bootstrap", draws=40_000, rng=0)
     assert bound.excess == 0
-    normal = stats.norm.ppf(0.95) * 2 / 100 * np.linalg.norm(g)
+    normal = stats.norm.ppf(0.95) * 2 / 400 * np.linalg.norm(g)
     assert bound.risk - W[0] == pytest.approx(normal, rel=0.02)
 
 
@@ -110,9 +111,12 @@ def test_terms_add_up_and_everything_scales_with_the_unit(method):
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_equal_points_have_finite_bounds(method):
-    bound = uproc.excess_risk_bound(np.ones(9), GRID, method=method, rng=0)
-    assert (bound.excess, bound.risk) == (0, 0)
+def test_equal_points_leave_room_for_an_unseen_one(method):
+    bound = uproc.excess_risk_bound(np.ones(9), GRID, method=method, diameter=1, rng=0)
+    assert 0 < bound.excess < np.inf
+    assert 0 < bound.risk < np.inf
+    blind = uproc.excess_risk_bound(np.ones(9), GRID, method=method, rng=0)
+    assert (blind.risk, blind.guarantee) in [(0, "estimate"), (np.inf, "asymptotic")]
 
 
 class Guess(Family):

@@ -15,8 +15,6 @@ from uproc.distributions import Uniform
 from uproc.families import Intervals, Voronoi
 from uproc.partitions import Cuts, Tree
 
-import naive
-
 X = np.random.default_rng(0).random(200)
 MIDDLE, LOW = Cuts([0.5]), Cuts([0.3])
 CUTS = {"low": LOW, "middle": MIDDLE, "near": Cuts([0.52])}
@@ -26,16 +24,19 @@ GINI = uproc.Kernel(lambda a, b: abs(a - b), range=(0, 1))
 
 def test_the_jackknife_interval_equals_leaving_each_point_out():
     def gap(x):
-        return naive.scatter(naive.matrix(x), x > 0.3) - naive.scatter(naive.matrix(x), x > 0.5)
+        low, middle = ((x[:, None] > cut) == (x > cut) for cut in (0.1, 0.5))
+        return np.sum(abs(x[:, None] - x) * (1 * low - middle)) / (len(x) * (len(x) - 1))
 
-    x = X[:30]
-    stderr = np.sqrt(29 * np.var([gap(np.delete(x, i)) for i in range(30)]))
-    found = uproc.risk_interval(x, LOW, reference=MIDDLE, delta=0.1)
+    x = X
+    stderr = np.sqrt(199 * np.var([gap(np.delete(x, i)) for i in range(200)]))
+    found = uproc.risk_interval(x, Cuts([0.1]), reference=MIDDLE, delta=0.1)
+    assert found.method == "jackknife"
     assert found.value == pytest.approx(gap(x))
     assert (found.low, found.high) == pytest.approx(stats.norm.interval(0.9, gap(x), stderr))
     assert (found.guarantee, found.reasons) == ("asymptotic", ())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reference", [None, MIDDLE])
 def test_the_jackknife_covers_at_its_level(reference):
     rng = np.random.default_rng(0)

@@ -57,11 +57,11 @@ def test_rademacher_and_bernstein_equal_their_formulas(k):
 
 @pytest.mark.parametrize("k", [3, 4])
 def test_the_bootstrap_of_one_kernel_is_the_normal_interval(k):
-    W, g, _ = by_loops(k)
-    one = uproc.Kernels(functions()[:1], degree=k)
-    bound = uproc.excess_risk_bound(X, one, method="bootstrap", draws=10**5, rng=0)
-    normal = stats.norm.ppf(0.95) * k / len(X) * np.linalg.norm(g[0])
-    assert bound.risk - W[0] == pytest.approx(normal, rel=0.02)
+    """The U-statistic of the mean of k points is the sample's mean."""
+    x, mean = np.linspace(0, 1, 40), uproc.Kernels([lambda *rows: sum(rows) / k], degree=k)
+    bound = uproc.excess_risk_bound(x, mean, method="bootstrap", draws=10**5, rng=0)
+    normal = stats.norm.ppf(0.95) * stats.sem(x, ddof=0) * (40 - k) / 39
+    assert bound.risk - 0.5 == pytest.approx(normal, rel=0.02)
 
 
 @pytest.mark.parametrize("degree", [2, 3])

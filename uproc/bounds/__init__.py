@@ -39,6 +39,8 @@ class Bound(Printable):
         Why they are only estimates; empty otherwise.
     terms : dict
         The parts that add up to `excess`.
+    method : str
+        The `method`. That of ``"bootstrap"`` is followed by its corrections, as in `Interval`.
 
     Examples
     --------
@@ -55,6 +57,7 @@ class Bound(Printable):
     guarantee: str
     reasons: tuple[str, ...]
     terms: dict[str, float]
+    method: str = "not recorded"
 
 
 def excess_risk_bound(
@@ -101,7 +104,8 @@ def excess_risk_bound(
     Warns
     -----
     UserWarning
-        With ``"bootstrap"``, if a few points carry most of the variance of the minimiser's risk.
+        With ``"bootstrap"``, if a few points carry most of the variance of the minimiser's risk,
+        and no `diameter` or `range` bounds it.
 
     See Also
     --------
@@ -133,7 +137,8 @@ def excess_risk_bound(
     terms, risk = bounder.excess(), bounder.fit.value + bounder.margin()
     reasons = tuple(bounder.reasons)
     guarantee = "estimate" if reasons else kind.guarantee
-    return Bound(bounder.fit, sum(terms.values()), risk, guarantee, reasons, terms)
+    used = "+".join([method, *sorted(bounder.corrections)])
+    return Bound(bounder.fit, sum(terms.values()), risk, guarantee, reasons, terms, used)
 
 
 def as_draws(draws: int | None) -> int | None:

@@ -3,12 +3,13 @@
 import math
 from collections.abc import Iterator
 from functools import cached_property
+from statistics import NormalDist
 
 import numpy as np
 
-from uproc._checks import Floats
+from uproc._checks import Floats, Ints
 from uproc._compile import jit
-from uproc.bounds.diagnostics import warn_of_heavy_tails
+from uproc.bounds.jackknife import Jackknife
 from uproc.bounds.method import Method, Terms, largest_sum
 from uproc.kernels.family import Problem
 from uproc.kernels.kernel_class import KernelClass, first_least
@@ -21,6 +22,8 @@ MAX_CANDIDATES = 10_000
 MAX_PROJECTIONS = 10**9
 MAX_PROCESS = 10**8
 _VALUES_AT_ONCE = 2**21
+# A list may be long, so each candidate's remainder is measured on fewer tuples than for one rule.
+_REMAINDER_TUPLES = 2**11
 
 
 def checked_draws(kernels: KernelClass, delta: float, draws: int | None) -> int:
@@ -46,13 +49,13 @@ class Multipliers:
     """Draws of G_P = (k/n) Σ ξ_i ĝ_P(X_i), with ξ standard normal, for each kernel P of a class."""
 
     def __init__(
-        self, kernels: KernelClass, delta: float, draws: int | None, rng: np.random.Generator
+        self, jackknife: Jackknife, delta: float, draws: int, rng: np.random.Generator
     ) -> None:
-        draws = checked_draws(kernels, delta, draws)
+        self.jackknife, kernels = jackknife, jackknife.kernels
         self.delta, self._scale = delta, kernels.degree / kernels.n
         too_few = f"{draws:,} draws are too few for a quantile at this level"
         self.reasons = [too_few] if (draws + 1) * delta < 1 else []
-        self.means, self.projection = kernels.jackknife()
+        self.means, self.projection = jackknife.means, jackknife.projection
         #: A row for each kernel and a column for each draw.
         self.process = np.zeros((len(kernels), draws))
         self._pieces = slices(len(kernels), max(1, _VALUES_AT_ONCE // draws))
@@ -106,22 +109,37 @@ class Bootstrap(Method):
 
     @cached_property
     def _drawn(self) -> Multipliers:
-        drawn = Multipliers(self.kernels, self.delta, self.draws, self.rng)
+        draws = checked_draws(self.kernels, self.delta, self.draws)
+        jackknife = Jackknife(self.kernels, self.range, _REMAINDER_TUPLES)
+        drawn = Multipliers(jackknife, self.delta, draws, self.rng)
         self.reasons += drawn.reasons
         return drawn
 
     def margin(self) -> float:
-        """The 1 − δ quantile of max_P G_P."""
-        drawn = self._drawn
-        warn_of_heavy_tails(drawn.projection[[first_least(drawn.means)]])
-        return float(drawn.quantile(drawn.process.max(axis=0)))
+        """The 1 − δ quantile of max_P G_P, and the corrections for P̂."""
+        drawn, chosen = self._drawn, first_least(self._drawn.means)
+        drawn.jackknife.warn_of_heavy_tails([chosen])
+        [correction] = self._corrections(np.zeros(1), np.array([chosen]), None)
+        return float(drawn.quantile(drawn.process.max(axis=0)) + correction)
 
     def excess(self) -> Terms:
         """Studentised differences from each P: at P = P* they cover every Q at once, P̂ included."""
         drawn, chosen = self._drawn, first_least(self._drawn.means)
         quantiles = np.concatenate([drawn.quantile(rows) for rows in drawn.largest_ratios()])
         gaps = drawn.means[chosen] - drawn.means
-        return largest_sum({"scatter gap": gaps, "deviation": quantiles * drawn.spread[chosen]})
+        deviations = quantiles * drawn.spread[chosen]
+        if len(others := np.delete(np.arange(len(gaps)), chosen)):
+            deviations[others] += self._corrections(quantiles[others], others, chosen)
+        return largest_sum({"scatter gap": gaps, "deviation": deviations})
+
+    def _corrections(self, quantiles: Floats, members: Ints, chosen: int | None) -> Floats:
+        """What the remainder and an unseen point add to a normal bound on W(P̂) or W(P̂) − W(P)."""
+        critical = np.maximum(quantiles, -NormalDist().inv_cdf(self.delta))
+        margins = self._drawn.jackknife.margins(critical, members, chosen)
+        self.corrections |= margins.corrections
+        # A bound above W(P̂) − W(P) is a bound below W(P) − W(P̂).
+        length = margins.above if chosen is None else margins.below
+        return np.asarray(np.maximum(length - critical * margins.stderr, 0))
 
 
 @jit

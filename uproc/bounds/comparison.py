@@ -4,6 +4,7 @@ import html
 import warnings
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -12,12 +13,12 @@ from numpy.typing import ArrayLike
 from uproc._checks import Floats, Ints, Seed, as_probability, check_choice
 from uproc._results import Fit, MetricLike
 from uproc.bounds.betting import Bets
-from uproc.bounds.bootstrap import Multipliers
-from uproc.bounds.diagnostics import warn_of_heavy_tails
+from uproc.bounds.bootstrap import Multipliers, checked_draws
 from uproc.bounds.held_out import is_unfitted, labels_from_part, take
-from uproc.bounds.interval import GUARANTEES, fitted_reasons, normal_reach, range_of
+from uproc.bounds.interval import GUARANTEES, fitted_reasons, same_rule
+from uproc.bounds.jackknife import Jackknife, method_name
 from uproc.bounds.method import cells_of
-from uproc.hoeffding import check_jackknife, jackknife_stderr
+from uproc.bounds.ranges import range_of
 from uproc.kernels.kernel import kernel_in, kernel_sample
 from uproc.kernels.kernel_class import KernelClass, first_least
 from uproc.kernels.search import KernelFamily
@@ -46,6 +47,9 @@ class Comparison:
         Whether the intervals hold at every n, as n grows, or are only estimates.
     reasons : tuple of str
         Why they are only estimates; empty otherwise.
+    method : str
+        ``"betting"``, or ``"bootstrap"`` followed by the corrections that any of the intervals
+        needed, as in `Interval`.
 
     Examples
     --------
@@ -58,6 +62,7 @@ class Comparison:
     table: "pd.DataFrame"
     guarantee: str
     reasons: tuple[str, ...]
+    method: str = "not recorded"
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw each rule's gap from the first, with the intervals that hold together.
@@ -88,7 +93,7 @@ class Comparison:
 
     @property
     def _caption(self) -> str:
-        return f"Comparison ({'; '.join([self.guarantee, *self.reasons])})"
+        return f"Comparison ({'; '.join([self.method, self.guarantee, *self.reasons])})"
 
 
 class _Columns(NamedTuple):
@@ -97,6 +102,7 @@ class _Columns(NamedTuple):
     high: Floats
     gap_low: Floats
     gap_high: Floats
+    method: str
 
 
 def compare(
@@ -139,7 +145,8 @@ def compare(
     -----
     UserWarning
         If partitions differ in their numbers of cells, since more cells win by that alone; and
-        with ``"bootstrap"``, if a few points carry most of the variance of a risk.
+        with ``"bootstrap"``, if a few points carry most of the variance of a risk that no
+        `diameter` or `range` bounds.
 
     Notes
     -----
@@ -165,11 +172,11 @@ def compare(
     names, listed = _read_names(rules)
     kernels, reasons = _scored_kernels(X, names, listed, metric, generator)
     if method == "bootstrap":
-        check_jackknife(kernels)
         limits = range_of(kernels, diameter, needed=False)
-        drawn = Multipliers(kernels, delta, None, generator)
+        draws = checked_draws(kernels, delta, None)
+        drawn = Multipliers(Jackknife(kernels, limits), delta, draws, generator)
         reasons += drawn.reasons
-        found = _by_bootstrap(drawn, kernels.degree)
+        found = _by_bootstrap(drawn, listed)
     else:
         means = kernels.means()
         limits = range_of(kernels, diameter, needed=True)
@@ -190,19 +197,26 @@ def compare(
         }
     ).sort_values("gap", kind="stable", ignore_index=True)
     reasons = [*limits.reasons, *reasons]
-    return Comparison(table, "estimate" if reasons else GUARANTEES[method], tuple(reasons))
+    guarantee = "estimate" if reasons else GUARANTEES[method]
+    return Comparison(table, guarantee, tuple(reasons), found.method)
 
 
-def _by_bootstrap(drawn: Multipliers, degree: int) -> _Columns:
-    means, projection, best = drawn.means, drawn.projection, first_least(drawn.means)
-    warn_of_heavy_tails(projection)
-    reach = normal_reach(projection, degree, drawn.delta)
-    largest = np.max([rows.max(axis=0) for rows in drawn.largest_ratios()], axis=0)
-    gap_reach = drawn.quantile(largest) * jackknife_stderr(projection - projection[best], degree)
-    # Where the projections agree to rounding, so may the means: that gap is no evidence.
-    gap = means - means[best]
-    gap_reach = np.maximum(gap_reach, np.minimum(gap, 1e-12 * np.abs(means)))
-    return _Columns(means, means - reach, means + reach, gap - gap_reach, gap + gap_reach)
+def _by_bootstrap(drawn: Multipliers, rules: list[Any]) -> _Columns:
+    jackknife, means = drawn.jackknife, drawn.jackknife.means
+    members, best = np.arange(len(means)), first_least(means)
+    jackknife.warn_of_heavy_tails(members)
+    normal = -NormalDist().inv_cdf(drawn.delta / 2)
+    margins = [own := jackknife.margins(normal, members)]
+    gap_low, gap_high = means - means[best], means - means[best]
+    others = np.flatnonzero([not same_rule(rule, rules[best]) for rule in rules])
+    if len(others):
+        largest = np.max([rows.max(axis=0) for rows in drawn.largest_ratios()], axis=0)
+        # If no two projections differ, the bootstrap draws only zeros.
+        margins += [gaps := jackknife.margins(drawn.quantile(largest) or normal, others, best)]
+        gap_low[others] -= gaps.below
+        gap_high[others] += gaps.above
+    low, high = means - own.below, means + own.above
+    return _Columns(means, low, high, gap_low, gap_high, method_name("bootstrap", *margins))
 
 
 def _by_betting(means: Floats, bets: Bets, delta: float) -> _Columns:
@@ -212,7 +226,7 @@ def _by_betting(means: Floats, bets: Bets, delta: float) -> _Columns:
         ends[:2, rule] = bets.lower(rule, delta / 2), bets.upper(rule, delta / 2)
         if rule != best:
             ends[2:, rule] = -bets.gap(best, rule, level), bets.gap(rule, best, level)
-    return _Columns(means, *ends)
+    return _Columns(means, ends[0], ends[1], ends[2], ends[3], "betting")
 
 
 def _read_names(rules: Mapping[Any, Any]) -> tuple[list[Hashable], list[Any]]:

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from uproc.pairs.sample import Sample
 # Rows in random order are called ordered with at most this probability.
 FALSE_ALARM = 1e-6
 _SHUFFLE = 2_718_281_828
+#: A normal approximation is not trusted if fewer points than this carry the variance.
+FEW_POINTS = 15
 # Three per cent of the points, and five at most, are "a few"; above this share they dominate.
 _DOMINANT_SHARE = 0.6
 
@@ -44,17 +47,36 @@ def evidently_ordered(sample: Sample) -> bool:
     return bool(p_values.min() < FALSE_ALARM / len(p_values))
 
 
-def warn_of_heavy_tails(projection: Floats) -> None:
-    """Warn if a few points carry most of the variance of any row of ĝ."""
-    n = projection.shape[1]
-    few = min(math.ceil(0.03 * n), 5)
-    for row in projection:
+def effective_points(values: Floats) -> Floats:
+    """How many of the values along the last axis carry their variance: (Σ d²)² / Σ d⁴.
+
+    Here d is the deviation from the mean. The count is about N if N values stand equally far from
+    all the others, a third of the values if they are normal, and 0 if they are all equal.
+    """
+    spread = np.ptp(values, axis=-1, keepdims=True)
+    squares = (
+        (values - values.mean(axis=-1, keepdims=True)) / np.where(spread, spread, np.inf)
+    ) ** 2
+    fourth_powers = np.einsum("...i,...i->...", squares, squares)
+    return np.asarray(squares.sum(axis=-1) ** 2 / np.where(fourth_powers, fourth_powers, 1))
+
+
+def few_points_carry_variance(values: Floats) -> bool:
+    """Whether too few of these values carry their variance to trust a normal law for their mean."""
+    return bool(effective_points(values) < FEW_POINTS)
+
+
+def warn_of_heavy_tails(projections: Iterable[Floats]) -> None:
+    """Warn if a few points carry most of the variance of any of these unbounded projections."""
+    for row in projections:
+        n = len(row)
+        few = min(math.ceil(0.03 * n), 5)
         squares = np.partition(row**2, n - few)
         if squares[-few:].sum() > _DOMINANT_SHARE * squares.sum():
             warnings.warn(
-                f"most of the variance comes from just {few} of the {n:,} points, so a normal "
-                "approximation may cover far less often than it says: use more points, a "
-                "dissimilarity that grows more slowly, or method='betting' if it is bounded",
+                f"most of the variance comes from just {few} of the {n:,} points, and nothing "
+                "bounds the values, so the risk may rest on points far beyond those seen: give a "
+                "diameter or a range, or use more points or a dissimilarity that grows more slowly",
                 stacklevel=first_caller_outside(),
             )
             return

@@ -8,17 +8,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from uproc._checks import Floats, Seed, as_probability, check_choice
+from uproc._checks import Seed, as_probability, check_choice
 from uproc._results import Fit, MetricLike, Printable, fitted_digest
 from uproc.bounds.betting import Bets
-from uproc.bounds.diagnostics import warn_of_heavy_tails
-from uproc.bounds.ranges import ValueRange, kernel_range, read_diameter
-from uproc.hoeffding import check_jackknife, jackknife_stderr
+from uproc.bounds.jackknife import Jackknife, method_name
+from uproc.bounds.ranges import range_of
 from uproc.kernels.family import RuleFamily
-from uproc.kernels.kernel_class import KernelClass
+from uproc.kernels.kernel import Kernel
 from uproc.pairs.sample import Sample
-from uproc.partitions.base import label_sample
-from uproc.partitions.kernel_class import PartitionKernels
+from uproc.partitions.base import Partition, label_sample
 from uproc.partitions.rules import as_rule
 from uproc.rules import OneRule, read_rules
 
@@ -46,14 +44,17 @@ class Interval(Printable):
         Whether it holds at every n, as n grows, or is only an estimate of an interval.
     reasons : tuple of str
         Why it is only an estimate; empty otherwise.
+    method : str
+        ``"betting"``, or ``"jackknife"`` followed by the corrections that this sample needed:
+        ``"+remainder"`` near degeneracy, and ``"+unseen"`` where few points carry the variance.
 
     Examples
     --------
     >>> import numpy as np, uproc
     >>> X = np.random.default_rng(0).random(1000)
     >>> interval = uproc.risk_interval(X, X > 0.5)
-    >>> interval.low < 1 / 12 < interval.high, interval.guarantee
-    (True, 'asymptotic')
+    >>> interval.low < 1 / 12 < interval.high, interval.guarantee, interval.method
+    (True, 'asymptotic', 'jackknife')
     """
 
     value: float
@@ -61,6 +62,7 @@ class Interval(Printable):
     high: float
     guarantee: str
     reasons: tuple[str, ...]
+    method: str = "not recorded"
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the value and its interval, labelled by the guarantee.
@@ -106,8 +108,8 @@ def risk_interval(
     reference : partition or Kernel, optional
         Another such rule. The interval is then for the risk of `rule` less that of `reference`.
     method : {"jackknife", "betting"}, default "jackknife"
-        The first is a normal approximation. The second holds at every n, and needs `diameter`,
-        or a kernel's `range`.
+        The first is a normal approximation, lengthened where the sample shows that it would
+        cover too rarely. The second holds at every n, and needs `diameter`, or a kernel's `range`.
     delta : float, default 0.05
         The interval may miss with probability δ/2 on each side.
     diameter, metric
@@ -123,7 +125,8 @@ def risk_interval(
     Warns
     -----
     UserWarning
-        With ``"jackknife"``, if a few points carry most of the variance of a risk.
+        With ``"jackknife"``, if a few points carry most of the variance of a risk, and no
+        `diameter` or `range` says how far out an unseen point can lie.
 
     See Also
     --------
@@ -148,15 +151,16 @@ def risk_interval(
     _, kernels, many = read_rules(X, rule if reference is None else rules, metric)
     if many and reference is None:
         raise TypeError(_ONE_RULE)
+    used = method
     if method == "jackknife":
         limits = range_of(kernels, diameter, needed=False)
-        check_jackknife(kernels)
-        means, projection = kernels.jackknife()
-        warn_of_heavy_tails(projection)
-        signs = np.array([1.0, -1.0])[: len(rules)]
-        value = float(signs @ means)
-        [reach] = normal_reach((signs @ projection)[None], kernels.degree, delta)
-        low, high = value - reach, value + reach
+        jackknife, critical = Jackknife(kernels, limits), -NormalDist().inv_cdf(delta / 2)
+        jackknife.warn_of_heavy_tails(range(len(rules)))
+        value = low = high = jackknife.means[0] - jackknife.means[1:].sum()
+        if not same_rule(rule, reference):
+            margins = jackknife.margins(critical, np.array([0]), None if reference is None else 1)
+            low, high = value - margins.below[0], value + margins.above[0]
+            used = method_name(method, margins)
     else:
         means = kernels.means()
         limits = range_of(kernels, diameter, needed=True)
@@ -168,19 +172,16 @@ def risk_interval(
             low, high = -bets.gap(1, 0, delta / 2), bets.gap(0, 1, delta / 2)
     reasons = (*limits.reasons, *fitted_reasons(rules, kernels.sample))
     ends = float(min(low, value)), float(max(high, value))
-    return Interval(float(value), *ends, "estimate" if reasons else GUARANTEES[method], reasons)
+    guarantee = "estimate" if reasons else GUARANTEES[method]
+    return Interval(float(value), *ends, guarantee, reasons, used)
 
 
-def range_of(kernels: KernelClass, diameter: float | None, *, needed: bool) -> ValueRange:
-    """The range of fixed rules, whether partitions or kernels."""
-    partitions = isinstance(kernels, PartitionKernels)
-    given = read_diameter(kernels.sample, diameter, partitions=partitions, needed=needed)
-    return given or kernel_range(kernels, needed=needed)
-
-
-def normal_reach(projection: Floats, degree: int, delta: float) -> Floats:
-    """For each row of ĝ, half the length of the jackknife's normal interval."""
-    return -NormalDist().inv_cdf(delta / 2) * jackknife_stderr(projection, degree)
+def same_rule(first: object, second: object) -> bool:
+    """Whether two rules are known to agree on all points, and not only on the sample."""
+    first, second = (rule.rule if isinstance(rule, Fit) else rule for rule in (first, second))
+    if isinstance(first, Partition | Kernel) and isinstance(second, Partition | Kernel):
+        return first == second
+    return first is second
 
 
 def fitted_reasons(rules: Sequence[object], sample: Sample) -> list[str]:

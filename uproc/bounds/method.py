@@ -36,6 +36,8 @@ class Method(ABC):
     least_tuples, spare_points = 1, 0
     #: The Monte Carlo error of the complexity, once it has been drawn.
     complexity_stderr = 0.0
+    #: The corrections to a normal approximation that the sample needed.
+    corrections: frozenset[str] = frozenset()
 
     def __init__(
         self,

@@ -9,6 +9,7 @@ from uproc.kernels.kernel_class import KernelClass
 from uproc.pairs.chosen import all_tuples
 from uproc.pairs.diameter import largest_dissimilarity
 from uproc.pairs.sample import Sample
+from uproc.partitions.kernel_class import PartitionKernels
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,13 @@ class ValueRange:
     def span(self) -> float:
         """The length of the range: B, for partitions."""
         return self.high - self.low
+
+
+def range_of(kernels: KernelClass, diameter: float | None, *, needed: bool) -> ValueRange:
+    """The range of fixed rules, whether partitions or kernels."""
+    partitions = isinstance(kernels, PartitionKernels)
+    given = read_diameter(kernels.sample, diameter, partitions=partitions, needed=needed)
+    return given or kernel_range(kernels, needed=needed)
 
 
 def read_diameter(
