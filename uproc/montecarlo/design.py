@@ -193,20 +193,23 @@ def _levels(factor: str, values: object) -> list[tuple[Label, Any]]:
     return levels
 
 
+def call_with_factors(function: Callable[..., Any], factors: Mapping[str, Any], name: str) -> Any:
+    """Call a user's function with those of the `factors` that it names."""
+    parameters = inspect.signature(function).parameters.values()
+    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
+        return function(**factors)
+    for parameter in parameters:
+        if parameter.name not in factors and parameter.default is parameter.empty:
+            raise TypeError(
+                f"{name} takes {parameter.name!r}, but can only take these factors: {list(factors)}"
+            )
+    return function(**{p.name: factors[p.name] for p in parameters if p.name in factors})
+
+
 def value_at(rule: BySetting | None, factors: Mapping[str, Any], name: str) -> float | None:
     """A number, or what a function gives for those of the `factors` that it names."""
-    if callable(rule):
-        parameters = inspect.signature(rule).parameters.values()
-        if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
-            for parameter in parameters:
-                if parameter.name not in factors and parameter.default is parameter.empty:
-                    raise TypeError(
-                        f"{name} takes {parameter.name!r}, but can only take these factors: "
-                        f"{list(factors)}"
-                    )
-            factors = {p.name: factors[p.name] for p in parameters if p.name in factors}
-        rule = rule(**factors)
-    return None if rule is None else as_number(rule, name)
+    value = call_with_factors(rule, factors, name) if callable(rule) else rule
+    return None if value is None else as_number(value, name)
 
 
 def _value_in(setting: Setting, factors: list[str], rule: BySetting, name: str) -> float | None:

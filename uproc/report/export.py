@@ -13,7 +13,7 @@ from uproc.report.latex import tabular
 from uproc.report.rounding import Rounded, shortened, with_error, with_interval
 
 # The estimate that the plain columns mcse, stderr, low and high belong to: the first one present.
-_MAIN_ESTIMATES = ("estimate", "exponent", "value", "strength")
+_MAIN_ESTIMATES = ("estimate", "exponent", "value", "strength", "ratio")
 
 
 def to_latex(

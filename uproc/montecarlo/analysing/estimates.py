@@ -48,7 +48,9 @@ def skewness_of_mean(values: Floats) -> float:
     return skewness / math.sqrt(count) if abs(skewness) > 2 * by_chance else 0.0
 
 
-def margins(freedom: float, skewness: float, level: float) -> tuple[float, float]:
+def margins(
+    freedom: float, skewness: float, level: float, harmless: float = _HARMLESS_SKEWNESS
+) -> tuple[float, float]:
     """The standard errors by which an interval reaches below and above an estimate.
 
     Both are Student's t, unless the estimate is skewed. A sample that lacks its rare large values
@@ -57,7 +59,7 @@ def margins(freedom: float, skewness: float, level: float) -> tuple[float, float
     understates its skewness.
     """
     t = float(special.stdtrit(freedom, (1 + level) / 2))
-    if abs(skewness) <= _HARMLESS_SKEWNESS:
+    if abs(skewness) <= harmless:
         return t, t
     longer = t + abs(skewness) * (2 * t**2 + 1) / 3
     return (t, longer) if skewness > 0 else (longer, t)

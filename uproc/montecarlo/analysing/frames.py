@@ -146,11 +146,14 @@ def only_where(column: "pd.Series[Any]", ran: "pd.Series[bool]") -> "pd.Series[A
     return (column.convert_dtypes() if exact else column).where(ran)
 
 
-def derived(table: ReplicateTable, columns: dict[str, Any]) -> tuple[pd.DataFrame, list[str]]:
-    """The frame of `Results.assign`, and its warnings."""
+def derived(table: ReplicateTable, columns: dict[str, Any]) -> tuple[ReplicateTable, list[str]]:
+    """The replicates of `Results.assign`, and its warnings."""
     check_output_names(columns, table.factors)
     frame, ran, notes = table.frame, table.frame["exception"].isna(), []
+    controlled = table.controlled
     for name, formula in columns.items():
+        inherits = callable(formula) and _uses_controlled(name, formula, frame, controlled)
+        controlled = controlled | {name} if inherits else controlled - {name}
         outputs = replace(table, frame=frame).numeric_outputs()
         gaps = [output for output in outputs if frame[output][ran].isna().any()]
         values = formula
@@ -168,4 +171,26 @@ def derived(table: ReplicateTable, columns: dict[str, Any]) -> tuple[pd.DataFram
         if column.dtype == "Float64":
             column = column.astype(np.float64)
         frame = frame.assign(**{name: only_where(column, ran)})
-    return frame[[*frame.columns.drop("exception"), "exception"]], notes
+    frame = frame[[*frame.columns.drop("exception"), "exception"]]
+    return replace(table, frame=frame, controlled=controlled), notes
+
+
+def _uses_controlled(name: str, formula: Any, frame: pd.DataFrame, outputs: frozenset[str]) -> bool:
+    """Whether a formula depends on the controlled `outputs`. It may do so only linearly."""
+    if not outputs:
+        return False
+    with np.errstate(all="ignore"):
+        zero, one, other = (
+            pd.Series(formula(frame.assign(**{o: k * frame[o] for o in outputs})), frame.index)
+            for k in (0, 1, -2)
+        )
+    if zero.equals(one) and zero.equals(other):
+        return False
+    if pd.api.types.is_float_dtype(one):
+        rounding = 1e-9 * (one.abs() + zero.abs())
+        if ((other + 2 * one - 3 * zero).abs() <= rounding)[one.notna()].all():
+            return True
+    raise ValueError(
+        f"{name!r} is not linear in {sorted(outputs)}, of which only the means keep their sense; "
+        "assign it before controlled()"
+    )

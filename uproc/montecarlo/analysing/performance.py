@@ -22,6 +22,7 @@ def performance_table(
     table: ReplicateTable, output: str, true: float | str, stderr: str | None
 ) -> tuple[pd.DataFrame, list[str]]:
     """The table of `Results.performance`, and its warnings."""
+    table.check_uncontrolled([output, str(true), str(stderr)], "its performance")
     estimates, notes = table.values(output), table.missing(output)
     if not isinstance(true, str):
         truths = np.full(len(estimates), as_number(true, "true"))

@@ -29,6 +29,8 @@ def fit_rates(
     xs = [x] if isinstance(x, str) else list(x)
     _check_kind_of_fit(xs, joint, local, correction is not None)
     values, notes = table.values(output), table.missing(output)
+    if options.quantile is not None:
+        table.check_uncontrolled([output], "quantiles")
     sizes = np.column_stack([table.sizes(factor) for factor in xs])
     strays = [name for name in table.expected if name not in table.frame]
     if strays and expected is None and output not in table.expected:

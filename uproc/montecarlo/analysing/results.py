@@ -11,11 +11,12 @@ import pandas as pd
 
 from uproc.montecarlo.analysing.estimates import Summary, as_quantile, summarise
 from uproc.montecarlo.analysing.frames import derived, table_from_frame
+from uproc.montecarlo.analysing.laws import LawBySetting, ratio_table
 from uproc.montecarlo.analysing.performance import performance_table
 from uproc.montecarlo.analysing.rate_tables import fit_rates
 from uproc.montecarlo.analysing.rates import FitOptions
+from uproc.montecarlo.analysing.splitting import with_control, worst_case
 from uproc.montecarlo.analysing.table import Expected, ReplicateTable
-from uproc.montecarlo.analysing.worst_case import worst_case
 from uproc.montecarlo.design import (
     SIZE,
     BySetting,
@@ -59,11 +60,17 @@ class Results:
     True
     """
 
+    _controlled: frozenset[str] = frozenset()
+
     def __init__(
-        self, frame: pd.DataFrame, factors: list[str], expected: Mapping[str, Mapping[str, float]]
+        self,
+        frame: pd.DataFrame,
+        factors: list[str],
+        expected: Mapping[str, Mapping[str, float]],
+        controlled: frozenset[str] = frozenset(),
     ) -> None:
         self.frame = frame
-        self._factors, self._expected = factors, expected
+        self._factors, self._expected, self._controlled = factors, expected, controlled
 
     def __repr__(self) -> str:
         table = replicate_table(self)
@@ -128,6 +135,8 @@ class Results:
         table, quantile, rows = replicate_table(self), as_quantile(quantile), []
         columns = {output: table.values(output) for output in table.numeric_outputs()}
         events = table.events()
+        if quantile is not None:
+            table.check_uncontrolled(list(columns), "quantiles")
         for labels, positions in table.groups(self._factors):
             for output, column in columns.items():
                 values = column[positions]
@@ -161,9 +170,87 @@ class Results:
         >>> results.assign(square=lambda f: f.z**2)
         Results(replicates=5, failed=0, factors=[], outputs=['z', 'square'])
         """
-        frame, notes = derived(replicate_table(self), columns)
+        table, notes = derived(replicate_table(self), columns)
         _warn(notes)
-        return Results(frame, self._factors, self._expected)
+        return _results(table)
+
+    def controlled(self, output: str, *, by: str) -> "Results":
+        """Sharpen the mean of an output with a control variate.
+
+        A control is an output whose mean is known to be zero, and which rises and falls with
+        `output`. Taking a multiple of it off each replicate removes noise and leaves the mean as
+        it was. The multiple is fitted in each setting, always on other replicates than those that
+        it adjusts, so there is no bias, however poor the control is.
+
+        Parameters
+        ----------
+        output : str
+            The output to sharpen. Only its mean keeps its sense, so its quantiles are refused.
+        by : str
+            The control. It is refused if its mean is clearly not zero in some setting.
+
+        Returns
+        -------
+        Results
+            With `output` adjusted, and missing where the control is. A setting of fewer than 30
+            replicates is left as it was, with a warning.
+
+        Examples
+        --------
+        >>> import uproc
+        >>> def trial(rng):
+        ...     u = rng.random()
+        ...     return {"square": u**2, "centred": u - 0.5}
+        >>> results = uproc.Study(trial, {}, reps=400).run(n_jobs=1)
+        >>> sharper = results.controlled("square", by="centred")
+        >>> round(results.summary().mcse[0] / sharper.summary().mcse[0])
+        4
+        """
+        table, notes = with_control(replicate_table(self), output, by)
+        _warn(notes)
+        return _results(table)
+
+    def against(self, output: str, law: LawBySetting, *, tolerance: float = 0.1) -> pd.DataFrame:
+        """Judge the mean of an output against a law, in each setting. Nothing is fitted.
+
+        Parameters
+        ----------
+        output : str
+            Replicates without a value are left out, and counted in a warning.
+        law : Law or callable
+            Any object that has ``terms`` and gives the mean when it is called with n. Or a function
+            of the other factors that returns one, or None to leave those settings out.
+        tolerance : float
+            The law is confirmed where the interval of the ratio lies within ``1 ± tolerance``, and
+            refuted where it lies wholly outside.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each setting: the factors, the ``predicted`` mean, the ``ratio`` of the
+            simulated mean to it, that ratio's 95% interval ``low`` and ``high``, and the
+            ``verdict``. The interval takes the law as exact. If some replicates gave no value, a
+            column ``failed`` counts them.
+
+        Examples
+        --------
+        >>> import uproc
+        >>> class Inverse:
+        ...     terms = {"exponent": [-1], "constant": [1]}
+        ...
+        ...     def __call__(self, n):
+        ...         return 1 / n
+        >>> def trial(rng, n):
+        ...     return {"loss": rng.chisquare(20) / (20 * n)}
+        >>> results = uproc.Study(trial, {"n": [10, 100]}, reps=400).run(n_jobs=1)
+        >>> results.against("loss", Inverse())[["n", "predicted", "verdict"]]
+             n  predicted    verdict
+        0   10       0.10  confirmed
+        1  100       0.01  confirmed
+        """
+        table, notes = ratio_table(replicate_table(self), output, law, tolerance)
+        _warn(notes)
+        return table
 
     def rates(
         self,
@@ -269,7 +356,7 @@ class Results:
         table = replicate_table(self)
         worst = worst_case(table, output, over, bad)
         _warn(table.missing(output))
-        return Results(worst.frame, worst.factors, worst.expected)
+        return _results(worst)
 
     def performance(
         self, output: str, true: float | str, *, stderr: str | None = None
@@ -443,6 +530,10 @@ def _names(outputs: str | Sequence[str]) -> list[str]:
     return [outputs] if isinstance(outputs, str) else list(dict.fromkeys(outputs))
 
 
+def _results(table: ReplicateTable) -> Results:
+    return Results(table.frame, table.factors, table.expected, table.controlled)
+
+
 def _warn(notes: list[str]) -> None:
     for note in notes:
         warnings.warn(note, stacklevel=3)
@@ -450,7 +541,7 @@ def _warn(notes: list[str]) -> None:
 
 def replicate_table(results: Results) -> ReplicateTable:
     """The replicates with their factors and expected rates, for the rest of the package."""
-    return ReplicateTable(results.frame, results._factors, results._expected)
+    return ReplicateTable(results.frame, results._factors, results._expected, results._controlled)
 
 
 def failure_note(results: Results, replay: Callable[[int, SettingLabels], str]) -> str | None:

@@ -30,11 +30,16 @@ _CURVE_VALUE = re.compile(r"(.+)\[(\d+)\]", re.DOTALL)
 
 @dataclass(frozen=True)
 class ReplicateTable:
-    """What `Results` holds. `expected` gives exponents in n, by output and by the other factors."""
+    """What `Results` holds.
+
+    `expected` gives exponents in n, by output and by the other factors. The `controlled` outputs
+    have had a control variate taken off, so only their means keep their sense.
+    """
 
     frame: pd.DataFrame
     factors: list[str]
     expected: Mapping[str, Mapping[str, float]]
+    controlled: frozenset[str] = frozenset()
 
     @classmethod
     def sorted(
@@ -95,6 +100,14 @@ class ReplicateTable:
             outputs = self.abridged(self.numeric_outputs())
             raise ValueError(f"there is no numeric output {output!r}; there are {outputs}")
         return self.frame[output].to_numpy(dtype=np.float64, na_value=np.nan)
+
+    def check_uncontrolled(self, outputs: list[str], wanted: str) -> None:
+        """Refuse to give what is `wanted` of an output of which only the mean has a meaning."""
+        for output in self.controlled.intersection(outputs):
+            raise ValueError(
+                f"{output!r} is controlled, so only its mean keeps its sense; take {wanted} from "
+                "the results as they were before controlled()"
+            )
 
     def missing(self, output: str) -> list[str]:
         """A note on the replicates that lack the output, if there are any."""
