@@ -45,9 +45,89 @@ def test_arff_dense_and_sparse(file):
         assert (data.values.tolist(), data.columns) == (VALUES, ["east m", "north"])
 
 
-def test_a_bad_line_of_arff_is_named(file):
-    with pytest.raises(ValueError, match="line 10 is not valid ARFF"):
-        read_points(file(arff(["1,2,1,2020-01-01", "1,2"])))
+def test_an_omitted_nominal_value_is_the_first_declared(file):
+    head = "@relation r\n@attribute depth real\n@attribute wet {1,0}\n@data\n"
+    data = read_points(file(head + "{0 3}\n{}\n{0 8, 1 0}\n{1 1}\n{0 5, 1 ?}\n"), labels=["wet"])
+    assert data.values.tolist() == [[3], [0], [8], [0]]
+    assert data.labels["wet"].tolist() == [0, 0, 1, 0]
+
+
+def test_arff_is_split_as_weka_splits_it(file):
+    lines = [
+        "@relation\t'two ports' % a remark",
+        "@attribute\t'ship\\'s length'\tREAL % metres",
+        '@attribute "load, %" integer [0,100]',
+        "@attribute flag{NA, '?', 'a, b'}",
+        "@DATA % here they come",
+        "61.5\t20\tNA",
+        "% none on Sunday",
+        "70, 35.5 ,'NA' % it's late",
+        "88 41 '?'",
+        '90,12,"a, b",',
+        "95,13,?",
+    ]
+    data = read_points(file("\n".join(lines)), labels=["flag"])
+    assert data.columns == ["ship's length", "load, %"]
+    assert data.values.tolist() == [[61.5, 20], [70, 35.5], [88, 41], [90, 12]]
+    assert data.labels["flag"].tolist() == [0, 0, 1, 2]
+    assert data.lines[~data.kept].tolist() == [11]
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("1,2", "give 4 values"),
+        ("1,2,3,2020-01-01", "add '3' to the values declared for 'kind'"),
+        ("1,2,1,'2020-01-01", "close the quote"),
+        ("1,2,1,2020-01-01,{5}", "weights"),
+        ("{0 1, 4 2}", "index below 4"),
+        ("{0 1, 1}", "pairs"),
+        ("{0 1, 1 2", "pairs"),
+    ],
+)
+def test_a_bad_row_of_arff_is_named(file, row, cause):
+    with pytest.raises(ValueError, match=f"line 10 is not valid ARFF.*{cause}"):
+        read_points(file(arff(["1,2,1,2020-01-01", row])))
+
+
+def test_a_bad_header_of_arff_is_named(file):
+    with pytest.raises(ValueError, match=r"line 2 is not valid ARFF.*in quotes"):
+        read_points(file("@relation r\n@attribute east m numeric\n@data\n1\n"))
+    with pytest.raises(ValueError, match="a header and no rows"):
+        read_points(file(arff([])))
+
+
+def test_the_types_of_parquet_hold(tmp_path):
+    frame = pd.DataFrame(
+        {
+            "parcel": [310, 120, 550, 470],
+            "area": [1.5, 2.5, 4.0, 8.0],
+            "postcode": ["01067", "20095", "80331", "50667"],
+            "soil": pd.Categorical([3, 1, 3, 2]),
+            "country": ["NA", "ZA", None, "NA"],
+        }
+    ).set_index("parcel")
+    frame.to_parquet(path := tmp_path / "parcels")
+    data = read_points(path, labels=["country", "soil"])
+    assert (data.columns, data.row_names) == (["area"], ["310", "120", "550", "470"])
+    assert data.labels["country"].tolist() == [0, 1, 0]
+    assert data.labels["soil"].tolist() == [0, 1, 2]
+    assert read_points(path).columns == ["area"]
+    assert read_points(path, columns=["postcode", "soil"]).values[0].tolist() == [1067, 3]
+    assert read_points(path, labels=["country"], hints=Hints(na=["ZA"])).kept.sum() == 2
+    frame.set_index("soil", append=True).to_parquet(path)
+    assert read_points(path).columns == ["area"]
+
+
+def test_the_types_of_an_array_of_records_hold(tmp_path):
+    np.save(tmp_path / "a.npy", np.array([("01067", 1.5), ("20095", 2)], "U5, f8"))
+    assert read_points(tmp_path / "a.npy").values.tolist() == [[1.5], [2]]
+
+
+def test_typed_text_beside_a_matrix_is_no_entry(tmp_path):
+    frame = pd.DataFrame(D, range(11, 20), list(map(str, range(11, 20)))).rename_axis("plot")
+    frame.assign(postcode="01067").to_parquet(tmp_path / "a", index=True)
+    assert read_matrix(tmp_path / "a").values.tolist() == D.tolist()
 
 
 @pytest.mark.parametrize("names", [[f"fern{i}" for i in range(9)], list(map(str, range(101, 110)))])

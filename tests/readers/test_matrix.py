@@ -133,6 +133,16 @@ def test_a_lower_triangle_needs_no_last_column(read):
     np.testing.assert_array_equal(read(frame.to_csv()).values, D)
 
 
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("place", [0, 5])
+def test_an_empty_column_beside_the_matrix_is_no_point(read, shape, place):
+    frame = FRAME.where(SHAPES[shape])
+    frame.insert(place, "town", "")
+    data = read(frame.to_csv(index=False, na_rep="NA"))
+    np.testing.assert_array_equal(data.values, D)
+    assert data.columns == NAMES
+
+
 def test_names_that_r_has_respelled_are_aligned_too(read):
     frame = FRAME[NAMES[::-1]].rename(columns={"La Paz": "La.Paz"})
     np.testing.assert_array_equal(read(frame.to_csv()).values, D)
@@ -166,6 +176,8 @@ def changed(value, *entries):
         (changed(1.5, (1, 3)), "line 3, column 'Riga' is 1.5 but line 5, column 'Bern'"),
         (changed(-1.5, (1, 3), (3, 1)), "line 3, column 'Riga' is -1.5.*negative"),
         (changed(1.0, (2, 2)), "line 4, column 'La Paz' is 1.*similarity"),
+        (changed(0.02, (2, 2)), "line 4, column 'La Paz' is 0.02.*rounding.*np.fill_diagonal"),
+        (changed(-0.02, (1, 3), (3, 1)), "negative.*rounding.*np.maximum"),
         (changed(None, (1, 3), (3, 1)), "line 3, column 'Riga' is missing on both sides"),
         (changed("far", (1, 3)), "line 3, column 'Riga': 'far' is not a number"),
         (FRAME.where(SHAPES["lower"], 0).to_csv(), "one triangle.*leave one empty"),
@@ -175,7 +187,7 @@ def changed(value, *entries):
         ("1.5\n2.5\n3.5\n4.5\n", "no triangle"),
         ("1.5\n2.5,3.5\n4.5,5.5,6.5\n", "diagonal must be zero"),
     ],
-    ids=range(11),
+    ids=range(13),
 )
 def test_refusals_name_the_entry(read, text, message):
     with pytest.raises(ValueError, match=message):

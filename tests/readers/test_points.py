@@ -208,6 +208,26 @@ def test_labels_are_trimmed_and_composed_and_near_twins_are_pointed_out(read):
     assert "'None' and 'none' count as two groups" in data.notes[0]
 
 
+@pytest.mark.parametrize("code", [".", ".a", ".z", ".B", "._", "#NULL!", "#DIV/0!"])
+def test_the_missing_codes_of_other_programs_are_no_group_and_no_number(read, code):
+    data = read(f"x,g\n1.5,1\n2,{code}\n{code},2\n4,2\n7,1\n", labels=["g"])
+    assert (data.values.tolist(), data.labels["g"].tolist()) == ([[1.5], [4], [7]], [0, 1, 0])
+
+
+def test_file_extensions_are_groups(read):
+    assert read("x,g\n1,.c\n2,.h\n3,NA\n4,.c\n", labels=["g"]).labels["g"].tolist() == [0, 1, 0]
+
+
+@pytest.mark.parametrize("header", ["", "eggs chicks\n", "nest eggs chicks\n"])
+@pytest.mark.parametrize("spaced", [[0], [3], [5], [3, 4], [1, 2, 3, 4, 5], [2, 4, 5]], ids=str)
+def test_a_space_in_an_unquoted_name_is_blamed(read, header, spaced):
+    names = [f"Old {name}" if i in spaced else name for i, name in enumerate("ABCDEF")]
+    rows = "".join(f"{name} {9 + i} {i % 4}\n" for i, name in enumerate(names))
+    line = spaced[0] + 1 + bool(header)
+    with pytest.raises(ValueError, match=f"line {line} .*the space in '{names[spaced[0]]}'"):
+        read(header + rows)
+
+
 def test_doubtful_features_are_used_and_pointed_out(read):
     content = FRAME.assign(year=2020, no=range(7), depth=-999).to_csv(index=False)
     data = read(content)

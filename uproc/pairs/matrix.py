@@ -9,6 +9,8 @@ from uproc._checks import Bools, Floats, as_floats
 
 # Single precision, or a file with six digits, is this far off.
 _ROUNDING = 1e-5
+# Distances computed from |x|² + |y|² − 2x·y in single precision can be this far off.
+_COARSE_ROUNDING = 0.01
 
 
 def as_square(values: Floats) -> Floats:
@@ -36,12 +38,18 @@ def as_matrix(X: ArrayLike) -> Floats:
         raise ValueError(f"X needs at least 2 points, but has {len(matrix)}")
     if matrix.min() >= 0 and not matrix.diagonal().any() and np.array_equal(matrix, matrix.T):
         return matrix
-    noise = _ROUNDING * np.median(np.abs(matrix[matrix != 0]))
-    _refuse_first(matrix, matrix < -noise, "a dissimilarity cannot be negative")
+    typical = np.median(np.abs(matrix[matrix != 0]))
+    noise = _ROUNDING * typical
+    negative = "a dissimilarity cannot be negative"
+    if -matrix.min() < _COARSE_ROUNDING * typical:
+        negative += ". This looks like rounding error: remove it with np.maximum(X, 0)"
+    _refuse_first(matrix, matrix < -noise, negative)
+    if matrix.diagonal().max() < _COARSE_ROUNDING * typical:
+        advice = "this looks like rounding error: remove it with np.fill_diagonal(X, 0)"
+    else:
+        advice = "if this is a similarity, turn it into a dissimilarity"
     _refuse_first(
-        matrix,
-        np.diag(matrix.diagonal() > noise),
-        "the diagonal must be zero; if this is a similarity, turn it into a dissimilarity",
+        matrix, np.diag(matrix.diagonal() > noise), f"the diagonal must be zero; {advice}"
     )
     if not (np.triu(matrix, 1).any() and np.tril(matrix, -1).any()):
         _refuse_first(

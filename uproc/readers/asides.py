@@ -1,14 +1,12 @@
 """What stands around the rows of a table or a matrix: titles, comments, footers and gaps."""
 
 import re
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
-from uproc.readers.numerals import DASHES, is_number, is_word
+from uproc.readers.numerals import is_number, is_word
 from uproc.readers.tables import COMMENT, Sheet, Table, counted, flags
 
 _FOOTER_ROWS = 20
@@ -53,14 +51,6 @@ def without_footer(sheet: Sheet, *, lone_fields: bool) -> Sheet:
     if not any(_has_number(sheet, index) for index in range(max(0, start - _FOOTER_ROWS), start)):
         return sheet
     return sheet.without(np.arange(start, len(sheet)), "a footer")
-
-
-def without_dashes(sheet: Sheet) -> Sheet:
-    """Empty the fields of a matrix that hold only a dash."""
-    dashes = pc.is_in(sheet.fields, pa.array(DASHES, sheet.fields.type))
-    if not dashes.true_count:
-        return sheet
-    return replace(sheet, fields=pc.if_else(dashes, "", sheet.fields))
 
 
 def body_of(sheet: Sheet, header: list[str] | None, first: int, width: int) -> Table:

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from uproc._checks import Bools, Floats, Ints
-from uproc.readers.numerals import MISSING_LABELS, is_missing, na_option
+from uproc.readers.numerals import MISSING_CODES, MISSING_LABELS, is_missing, na_option
 from uproc.readers.tables import Table, counted, listed, quoted, texts
 
 
@@ -65,11 +65,13 @@ def find_columns(names: list[str], wanted: Sequence[str], option: str) -> dict[i
 def _read_labels(table: Table, position: int, name: str) -> Ints:
     """A code for each row's label, -1 where it is missing. Labels that look alike get a note."""
     column = pc.dictionary_encode(table.text(position))
+    distinct = texts(column.dictionary)
+    missing = {""} if table.declares_missing else MISSING_LABELS | _missing_codes(distinct)
     codes: dict[str, int] = {}
     recoded = []
-    for text in texts(column.dictionary):
+    for text in distinct:
         label = re.sub(r"^(-?\d+)[.,]0$", r"\1", text)
-        recoded.append(-1 if label in MISSING_LABELS else codes.setdefault(label, len(codes)))
+        recoded.append(-1 if label in missing else codes.setdefault(label, len(codes)))
     if not codes:
         raise ValueError(f"--labels: the column {name!r} is empty")
     spellings: dict[str, str] = {}
@@ -82,10 +84,16 @@ def _read_labels(table: Table, position: int, name: str) -> Ints:
             break
     if doubtful := next(filter(is_missing, codes), None):
         table.notes.append(
-            f"In {name!r}, {quoted(doubtful)} counts as a group: write NA if it means missing, "
-            f"or give {na_option(doubtful)}."
+            f"In {name!r}, {quoted(doubtful)} counts as a group: "
+            f"give {na_option(doubtful)} if it means missing."
         )
     return np.array(recoded, dtype=np.intp)[np.asarray(column.indices, dtype=np.intp)]
+
+
+def _missing_codes(labels: list[str]) -> set[str]:
+    """Stata's codes such as ``.a``, unless all labels start with a point, as file extensions do."""
+    others = set(labels) - MISSING_LABELS
+    return set() if all(label.startswith(".") for label in others) else MISSING_CODES
 
 
 def complete_rows(
@@ -105,8 +113,9 @@ def complete_rows(
             "or give --metric precomputed if this is a triangle of dissimilarities"
         )
     dropped = table.lines[~kept]
+    rows = "1 row" if len(dropped) == 1 else f"{len(dropped):,} rows"
     table.notes.append(
-        f"Left out {len(dropped):,} row{'s' * (len(dropped) > 1)} with missing values: "
+        f"Left out {rows} with missing values: "
         f"{counted(table.unit, dropped.tolist())} (missing in {counts})."
     )
     return kept, codes

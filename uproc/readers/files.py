@@ -24,9 +24,8 @@ def read_table(
     """A file, whose start tells its format. `lay_out` finds a header where none is declared."""
     found = _read(_contents(path), hints, is_matrix)
     if isinstance(found, Sheet):
-        # Words such as "?" must go first, or a row of them would pass for the header.
-        words = [token for token in hints.na if is_word(token)]
-        found = lay_out(replace(found, fields=marked_missing(found.fields, words, None)))
+        # Replace words such as "?" first, or a row of them would be taken for the header.
+        found = lay_out(found.replaced(list(filter(is_word, hints.na)), "NA"))
     if not hints.na:
         return found
     column = found.column

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -78,11 +79,13 @@ def _under_header(sheet: Sheet, heading: int, body: _Body) -> Table:
     if heading == len(sheet) - 1:
         raise ValueError("the file has a header and no rows")
     header = header_row(sheet, heading)
-    if len(header) == body.width - 1 and sheet.separator is not None:
-        _check_row_names(sheet, heading)
+    over_row_names = len(header) == body.width - 1 and sheet.separator is not None
+    if over_row_names:
         header.insert(0, "")
     named = max(j for j, name in enumerate(header, 1) if name)
     _check_lengths(sheet, heading + 1, max(named, body.width), body.length)
+    if over_row_names:
+        _check_row_names(sheet, heading)
     width = max(named, int(sheet.extents[heading + 1 :].max()))
     return body_of(sheet, (header + [""] * width)[:width], heading + 1, width)
 
@@ -102,7 +105,10 @@ def _is_data(sheet: Sheet, index: int, body: _Body) -> bool:
 
 def _has_values(sheet: Sheet, index: int, body: _Body) -> bool:
     """Whether a row above the first clear row of data is data too, with gaps or faults."""
-    fields = body.over_numbers(sheet.row(index))
+    row, count = sheet.row(index), len(body.numeric)
+    if sheet.separator == " " and 1 < count <= len(row) and all(map(is_number, row[-count:])):
+        return True  # Its name may have fewer words than those below.
+    fields = body.over_numbers(row)
     return any(field and not is_word(field) for field in fields) and _is_as_wide(sheet, index, body)
 
 
@@ -198,6 +204,8 @@ def _check_lengths(sheet: Sheet, first: int, least: int, most: int) -> None:
         return
     wrong = (sheet.lengths[first:] < least) | (sheet.extents[first:] > most)
     if wrong.any():
+        if sheet.separator == " ":
+            _check_spaces_in_names(sheet, first)
         index = first + int(np.argmax(wrong))
         shown = quoted(sheet.separator.join(sheet.row(index)))
         raise ValueError(
@@ -206,4 +214,18 @@ def _check_lengths(sheet: Sheet, first: int, least: int, most: int) -> None:
             "quote text that holds the separator, or delete the line"
             + ("; if it is the header, delete the title above it" if index == first else "")
             + f". --skip passes over a title; if the columns were split wrongly, {SEP_ADVICE}"
+        )
+
+
+def _check_spaces_in_names(sheet: Sheet, first: int) -> None:
+    """Refuse a row that has more words than the shortest row, and as many other fields."""
+    shortest = first + int(sheet.lengths[first:].argmin())
+    index = first + int((sheet.lengths[first:] > sheet.lengths[shortest]).argmax())
+    short, long = sheet.row(shortest), sheet.row(index)
+    names = [" ".join(pair) for pair in pairwise(long) if all(map(is_word, pair))]
+    if names and sum(map(is_word, long)) - sum(map(is_word, short)) == len(long) - len(short) > 0:
+        raise ValueError(
+            f"line {sheet.lines[index]} has {len(long)} cells where another has {len(short)}, "
+            f"because the space in {quoted(names[0])} separates cells: put such names in double "
+            "quotes, or save the file with commas or tabs"
         )

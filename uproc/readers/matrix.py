@@ -37,7 +37,12 @@ def read_matrix(path: Path, *, labels: Sequence[str] = (), hints: Hints = NO_HIN
     others = [j for j in range(table.width) if j not in groups]
     while len(others) > len(table) + 1 and readings[others[0]].missing.all():
         del others[0]  # A margin to the left of the matrix.
-    text = [j for j in others if not (readings[j].numbers.any() or readings[j].missing.all())]
+    text = [
+        j
+        for j in others
+        if not readings[j].missing.all()
+        and (j in table.declared_text or not readings[j].numbers.any())
+    ]
     naming = _naming_column(table, readings, others, text)
     if naming is not None and table.header:  # An index to the left of the names is no entry.
         others = [j for j in others if j >= naming or table.header[j]]
@@ -48,6 +53,9 @@ def read_matrix(path: Path, *, labels: Sequence[str] = (), hints: Hints = NO_HIN
         raise ValueError(f"the file holds no dissimilarities: if it should, {SEP_ADVICE}")
     values = to_numbers(table, readings, {j: names[j] for j in positions}, hints.decimal)
     del readings
+    if (spare := _spare_column(values)) is not None:
+        values = np.delete(values, spare, axis=1)
+        del positions[spare]
     if text:
         notes.append(f"Left out as text: {listed([names[j] for j in text])}.")
 
@@ -106,6 +114,19 @@ def _naming_column(
     elif table.header is None:
         spare = spare and any(texts(table.text(positions[-1])))
     return first if spare else next(iter(text), None)
+
+
+def _spare_column(values: Floats) -> int | None:
+    """An empty column beside a square, such as one for names that were never filled in.
+
+    A triangle that omits its diagonal and its empty row has such a column too. There, the square
+    that remains has entries on its diagonal.
+    """
+    if values.shape[1] == len(values) + 1:
+        for spare, square in ((0, values[:, 1:]), (-1, values[:, :-1])):
+            if np.isnan(values[:, spare]).all() and not np.nan_to_num(square.diagonal()).any():
+                return spare
+    return None
 
 
 def _from_condensed(entries: Floats, notes: list[str]) -> Dataset:

@@ -6,16 +6,15 @@ from uproc.readers.asides import (
     body_of,
     header_row,
     without_comments,
-    without_dashes,
     without_footer,
 )
-from uproc.readers.numerals import is_missing, is_number, is_word, is_zero
+from uproc.readers.numerals import DASHES, is_missing, is_number, is_word, is_zero
 from uproc.readers.tables import Sheet, Table
 
 
 def lay_out_matrix(sheet: Sheet, extra_columns: int) -> Table:
     """Tell the header from the body. `extra_columns` of labels stand beside the matrix."""
-    sheet = without_dashes(without_footer(without_comments(sheet), lone_fields=False))
+    sheet = without_footer(without_comments(sheet), lone_fields=False).replaced(DASHES, "")
     first = _below_title(sheet)
     rows = len(sheet) - first
     top = header_row(sheet, first)

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import string
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -13,9 +14,15 @@ import pyarrow.compute as pc
 from uproc._checks import Bools, Floats
 from uproc.readers.tables import Column, Table, flags, listed
 
-# "None" and "Na" are missing among numbers, but fair names for a group. "#NV" is German Excel's.
-MISSING_LABELS = ["", "NA", "N/A", "n/a", "#N/A", "#NV", "<NA>", "NaN", "nan", "NULL", "null"]
-_MISSING_NUMBERS = {*map(str.lower, MISSING_LABELS), "-nan", "none", "n.a.", "."}
+MISSING_LABELS = {
+    *("", ".", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NULL", "null"),
+    # A spreadsheet's errors. SPSS exports "#NULL!", and German Excel writes "#NV" for "#N/A".
+    *("#N/A", "#NV", "#NULL!", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"),
+}
+# Stata and SAS give the reason why a value is missing by a point and a letter.
+MISSING_CODES = {f".{letter}" for letter in string.ascii_letters + "_"}
+# "None" and "Na" are missing among numbers, but can be the name of a group.
+_MISSING_NUMBERS = {*map(str.lower, MISSING_LABELS | MISSING_CODES), "-nan", "none", "n.a."}
 DASHES = ["-", "--", "\u2013", "\u2014"]  # Printed matrices have them on the diagonal.
 _ASSUMED_POINT = (
     "Read the point as the decimal mark in {}; if it groups thousands, give --decimal comma."
@@ -94,7 +101,7 @@ def read_columns(table: Table) -> list[Reading]:
 
 
 def marked_missing(column: Column, tokens: Sequence[str], decimal: str | None) -> Column:
-    """The column with NA for the `tokens`. A number stands for its value, however it is written."""
+    """Empty the fields that hold one of the `tokens`. Numbers match by value, not by spelling."""
     is_text = pa.types.is_large_string(column.type)
     found = np.zeros(len(column), np.bool_)
     if is_text and tokens:
@@ -107,7 +114,7 @@ def marked_missing(column: Column, tokens: Sequence[str], decimal: str | None) -
         if not is_text:  # The file may have stored them in single precision.
             with np.errstate(over="ignore"):
                 found |= np.isin(values, codes.point.astype(np.float32))
-    missing = pa.scalar("NA" if is_text else None, column.type)
+    missing = pa.scalar("" if is_text else None, column.type)
     return pc.if_else(found, missing, column) if found.any() else column
 
 

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 
-from uproc.readers.asides import without_dashes
 from uproc.readers.numerals import DASHES, is_number, is_word, is_zero
 from uproc.readers.tables import COMMENT, Table, check_size, collect, counted, quoted
 from uproc.readers.text import Text
@@ -64,7 +63,7 @@ def read_phylip(text: Text) -> Table | None:
             if len(starts) == n:
                 check_size(n * n, n)
                 rest = islice(lines(), 1, None)
-                sheet = without_dashes(collect(_rows(rest, split, form, n), " "))
+                sheet = collect(_rows(rest, split, form, n), " ").replaced(DASHES, "")
                 column, notes = partial(sheet.column, first=0), _footer(list(islice(rest, 100)), n)
                 return Table(
                     ["", *names], n + 1, column, lines=sheet.lines, separator=" ", notes=notes

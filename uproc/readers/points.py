@@ -65,11 +65,14 @@ def read_points(
 
 
 def _is_index(table: Table, position: int) -> bool:
-    """Whether a column is unnamed and before all the named ones, or was once read back as such."""
+    """Whether a column is a row index: declared as one, or unnamed and before all the named ones.
+
+    pandas and R's readr call such a column "Unnamed: 0" and "...1" when they read it back.
+    """
     if table.header is None:
         return False
     read_back = re.fullmatch(r"Unnamed: 0(\.\d+)*|\.\.\.1", table.header[position])
-    return bool(read_back) or not any(table.header[: position + 1])
+    return position in table.index or bool(read_back) or not any(table.header[: position + 1])
 
 
 def _default_columns(
@@ -108,7 +111,7 @@ def _default_columns(
 def _near_numbers(table: Table, position: int, reading: Reading) -> str:
     """A remark on a column of text that its owner may take for numbers, such as 12% or 3 kg."""
     if position in table.declared_text:
-        return ""
+        return " (by its type; --columns reads it as numbers)" if reading.numbers.any() else ""
     if reading.numbers.any():
         return f" (though {table.place(int(np.argmax(reading.numbers)))} holds a number)"
     row = int(np.argmin(reading.missing))

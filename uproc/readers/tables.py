@@ -83,6 +83,13 @@ class Sheet(_Rows):
         absent = self.lengths[first:] <= position
         return self.fields.take(pa.array(self.starts[first:] + position, mask=absent)).fill_null("")
 
+    def replaced(self, old: Sequence[str], new: str) -> "Sheet":
+        """The same rows, with `new` in each field that is one of `old`."""
+        found = pc.is_in(self.fields, pa.array(old, self.fields.type))
+        if not found.true_count:
+            return self
+        return replace(self, fields=pc.if_else(found, new, self.fields))
+
     def without(self, rows: Ints, kind: str) -> "Sheet":
         """The other rows, with a note that these were skipped as a `kind`."""
         if not len(rows):
@@ -94,7 +101,11 @@ class Sheet(_Rows):
         return replace(self, **kept, notes=[*self.notes, note])
 
 
-def collect(rows: Iterable[tuple[int, Sequence[str]]], separator: str | None) -> Sheet:
+def collect(
+    rows: Iterable[tuple[int, Sequence[str]]],
+    separator: str | None,
+    if_empty: str = "the file is empty",
+) -> Sheet:
     """Gather numbered rows into arrays, which take a third of the memory of Python's strings."""
     lines, lengths = [], []
 
@@ -113,7 +124,7 @@ def collect(rows: Iterable[tuple[int, Sequence[str]]], separator: str | None) ->
     chunks.clear()
     filled = flags(pc.not_equal(fields, ""))
     if not filled.any():
-        raise ValueError("the file is empty")
+        raise ValueError(if_empty)
     sizes, at = np.array(lengths, dtype=np.intp), np.array(lines)
     starts = np.cumsum(sizes) - sizes
     after_last_filled = np.arange(1, len(fields) + 1, dtype=np.int32) * filled
@@ -131,6 +142,8 @@ class Table(_Rows):
     width: int
     column: Callable[[int], Column]
     declared_text: Container[int] = ()  # Columns that are no measurements, whatever they hold.
+    index: Container[int] = ()  # Columns that the file declares to be the index of its rows.
+    declares_missing: bool = False  # The format has its own missing value, so "NA" is a label.
 
     def show(self, row: int, position: int) -> str:
         """One field, quoted for a message."""
@@ -159,4 +172,4 @@ def listed(items: Sequence[object], most: int = 12) -> str:
 
 def counted(noun: str, items: Sequence[object]) -> str:
     """``line 4``, or ``lines 4, 9``."""
-    return f"{noun}{'s' * (len(items) > 1)} {listed(items)}"
+    return f"{noun}s {listed(items)}" if len(items) > 1 else f"{noun} {listed(items)}"
