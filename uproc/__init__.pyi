@@ -12,6 +12,10 @@ from .bounds.comparison import Comparison as Comparison
 from .bounds.comparison import compare as compare
 from .bounds.interval import Interval as Interval
 from .bounds.interval import risk_interval as risk_interval
+from .certificates.excess import Certificate as Certificate
+from .certificates.excess import certify as certify
+from .certificates.gap import Gap as Gap
+from .certificates.gap import optimality_gap as optimality_gap
 from .hoeffding import Decomposition as Decomposition
 from .hoeffding import hoeffding_decomposition as hoeffding_decomposition
 from .kernels import Kernel as Kernel

@@ -4,12 +4,15 @@ A pool lives for one call, so a fork inherits none and several callers never sha
 """
 
 import os
+import sys
+import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
+from functools import lru_cache
+from typing import Any, TypeVar
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -50,6 +53,41 @@ def map_threads(
         return list(pool.map(work, tasks))
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+class _SharedLimit:
+    """BLAS has one limit a process, so only the last thread to leave may lift it."""
+
+    def __init__(self) -> None:
+        self._lock, self._holders, self._limits = threading.Lock(), 0, ExitStack()
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        with self._lock:
+            self._holders += 1
+        try:
+            with self._lock:
+                blas = thread_pools(len(sys.modules)).select(user_api="blas")
+                if any(pool["num_threads"] != 1 for pool in blas.info()):
+                    self._limits.enter_context(blas.limit(limits=1))
+            yield
+        finally:
+            with self._lock:
+                self._holders -= 1
+                if not self._holders:
+                    self._limits.close()
+
+
+#: Holds BLAS to one thread, since the last bits of its results depend on their number.
+one_blas_thread = _SharedLimit().held
+
+
+@lru_cache(maxsize=1)
+def thread_pools(modules_loaded: int) -> Any:
+    """The loaded libraries that have threads. Finding them is slow, and only imports add any."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 def allow_worker_renewal() -> None:

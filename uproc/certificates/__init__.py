@@ -1,0 +1,1 @@
+"""Proven bounds against every partition, from a semidefinite relaxation."""

@@ -1,0 +1,214 @@
+"""A bound on a rule's excess risk over the best of all partitions, from blocks of the sample.
+
+On any block, the relaxation's bound L lies below the scatter of the best partition of the
+population. So the mean of L is at most the least risk W*. docs/proofs.md has the proofs.
+"""
+
+import math
+import threading
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from uproc._checks import Floats, Ints, Seed, as_count, as_probability
+from uproc._results import MetricLike, Printable
+from uproc._threads import map_threads, one_blas_thread
+from uproc.bounds.betting import Bets
+from uproc.bounds.diagnostics import few_points_carry_variance
+from uproc.bounds.held_out import is_unfitted
+from uproc.bounds.interval import fitted_reasons
+from uproc.bounds.ranges import diameter_range
+from uproc.certificates.arguments import fit_on_half, read_partition
+from uproc.certificates.relaxation import lower_bound
+from uproc.pairs.sample import Sample
+from uproc.partitions.kernel_class import PartitionKernels
+from uproc.partitions.rules import as_rules
+from uproc.report.progress import progress_bar
+
+_LEAST_BLOCKS, _MOST_BLOCKS = 10, 200
+_USUAL_SIZE, _LARGEST_SIZE = 200, 400
+_LEAST_ROWS = 2 * _LEAST_BLOCKS
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Certificate(Printable):
+    """Bounds on a rule's risk, on the least risk of all partitions, and on their difference.
+
+    Attributes
+    ----------
+    excess : float
+        An upper bound on the rule's risk less the least risk.
+    risk : float
+        An upper bound on the rule's risk.
+    optimum : float
+        A lower bound on the least risk of all partitions into at most `n_cells` cells.
+    guarantee : {"finite-sample", "asymptotic", "estimate"}
+        In the first case the three hold together at every n, and `excess` is ``risk - optimum``.
+        In the second each holds by itself as n grows, and `excess` is less than that difference.
+    reasons : tuple of str
+        Why they are only estimates; empty otherwise.
+
+    Examples
+    --------
+    >>> import numpy as np, uproc
+    >>> X = np.random.default_rng(0).random(300)
+    >>> found = uproc.certify(X, X > 0.5, diameter=1, rng=1)
+    >>> found.optimum < 1 / 12 < found.risk, found.guarantee
+    (True, 'finite-sample')
+    """
+
+    excess: float
+    risk: float
+    optimum: float
+    guarantee: str
+    reasons: tuple[str, ...]
+
+
+def certify(
+    X: ArrayLike,
+    rule: object,
+    *,
+    n_cells: int | None = None,
+    delta: float = 0.05,
+    diameter: float | None = None,
+    metric: MetricLike | None = None,
+    rng: Seed = None,
+) -> Certificate:
+    """Bound a rule's excess risk over the best of all partitions, not only those of a family.
+
+    Parameters
+    ----------
+    X : array_like of shape (n,) or (n, d)
+        At least 20 independent draws in any order, or their matrix if `metric` is
+        ``"precomputed"``.
+    rule : partition, family or unfitted clusterer
+        One partition, in any form, that was fixed before `X` was seen. A `Fit` or a scikit-learn
+        clusterer that was fitted to these same rows gives an estimate. A family or an unfitted
+        clusterer is fitted on a random half of the rows, and that fit is judged on the other half.
+    n_cells : int, optional
+        The rivals are all partitions into at most this many cells. The default is the rule's own
+        number; for labels and functions, that is the number seen in the sample.
+    delta : float, default 0.05
+        The probability with which a bound may fail.
+    diameter : float, optional
+        A bound on D over the whole space. With it the certificate holds at every n. Without it the
+        certificate holds as n grows, and is much tighter.
+    metric : str or callable, optional
+        The dissimilarity D. The default is that of a `Fit` or a family, else ``"euclidean"``.
+    rng : seed or numpy.random.Generator, optional
+        For the blocks, and for the half that is fitted.
+
+    Returns
+    -------
+    Certificate
+        Read its `guarantee` before you quote it.
+
+    See Also
+    --------
+    optimality_gap : The same for the scatter of one sample.
+    excess_risk_bound : The excess over the best rule of one family.
+
+    Notes
+    -----
+    The shuffled rows are cut into ten or more blocks of about 200, and `optimality_gap` is taken
+    on each. Without `diameter`, the bounds are Student's limits for the means of the blocks' gaps,
+    scatters and lower bounds. With it, `optimum` comes from Hoeffding's inequality and `risk` from
+    the betting bound, each at level δ/2. Of more than 80,000 rows, a random 80,000 are used.
+
+    Examples
+    --------
+    A cut of the uniform at 0.3 has a risk 0.04 above that of the best partition into two cells:
+
+    >>> import numpy as np, uproc
+    >>> from uproc.partitions import Cuts
+    >>> found = uproc.certify(np.random.default_rng(0).random(1000), Cuts([0.3]), rng=1)
+    >>> 0.04 < found.excess < 0.06, found.guarantee
+    (True, 'asymptotic')
+    """
+    delta, generator = as_probability(delta, "delta"), np.random.default_rng(rng)
+    if n_cells is not None:
+        n_cells = as_count(n_cells, "n_cells")
+    if is_unfitted(rule):
+        sample, labels, own_cells = fit_on_half(X, rule, metric, _LEAST_ROWS, generator)
+    else:
+        sample, labels, own_cells = read_partition(X, rule, metric)
+    if len(sample) < _LEAST_ROWS:
+        raise ValueError(f"certify needs at least {_LEAST_ROWS} rows, but X has {len(sample)}")
+    limits = diameter_range(sample, diameter, needed=False)
+    reasons = [*limits.reasons, *fitted_reasons([rule], sample)]
+
+    blocks = _random_blocks(len(sample), generator)
+    row_means, lowers = _bound_blocks(sample, labels, blocks, n_cells or own_cells)
+    scatters = row_means.mean(axis=1)
+    if limits.high < math.inf:
+        guarantee, rows = "finite-sample", blocks.ravel()
+        kernel = PartitionKernels(as_rules(labels[rows]), sample[rows])
+        risk = Bets(kernel, 0.0, limits.high, generator).upper(0, delta / 2)
+        pairs = len(blocks) * (blocks.shape[1] // 2)
+        optimum = _hoeffding_lower_limit(float(lowers.mean()), limits.high, pairs, delta / 2)
+        excess = risk - optimum
+    else:
+        guarantee = "asymptotic"
+        excess = _student_upper_limit(scatters - lowers, delta)
+        risk = _student_upper_limit(scatters, delta)
+        optimum = max(0.0, -_student_upper_limit(-lowers, delta))
+        if few_points_carry_variance(row_means.ravel()):
+            reasons.append(
+                "few points carry the variance, so Student's limits may be too short: use more "
+                "points, or give a diameter"
+            )
+    return Certificate(excess, risk, optimum, "estimate" if reasons else guarantee, tuple(reasons))
+
+
+def _random_blocks(n: int, rng: np.random.Generator) -> Ints:
+    """The rows of each block. Their number and size depend on n alone, as the proofs require."""
+    count = min(max(n // _USUAL_SIZE, _LEAST_BLOCKS), _MOST_BLOCKS)
+    return rng.choice(n, (count, min(n // count, _LARGEST_SIZE)), replace=False)
+
+
+def _bound_blocks(
+    sample: Sample, labels: Ints, blocks: Ints, n_cells: int
+) -> tuple[Floats, Floats]:
+    """Each point's mean of the rule's kernel over its block, and each block's lower bound."""
+    size = blocks.shape[1]
+    with one_blas_thread(), progress_bar(blocks.size > 4_000) as bar:
+        task = bar.add_task("Certifying", total=len(blocks), detail=f"blocks of {size} points")
+        one_at_a_time = threading.Lock()  # A user's metric may not be safe to call from threads.
+
+        def bound_block(rows: Ints) -> tuple[Floats, float]:
+            with one_at_a_time:
+                matrix = sample[rows].matrix()
+            cells = labels[rows]
+            row_means = (matrix * (cells[:, None] == cells)).sum(axis=1) / (size - 1)
+            attained = row_means.mean() if len(np.unique(cells)) <= n_cells else math.inf
+            lower = lower_bound(matrix, n_cells, attained)
+            bar.advance(task)
+            return row_means, lower
+
+        found = map_threads(bound_block, list(blocks), parallel=size >= 80)
+    return np.array([means for means, _ in found]), np.array([lower for _, lower in found])
+
+
+def _student_upper_limit(values: Floats, delta: float) -> float:
+    """Student's one-sided limit for the mean of independent values."""
+    from scipy.special import stdtrit
+
+    count, unit = len(values), np.abs(values).max() or 1.0  # Squares could overflow or vanish.
+    stderr = unit * (values / unit).std(ddof=1) / math.sqrt(count)
+    return float(values.mean() - stdtrit(count - 1, delta) * stderr)
+
+
+def _hoeffding_lower_limit(mean: float, diameter: float, pairs: int, delta: float) -> float:
+    """The w ≤ mean at which pairs · kl(mean / B, w / B) = log(1 / δ), for the diameter B."""
+    from scipy.optimize import brentq
+    from scipy.special import rel_entr
+
+    seen = min(mean / diameter, 1.0) if diameter else 0.0
+
+    def surplus(share: float) -> float:
+        divergence = rel_entr(seen, share) + rel_entr(1 - seen, 1 - share)
+        return float(pairs * divergence + math.log(delta))
+
+    least = 1e-12 * seen
+    return diameter * float(brentq(surplus, least, seen, xtol=least)) if surplus(least) > 0 else 0.0
