@@ -11,7 +11,7 @@ import pytest
 from scipy.spatial.distance import pdist, squareform
 
 from uproc.cli import console
-from uproc.readers.hints import Hints
+from uproc.readers.files import Hints
 from uproc.readers.matrix import read_matrix
 from uproc.readers.points import read_points
 

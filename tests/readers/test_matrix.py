@@ -4,7 +4,7 @@ import pytest
 from scipy.spatial.distance import pdist, squareform
 
 from uproc.analysis.space import checked_matrix
-from uproc.readers.hints import Hints
+from uproc.readers.files import Hints
 from uproc.readers.matrix import read_matrix
 
 NAMES = ["Oslo", "Bern", "La Paz", "Riga", "Lyon"]

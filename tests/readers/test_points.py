@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from uproc.readers import files, tables
-from uproc.readers.hints import Hints
+from uproc.readers.files import Hints
 from uproc.readers.points import read_points
 
 FRAME = pd.DataFrame(

@@ -17,7 +17,7 @@ from uproc.cli.console import note
 
 if TYPE_CHECKING:
     from uproc.readers.dataset import Dataset
-    from uproc.readers.hints import Hints
+    from uproc.readers.files import Hints
 
 MAX_CELLS = 50
 _FEW_CELLS = 3  # In all but the largest number on offer: too little work to share.
@@ -92,7 +92,7 @@ def analyze(
     with started_workers(sum(counts[:-1]) > _FEW_CELLS) as workers, _progress() as progress:
         progress(f"reading {file.name}", 0)
         from uproc.analysis import inference, record, summary
-        from uproc.readers.hints import Hints
+        from uproc.readers.files import Hints
 
         hints = Hints(decimal, _separator(sep), skip, [token.strip() for token in na or ()])
         if out is not None:

@@ -3,12 +3,11 @@
 import gzip
 import io
 import zlib
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from uproc.readers.arff import is_arff, read_arff
-from uproc.readers.hints import Hints
 from uproc.readers.numerals import is_word, marked_missing
 from uproc.readers.phylip import read_phylip
 from uproc.readers.tables import Sheet, Table
@@ -18,10 +17,32 @@ from uproc.readers.typed import read_npy, read_parquet
 MAX_BYTES = 3 * 10**9
 
 
+@dataclass(frozen=True)
+class Hints:
+    """The command's options for what a file does not say about itself."""
+
+    decimal: str | None = None  # "point" or "comma".
+    sep: str | None = None  # One character. A space stands for any run of spaces and tabs.
+    skip: int = 0  # Lines, or rows of a worksheet, above the header.
+    na: Sequence[str] = ()  # More ways to write a missing value.
+
+    def refuse(self, kind: str, *options: str) -> None:
+        """Refuse any of the `options` that was given, since it does not apply to this `kind`."""
+        for option in options:
+            if getattr(self, option):
+                raise ValueError(f"--{option} does not apply to {kind}: do without it")
+
+
+NO_HINTS = Hints()
+
+
 def read_table(
     path: Path, hints: Hints, lay_out: Callable[[Sheet], Table], *, is_matrix: bool = False
 ) -> Table:
-    """A file, whose start tells its format. `lay_out` finds a header where none is declared."""
+    """Read a file in the format that its first bytes show.
+
+    `lay_out` finds the header of a text file or a worksheet; the other formats declare theirs.
+    """
     found = _read(_contents(path), hints, is_matrix)
     if isinstance(found, Sheet):
         # Replace words such as "?" first, or a row of them would be taken for the header.
@@ -43,14 +64,14 @@ def _read(data: bytes, hints: Hints, is_matrix: bool) -> Sheet | Table:
         from uproc.readers.workbook import read_workbook
 
         hints.refuse("a workbook", "sep")
-        return read_workbook(data, hints)
+        return read_workbook(data, hints.skip, hints.decimal)
     text = Text(data, hints.skip)
     if is_arff(text):
         hints.refuse("an ARFF file", "sep")
         return read_arff(text)
     if is_matrix and hints.sep in (None, " ", "\t") and (table := read_phylip(text)) is not None:
         return table
-    return read_text(text, hints)
+    return read_text(text, hints.sep, hints.decimal)
 
 
 def _contents(path: Path) -> bytes:

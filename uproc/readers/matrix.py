@@ -15,11 +15,10 @@ from scipy.spatial.distance import squareform
 
 from uproc._checks import Bools, Floats
 from uproc.readers.dataset import Dataset, column_names, complete_rows, find_columns, loose
-from uproc.readers.files import read_table
-from uproc.readers.hints import NO_HINTS, SEP_ADVICE, Hints
+from uproc.readers.files import NO_HINTS, Hints, read_table
 from uproc.readers.matrix_layout import lay_out_matrix
 from uproc.readers.numerals import Reading, counts_up, read_columns, to_numbers
-from uproc.readers.tables import Table, listed, quoted, texts
+from uproc.readers.tables import SEP_ADVICE, Table, listed, quoted, texts
 
 _NO_DIAGONAL = (
     "The file has no diagonal, so nothing shows that its entries are dissimilarities. If they are "

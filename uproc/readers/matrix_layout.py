@@ -2,12 +2,7 @@
 
 import numpy as np
 
-from uproc.readers.asides import (
-    body_of,
-    header_row,
-    without_comments,
-    without_footer,
-)
+from uproc.readers.layout import body_of, header_row, without_comments, without_footer
 from uproc.readers.numerals import DASHES, is_missing, is_number, is_word, is_zero
 from uproc.readers.tables import Sheet, Table
 

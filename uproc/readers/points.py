@@ -9,11 +9,10 @@ import numpy as np
 
 from uproc._checks import Floats
 from uproc.readers.dataset import Dataset, column_names, complete_rows, find_columns
-from uproc.readers.files import read_table
-from uproc.readers.hints import NO_HINTS, SEP_ADVICE, Hints
+from uproc.readers.files import NO_HINTS, Hints, read_table
 from uproc.readers.layout import lay_out_table
 from uproc.readers.numerals import Reading, is_number, read_columns, to_numbers
-from uproc.readers.tables import Table, counted, listed, texts
+from uproc.readers.tables import SEP_ADVICE, Table, counted, listed, texts
 from uproc.readers.totals import find_totals
 
 _BOOKKEEPING = re.compile(

@@ -16,6 +16,7 @@ from uproc._checks import Bools, Ints
 MAX_VALUES = 120_000_000
 MAX_COLUMNS = 20_000
 COMMENT = re.compile(r"#+( |$)|sep=.?$")  # The second tells Excel the separator.
+SEP_ADVICE = "name the separator with --sep (--sep space takes any run of spaces and tabs)"
 _BATCH = 200_000  # Fields that exist as Python strings at one time.
 _PADDING = " \t\r\n\0\u00a0\u200b\u202f\u3000\ufeff"
 

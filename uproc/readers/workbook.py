@@ -11,7 +11,6 @@ from typing import Any
 
 from openpyxl.reader.excel import ExcelReader
 
-from uproc.readers.hints import Hints
 from uproc.readers.numerals import is_number
 from uproc.readers.tables import Sheet, collect, quoted
 
@@ -21,20 +20,20 @@ class _Reader(ExcelReader):  # type: ignore[misc]
         """Pass over a sheet of charts: it holds no data, and openpyxl fails on an empty one."""
 
 
-def read_workbook(data: bytes, hints: Hints) -> Sheet:
+def read_workbook(data: bytes, skip: int, decimal: str | None) -> Sheet:
     """The first visible worksheet that holds numbers."""
 
     def text(value: object) -> str:
         if not isinstance(value, float):
             return "" if value is None else str(value)
-        # With a fourth decimal, a stored 1.125 cannot pass for 1125.
+        # Write 1.125 as 1.1250, so that its point is never taken to group thousands.
         digits = re.sub(r"(\.\d{3})$", r"\g<1>0", repr(value))
-        return digits.replace(".", ",") if hints.decimal == "comma" else digits
+        return digits.replace(".", ",") if decimal == "comma" else digits
 
     def rows(tab: Any) -> Iterator[tuple[int, list[str]]]:
         with _library_errors():
             tab.reset_dimensions()  # Some programs store a wrong size.
-            for line, row in islice(enumerate(tab.values, 1), hints.skip, None):
+            for line, row in islice(enumerate(tab.values, 1), skip, None):
                 yield line, [*map(text, row)]
 
     with warnings.catch_warnings(action="ignore"):  # They are about styles and extensions.
@@ -50,9 +49,10 @@ def read_workbook(data: bytes, hints: Hints) -> Sheet:
                 if len(tabs) > 1:
                     sheet.notes.append(f"Read the sheet {tab.title!r}, of {len(tabs)} in the file.")
                 return sheet
+    below = f" below --skip {skip}" if skip else ""
     raise ValueError(
-        f"no sheet of the workbook holds numbers{f' below --skip {hints.skip}' * (hints.skip > 0)}"
-        ": hidden sheets do not count, nor formulas that no spreadsheet has computed and saved"
+        f"no sheet of the workbook holds numbers{below}: hidden sheets do not count, "
+        "nor formulas that no spreadsheet has computed and saved"
     )
 
 
