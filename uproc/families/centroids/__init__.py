@@ -1,0 +1,1 @@
+"""k-means and k-groups: the loss to the nearest barycentre."""
