@@ -51,8 +51,8 @@ def test_claims_and_experiments_use_public_names_alone(path):
     [
         "import uproc.pairs",
         "from uproc import _checks",
-        "from uproc.families.base import Family",
-        "from uproc.families import base",
+        "from uproc.core.family import Family",
+        "from uproc.families import problem",
         "from .. import pairs",
         "uproc.process.true_risks",
         "family._rules",

@@ -6,6 +6,8 @@ The public names are those in ``__all__`` here and in `uproc.partitions`, `uproc
 
 import lazy_loader
 
+from uproc import _migrations  # noqa: F401  Old pickles need its import hook.
+
 __version__ = "0.2.0"
 
 # Each name loads on first use, so that a worker pays only for what its trial needs.

@@ -5,7 +5,6 @@ from . import families as families
 from . import partitions as partitions
 from . import ranking as ranking
 from ._results import Estimate as Estimate
-from ._results import Fit as Fit
 from .bounds import Bound as Bound
 from .bounds import excess_risk_bound as excess_risk_bound
 from .bounds.comparison import Comparison as Comparison
@@ -16,6 +15,7 @@ from .certificates.excess import Certificate as Certificate
 from .certificates.excess import certify as certify
 from .certificates.gap import Gap as Gap
 from .certificates.gap import optimality_gap as optimality_gap
+from .core.fit import Fit as Fit
 from .hoeffding import Decomposition as Decomposition
 from .hoeffding import hoeffding_decomposition as hoeffding_decomposition
 from .kernels import Kernel as Kernel

@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 
 from uproc._checks import Floats
 from uproc._results import MetricLike, Numbers, Printable, one_or_many
-from uproc.kernels.kernel_class import KernelClass
-from uproc.partitions.rules import PartitionLike
+from uproc.arguments import read_rules
+from uproc.core.kernel_class import KernelClass
+from uproc.partitions.forms import PartitionLike
 from uproc.process import true_projections, true_risks
-from uproc.rules import read_rules
 
 if TYPE_CHECKING:
     from uproc.distributions import Distribution

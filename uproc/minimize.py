@@ -4,10 +4,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from uproc._checks import Seed
-from uproc._results import Fit, MetricLike
-from uproc.kernels.family import RuleFamily, as_rule_family, fit_quickly, searches_at_random
+from uproc._results import MetricLike
+from uproc.arguments import as_family, read_problem
+from uproc.core.family import Family
+from uproc.core.fit import Fit
 from uproc.pairs.chosen import PairsLike, as_pairs
-from uproc.rules import as_problem
 
 # Seeding from the system would cost as much as a small search on the line.
 _UNUSED = np.random.default_rng(0)
@@ -15,7 +16,7 @@ _UNUSED = np.random.default_rng(0)
 
 def minimize_scatter(
     X: ArrayLike,
-    family: RuleFamily,
+    family: Family,
     *,
     pairs: PairsLike | None = None,
     metric: MetricLike | None = None,
@@ -54,7 +55,7 @@ def minimize_scatter(
 
 def minimize_risk(
     X: ArrayLike,
-    family: RuleFamily,
+    family: Family,
     *,
     pairs: PairsLike | None = None,
     metric: MetricLike | None = None,
@@ -72,7 +73,7 @@ def minimize_risk(
         Minimise over the half-sample tuples, over this many drawn at random, or over these tuples
         of rows. The default is all of them.
     metric : str or callable, optional
-        For partitions alone, as in `minimize_scatter`.
+        The dissimilarity, for a family that uses one, as in `minimize_scatter`.
     rng : seed or numpy.random.Generator, optional
         For random tuples and local searches.
 
@@ -93,12 +94,12 @@ def minimize_risk(
     >>> uproc.minimize_risk([0, 1, 4], uproc.Kernels([missed(1), missed(3), missed(5)])).value
     1.0
     """
-    if pairs is None and (fit := fit_quickly(family, X, metric)):
+    if pairs is None and isinstance(family, Family) and (fit := family._fit_unchecked(X, metric)):
         return fit
-    family = as_rule_family(family)
-    unused = rng is None and pairs is None and not searches_at_random(family)
+    family = as_family(family)
+    unused = rng is None and pairs is None and not family._random
     generator = _UNUSED if unused else np.random.default_rng(rng)
-    problem = as_problem(X, family, metric)
+    problem = read_problem(X, family, metric)
     if pairs is None:
         return problem.fit(generator)
     return problem.fit(generator, as_pairs(pairs, len(problem.sample), generator, problem.degree))

@@ -1,18 +1,19 @@
 """U-statistics, complete and incomplete, and the U-process."""
 
 import math
-from typing import TYPE_CHECKING, overload
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from uproc._checks import Floats, Seed
 from uproc._results import Estimate, MetricLike, Numbers, one_or_many
-from uproc.kernels.kernel import KernelList
+from uproc.arguments import ManyRules, OneRule, read_rules
+from uproc.core.rule import RuleList
 from uproc.pairs.chosen import PairsLike, as_pairs
+from uproc.pairs.metrics import Metric
 from uproc.pairs.sample import Sample
-from uproc.partitions.rules import PartitionLike, Rules
-from uproc.rules import ManyRules, OneRule, read_rules
+from uproc.partitions.forms import PartitionLike
 
 if TYPE_CHECKING:
     from uproc.distributions import Distribution
@@ -61,7 +62,7 @@ def within_scatter(
     >>> uproc.within_scatter([0, 1, 4, 6], ["a", "a", "b", "b"])
     0.5
     """
-    _, kernels, many = read_rules(X, partition, metric)
+    _, kernels, many = read_rules(X, partition, metric, cells=True)
     return one_or_many(kernels.means(), many)
 
 
@@ -267,7 +268,7 @@ def u_process(
     return one_or_many(kernels.means() - risks, many)
 
 
-def true_risks(rules: Rules | KernelList, sample: Sample, truth: "Distribution") -> Floats:
+def true_risks(rules: RuleList[Any], sample: Sample, truth: "Distribution") -> Floats:
     """W of each rule, after checking that `truth` fits the sample."""
     from uproc.distributions.base import Distribution, check_dimension
     from uproc.distributions.own_risk import is_users, own_risks
@@ -279,14 +280,18 @@ def true_risks(rules: Rules | KernelList, sample: Sample, truth: "Distribution")
     if sample.precomputed:
         raise ValueError("the truth needs points, but X is a precomputed matrix")
     check_dimension(truth, sample.points)
-    metric = sample.metric if isinstance(rules, Rules) else None
+    metric = _used_metric(rules, sample)
     if is_users(truth.risk):
         return own_risks(truth.risk, rules, metric and (metric if metric.fitted else metric.spec))
     return np.atleast_1d(truth.risk(rules, metric=metric))
 
 
-def true_projections(rules: Rules | KernelList, sample: Sample, truth: "Distribution") -> Floats:
+def true_projections(rules: RuleList[Any], sample: Sample, truth: "Distribution") -> Floats:
     """Hoeffding's projection of each rule, at each point of the sample."""
-    if isinstance(rules, Rules):
-        return np.atleast_2d(truth.projection(rules, sample.points, metric=sample.metric))
-    return np.atleast_2d(truth.projection(rules, sample.arguments))
+    return np.atleast_2d(
+        truth.projection(rules, sample.arguments, metric=_used_metric(rules, sample))
+    )
+
+
+def _used_metric(rules: RuleList[Any], sample: Sample) -> Metric | None:
+    return None if rules.rules[0].default_metric is None else sample.metric

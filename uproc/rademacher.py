@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike
 
 from uproc._checks import Floats, Seed, Signs, as_count, as_floats, check_choice
 from uproc._results import MetricLike, Printable
-from uproc.kernels.family import Problem, RuleFamily, as_rule_family
-from uproc.rules import as_problem
+from uproc.arguments import as_family, read_problem
+from uproc.core.family import Family
+from uproc.core.problem import Problem
 
 DEFAULT_DRAWS = 200
 MAX_SIGNS = 2 * 10**9
@@ -46,7 +47,7 @@ class Complexity(Printable):
 
 def rademacher_complexity(
     X: ArrayLike,
-    family: RuleFamily,
+    family: Family,
     *,
     over: str = "cells",
     draws: int = DEFAULT_DRAWS,
@@ -93,7 +94,7 @@ def rademacher_complexity(
     Complexity(value=1.75, stderr=0.25, values=[2. , 1.5], exact=True)
     """
     check_choice(over, "over", ["cells", "partitions"])
-    problem = as_problem(X, as_rule_family(family), metric)
+    problem = read_problem(X, as_family(family), metric)
     generator = np.random.default_rng(rng)
     drawn = (
         draw_signs(problem.m, draws, generator) if signs is None else _as_signs(signs, problem.m)

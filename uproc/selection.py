@@ -10,19 +10,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from uproc._checks import Seed, as_number, as_probability, check_choice
-from uproc._results import Fit, MetricLike, Printable
+from uproc._results import MetricLike, Printable
+from uproc.arguments import as_family, of_partitions, problem_on, read_problem
 from uproc.bounds import METHODS, as_draws
 from uproc.bounds.method import count_cells, family_name, fit_reasons
 from uproc.bounds.ranges import read_diameter
+from uproc.core.fit import Fit
 from uproc.families import Family
-from uproc.kernels.family import Problem, RuleFamily, as_rule_family, family_metric
-from uproc.rules import as_problem
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
-AnyFamily = TypeVar("AnyFamily", bound=RuleFamily)
+AnyFamily = TypeVar("AnyFamily", bound=Family)
 
 
 class _Row(NamedTuple):
@@ -150,18 +150,18 @@ def select_model(
     if not callable(penalty):
         check_choice(penalty, "penalty, unless it is a function,", METHODS)
     kind = None if callable(penalty) else METHODS[penalty]
-    metrics = [family_metric(family, metric) for family in listed]
+    metrics = [family._metric(metric) for family in listed]
     if any(each != metrics[0] for each in metrics):
         raise ValueError("these families hold fits of different metrics: say which with metric=")
-    sample = as_problem(X, listed[0], metrics[0]).sample
-    problems = [Problem(family, sample) for family in listed]
+    sample = read_problem(X, listed[0], metrics[0]).sample
+    problems = [problem_on(family, sample) for family in listed]
     cells = list(map(count_cells, problems))
     with_as_many = Counter(cells)
     levels = [delta / (k * (k + 1) * with_as_many[k]) for k in cells]
     if kind:
         for problem, level in zip(problems, levels, strict=True):
             kind.check(problem, level, draws)
-    partitions, needed = isinstance(listed[0], Family), bool(kind and kind.needs_range)
+    partitions, needed = of_partitions(listed[0]), bool(kind and kind.needs_range)
     given = read_diameter(sample, diameter, partitions=partitions, needed=needed)
     # Every family gets the same stream, so that none depends on its place in the list.
     seed = np.random.default_rng(rng).integers(2**63)
@@ -179,7 +179,7 @@ def select_model(
             fit, cost = method.fit, method.penalty()
             reasons += method.reasons
             errors[len(fits)] = method.complexity_stderr
-            if isinstance(family, Family) and family.n_cells is None and len(listed) > 1:
+            if of_partitions(family) and family.n_cells is None and len(listed) > 1:
                 reasons.append("cells were counted on the sample: give Candidates their n_cells")
         fits.append(fit)
         rows.append(_Row(family_name(family), k, fit.value, cost, fit.value + cost))
@@ -201,14 +201,14 @@ def complexity_stderr(selection: Selection[AnyFamily]) -> float:
 
 
 def _as_families(families: Iterable[AnyFamily]) -> list[AnyFamily]:
-    if isinstance(families, RuleFamily) or not isinstance(families, Iterable):
+    if isinstance(families, Family) or not isinstance(families, Iterable):
         raise TypeError("families must be a list of families: put a single one in brackets")
     listed = list(families)
     for index, family in enumerate(listed):
-        as_rule_family(family, f"families[{index}]")
+        as_family(family, f"families[{index}]")
     if not listed:
         raise ValueError("families is empty: give at least one")
-    if len({isinstance(family, Family) for family in listed}) > 1:
+    if len({of_partitions(family) for family in listed}) > 1:
         raise TypeError("families holds both kernels and partitions: select among one kind alone")
     return listed
 

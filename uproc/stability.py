@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike
 
 from uproc._checks import Bools, Floats, Ints, Seed, as_count, as_number
 from uproc._results import MetricLike
+from uproc.arguments import of_partitions
 from uproc.bounds.held_out import as_clustered, is_unfitted, labels_from_part
-from uproc.kernels.search import KernelFamily
+from uproc.core.family import Family
 from uproc.pairs.sample import Sample, as_sample
 
 if TYPE_CHECKING:
@@ -188,7 +189,9 @@ def strengths(sample: Sample, model: Callable[[int], Any], cells: int, seeds: In
     found = Strengths(np.full(len(seeds), float(trivial)), np.full(len(seeds), trivial))
     if trivial or n < 4 * cells:
         return found
-    if not is_unfitted(unfitted := model(cells)) or isinstance(unfitted, KernelFamily):
+    if not is_unfitted(unfitted := model(cells)) or (
+        isinstance(unfitted, Family) and not of_partitions(unfitted)
+    ):
         raise TypeError(
             f"model({cells}) must give a family of partitions or an unfitted scikit-learn "
             f"clusterer, not {unfitted!r}"

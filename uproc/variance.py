@@ -7,10 +7,10 @@ import numpy as np
 
 from uproc._checks import Floats, Seed
 from uproc._results import MetricLike
+from uproc.arguments import as_family, of_partitions
 from uproc.distributions import Distribution, Numerical
 from uproc.distributions.base import projection_variance
 from uproc.families import Family, Intervals
-from uproc.kernels.family import RuleFamily, as_rule_family
 from uproc.minimize import minimize_risk
 
 if TYPE_CHECKING:
@@ -95,7 +95,7 @@ class VarianceCondition:
 
 
 def variance_condition(
-    truth: Distribution, family: RuleFamily, *, metric: MetricLike | None = None, rng: Seed = None
+    truth: Distribution, family: Family, *, metric: MetricLike | None = None, rng: Seed = None
 ) -> VarianceCondition:
     """Estimate the exponent α of the variance condition, and the learning rate that it gives.
 
@@ -135,7 +135,7 @@ def variance_condition(
 
     if not isinstance(truth, Distribution):
         raise TypeError(f"truth must be a Distribution, not {type(truth).__name__}")
-    family, stream = as_rule_family(family), np.random.default_rng(rng)
+    family, stream = as_family(family), np.random.default_rng(rng)
     if not _knows(truth, family, metric):
         truth = Numerical(truth)
     rows = []
@@ -160,7 +160,7 @@ def variance_condition(
     return VarianceCondition(alpha, constant, -1 / (2 - alpha), table, isinstance(truth, Numerical))
 
 
-def _knows(truth: Distribution, family: RuleFamily, metric: MetricLike | None) -> bool:
+def _knows(truth: Distribution, family: Family, metric: MetricLike | None) -> bool:
     """Whether the distribution gives an optimum that may be the reference, and its variances."""
     if isinstance(truth, Numerical):
         return True
@@ -173,11 +173,11 @@ def _knows(truth: Distribution, family: RuleFamily, metric: MetricLike | None) -
     return best.exact
 
 
-def _sizes(truth: Distribution, family: RuleFamily) -> list[int]:
+def _sizes(truth: Distribution, family: Family) -> list[int]:
     """As large as the family's search affords: α is a limit, and a small one is reached slowly."""
     if family == Intervals(2) and not isinstance(truth, Numerical):
         return [4**k for k in range(3, 11)]
-    largest = 2**12 if isinstance(family, Family) else 2**9
+    largest = 2**12 if of_partitions(family) else 2**9
     if isinstance(truth, Numerical):  # Its optimum errs as a fit on that many points would.
         largest = min(largest, max(truth.points // 64, 64))
     return [2**k for k in range(4, largest.bit_length())]
@@ -185,7 +185,7 @@ def _sizes(truth: Distribution, family: RuleFamily) -> list[int]:
 
 def _trial(
     truth: Distribution,
-    family: RuleFamily,
+    family: Family,
     metric: MetricLike | None,
     n: int,
     rng: np.random.Generator,

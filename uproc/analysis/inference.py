@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from uproc._checks import Ints
-from uproc._results import Fit
 from uproc.analysis import cell_counts
 from uproc.analysis.cell_counts import CellCount, Halves
 from uproc.analysis.labellings import Ranked, rank_labellings
@@ -16,6 +15,7 @@ from uproc.analysis.scores import Score, score
 from uproc.analysis.sharing import Workers, shared_out
 from uproc.analysis.space import Space
 from uproc.bounds.ranges import diameter_range
+from uproc.core.fit import Fit
 from uproc.families import Family
 from uproc.minimize import minimize_scatter
 from uproc.pairs.matrix import looks_like_matrix

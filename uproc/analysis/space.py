@@ -8,7 +8,8 @@ import numpy as np
 
 from uproc import families
 from uproc._checks import Floats, Ints
-from uproc._results import Fit, MetricLike
+from uproc._results import MetricLike
+from uproc.core.fit import Fit
 from uproc.families import Family
 from uproc.pairs.matrix import as_matrix
 from uproc.pairs.metrics import as_metric, is_precomputed

@@ -6,15 +6,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from uproc._checks import Seed, as_count, as_probability, check_choice
-from uproc._results import Fit, MetricLike, Printable
+from uproc._results import MetricLike, Printable
+from uproc.arguments import as_family, of_partitions, read_problem
 from uproc.bounds.betting import Betting
 from uproc.bounds.bootstrap import Bootstrap
 from uproc.bounds.closed_form import Bernstein, Paper, Rademacher
 from uproc.bounds.method import Method
 from uproc.bounds.ranges import read_diameter
+from uproc.core.fit import Fit
 from uproc.families import Family
-from uproc.kernels.family import RuleFamily, as_rule_family
-from uproc.rules import as_problem
 
 _KINDS: list[type[Method]] = [Paper, Rademacher, Bernstein, Bootstrap, Betting]
 METHODS = {kind.name: kind for kind in _KINDS}
@@ -62,7 +62,7 @@ class Bound(Printable):
 
 def excess_risk_bound(
     X: ArrayLike,
-    family: RuleFamily,
+    family: Family,
     *,
     method: str = "rademacher",
     delta: float = 0.05,
@@ -127,11 +127,11 @@ def excess_risk_bound(
     (0.018, 'finite-sample')
     """
     check_choice(method, "method", METHODS)
-    kind, family, delta = METHODS[method], as_rule_family(family), as_probability(delta, "delta")
+    kind, family, delta = METHODS[method], as_family(family), as_probability(delta, "delta")
     draws = as_draws(draws)
-    problem = as_problem(X, family, metric)
+    problem = read_problem(X, family, metric)
     kind.check(problem, delta, draws)
-    partitions = isinstance(family, Family)
+    partitions = of_partitions(family)
     given = read_diameter(problem.sample, diameter, partitions=partitions, needed=kind.needs_range)
     bounder = kind(problem, given, delta, draws, np.random.default_rng(rng))
     terms, risk = bounder.excess(), bounder.fit.value + bounder.margin()

@@ -16,7 +16,7 @@ from uproc._checks import Floats, Ints
 from uproc._threads import map_threads
 from uproc.bounds.capacity import MAX_PASSES, log_capacity, log_capacity_from_moments, slack_moments
 from uproc.bounds.method import Method, Terms
-from uproc.kernels.kernel_class import KernelClass, first_least
+from uproc.core.kernel_class import KernelClass, first_least
 from uproc.pairs.chosen import Tuples
 from uproc.pairs.sample import slices
 

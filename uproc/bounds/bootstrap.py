@@ -11,8 +11,8 @@ from uproc._checks import Floats, Ints
 from uproc._compile import jit
 from uproc.bounds.jackknife import Jackknife
 from uproc.bounds.method import Method, Terms, largest_sum
-from uproc.kernels.family import Problem
-from uproc.kernels.kernel_class import KernelClass, first_least
+from uproc.core.kernel_class import KernelClass, first_least
+from uproc.core.problem import Problem
 from uproc.pairs.metrics import as_metric
 from uproc.pairs.sample import slices
 

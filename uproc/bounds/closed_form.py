@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from uproc._checks import Floats
+from uproc.arguments import of_partitions
 from uproc.bounds.method import Method, Terms, count_cells, family_name, largest_sum
-from uproc.families import Family
-from uproc.kernels.family import Problem
+from uproc.core.problem import Problem
 from uproc.pairs.chosen import half_sample
 from uproc.rademacher import DEFAULT_DRAWS, complexity_of, draw_signs
 
@@ -32,7 +32,7 @@ class Paper(Method):
     @classmethod
     def check(cls, problem: Problem, delta: float, draws: int | None) -> None:
         """Also refuse kernels."""
-        if not isinstance(problem.family, Family):
+        if not of_partitions(problem.family):
             listed = ", or the tighter 'betting'" * (problem.kernels is not None)
             raise TypeError(
                 f"'paper' sums over the cells of partitions, and {family_name(problem.family)} "
@@ -111,7 +111,7 @@ class Bernstein(Method):
 
     @cached_property
     def _chosen_values(self) -> Floats:
-        chosen = self.problem.kernel_of(self.fit)
+        chosen = self.fit.rule.on(self.problem.sample)
         return np.ravel(next(chosen.values(half_sample(self.n, self.degree))))
 
     def _constants(self) -> tuple[float, float]:

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from uproc._checks import Floats, Ints, Seed, as_probability, check_choice
-from uproc._results import Fit, MetricLike
+from uproc._results import MetricLike
+from uproc.arguments import of_partitions, read_rules
 from uproc.bounds.betting import Bets
 from uproc.bounds.bootstrap import Multipliers, checked_draws
 from uproc.bounds.held_out import is_unfitted, labels_from_part, take
@@ -19,14 +20,14 @@ from uproc.bounds.interval import GUARANTEES, fitted_reasons, same_rule
 from uproc.bounds.jackknife import Jackknife, method_name
 from uproc.bounds.method import cells_of
 from uproc.bounds.ranges import range_of
+from uproc.core.family import Family
+from uproc.core.fit import Fit
+from uproc.core.kernel_class import KernelClass, first_least
 from uproc.kernels.kernel import kernel_in, kernel_sample
-from uproc.kernels.kernel_class import KernelClass, first_least
-from uproc.kernels.search import KernelFamily
 from uproc.minimize import minimize_risk
 from uproc.pairs.sample import as_sample
+from uproc.partitions.forms import as_partitions
 from uproc.partitions.kernel_class import PartitionKernels
-from uproc.partitions.rules import as_rules
-from uproc.rules import read_rules
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -267,8 +268,8 @@ def _scored_kernels(
             stacklevel=3,
         )
     if held_out is not None:
-        labels = np.concatenate(list(kernels.rules.labels(kernels.sample)))
-        kernels = PartitionKernels(as_rules(labels[:, held_out]), kernels.sample[held_out])
+        labels = np.concatenate(list(kernels.labels()))
+        kernels = PartitionKernels(as_partitions(labels[:, held_out]), kernels.sample[held_out])
     return kernels, reasons
 
 
@@ -276,14 +277,17 @@ def _fit_on_half(
     X: ArrayLike, rules: list[Any], metric: MetricLike | None, rng: np.random.Generator
 ) -> tuple[list[Any], Ints]:
     """The rules, with each unfitted one fitted on a random half; and the other half's rows."""
-    of_kernels = [isinstance(rule, KernelFamily) or bool(kernel_in(rule)) for rule in rules]
+    of_kernels = [
+        not of_partitions(rule) if isinstance(rule, Family) else bool(kernel_in(rule))
+        for rule in rules
+    ]
     if any(of_kernels) and not all(of_kernels):
         raise TypeError("rules holds both kernels and partitions: compare each kind on its own")
     if all(of_kernels):
         sample = kernel_sample(X)
     else:
         fits = [rule for rule in rules if isinstance(rule, Fit)]
-        sample = as_sample(X, as_rules(fits).metric(metric) if fits else metric)
+        sample = as_sample(X, as_partitions(fits).metric(metric) if fits else metric)
     if len(sample) < 8:
         raise ValueError(f"fitting on half of the rows needs at least 8, but X has {len(sample)}")
     seen, held_out = np.split(rng.permutation(len(sample)), [len(sample) // 2])
@@ -292,7 +296,7 @@ def _fit_on_half(
 
     def fitted(model: Any) -> Any:
         stream = np.random.default_rng(seed)
-        if isinstance(model, KernelFamily):
+        if all(of_kernels):
             return minimize_risk(take(sample, seen), model, rng=stream)
         return labels_from_part(sample, model, seen, stream)
 

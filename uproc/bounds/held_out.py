@@ -6,18 +6,17 @@ import numpy as np
 
 from uproc._checks import Bools, Floats, Ints
 from uproc.families import Family
-from uproc.kernels.family import RuleFamily
 from uproc.minimize import minimize_scatter
 from uproc.pairs.metrics import Metric
 from uproc.pairs.sample import Sample, as_sample, slices
-from uproc.partitions.base import label_sample
-from uproc.partitions.rules import as_rule
+from uproc.partitions import Partition
+from uproc.partitions.forms import as_partition
 
 
 def is_unfitted(model: object) -> bool:
     """Whether this is a family, or a scikit-learn estimator that has not been fitted."""
     if not hasattr(model, "get_params"):
-        return isinstance(model, RuleFamily)
+        return isinstance(model, Family)
     from sklearn.exceptions import NotFittedError
     from sklearn.utils.validation import check_is_fitted
 
@@ -46,13 +45,13 @@ def labels_from_part(sample: Sample, model: Any, rows: Ints, rng: np.random.Gene
     part = take(sample, rows)
     if isinstance(model, Family):
         metric = "precomputed" if sample.precomputed else sample.metric
-        rule = minimize_scatter(part, model, metric=metric, rng=rng).partition
-        return rule(sample.original[:, rows]) if sample.precomputed else label_sample(rule, sample)
+        rule: Partition = minimize_scatter(part, model, metric=metric, rng=rng).partition
+        return rule(sample.original[:, rows]) if sample.precomputed else rule.label_sample(sample)
 
     clusterer = _seeded_clone(model, rng)
     labels = clusterer.fit_predict(part if part.ndim == 2 else sample.points[rows])
     if hasattr(clusterer, "predict") and not sample.precomputed:
-        return label_sample(as_rule(clusterer), sample)
+        return as_partition(clusterer).label_sample(sample)
     seen, pieces = sample[rows], slices(len(sample), 256)
     return np.concatenate([labels[sample[piece].block(seen).argmin(axis=1)] for piece in pieces])
 

@@ -9,16 +9,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from uproc._checks import Seed, as_probability, check_choice
-from uproc._results import Fit, MetricLike, Printable, fitted_digest
+from uproc._results import MetricLike, Printable
+from uproc.arguments import OneRule, read_rules
 from uproc.bounds.betting import Bets
 from uproc.bounds.jackknife import Jackknife, method_name
 from uproc.bounds.ranges import range_of
-from uproc.kernels.family import RuleFamily
+from uproc.core.family import Family
+from uproc.core.fit import Fit
 from uproc.kernels.kernel import Kernel
 from uproc.pairs.sample import Sample
-from uproc.partitions.base import Partition, label_sample
-from uproc.partitions.rules import as_rule
-from uproc.rules import OneRule, read_rules
+from uproc.partitions.base import Partition
+from uproc.partitions.forms import as_partition
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -146,7 +147,7 @@ def risk_interval(
     check_choice(method, "method", ["jackknife", "betting"])
     delta = as_probability(delta, "delta")
     rules = [rule] if reference is None else [rule, reference]
-    if any(isinstance(each, RuleFamily) for each in rules):
+    if any(isinstance(each, Family) for each in rules):
         raise TypeError(_ONE_RULE)
     _, kernels, many = read_rules(X, rule if reference is None else rules, metric)
     if many and reference is None:
@@ -189,10 +190,12 @@ def fitted_reasons(rules: Sequence[object], sample: Sample) -> list[str]:
 
     def fitted_here(rule: Any) -> bool:
         if isinstance(rule, Fit):
-            return fitted_digest(rule) == sample.digest
+            return rule._digest == sample.digest
         model = rule.steps[-1][1] if hasattr(rule, "steps") else rule
         own = getattr(model, "labels_", ())
-        return len(own) == len(sample) and np.array_equal(own, label_sample(as_rule(rule), sample))
+        return len(own) == len(sample) and np.array_equal(
+            own, as_partition(rule).label_sample(sample)
+        )
 
     reason = "a rule was fitted to these same rows, which flatter it: measure it on other rows"
     return [reason] if any(map(fitted_here, rules)) else []

@@ -17,8 +17,8 @@ import numpy as np
 from uproc._checks import Floats, Ints
 from uproc.bounds.diagnostics import FEW_POINTS, effective_points, warn_of_heavy_tails
 from uproc.bounds.ranges import ValueRange, range_of
+from uproc.core.kernel_class import KernelClass
 from uproc.hoeffding import check_jackknife, jackknife_stderr
-from uproc.kernels.kernel_class import KernelClass
 from uproc.pairs.chosen import all_tuples
 from uproc.pairs.sample import slices
 

@@ -6,15 +6,16 @@ from typing import ClassVar
 import numpy as np
 
 from uproc._checks import Floats
-from uproc._results import Fit
+from uproc.arguments import of_partitions
 from uproc.bounds.diagnostics import evidently_ordered
 from uproc.bounds.ranges import ValueRange, kernel_range
-from uproc.families import Candidates, Family
-from uproc.kernels import Kernels
-from uproc.kernels.family import Problem, RuleFamily
-from uproc.kernels.kernel_class import KernelClass
+from uproc.core.family import Family, FiniteFamily
+from uproc.core.fit import Fit
+from uproc.core.kernel_class import KernelClass
+from uproc.core.problem import Problem
+from uproc.families import Candidates
 from uproc.pairs.sample import Sample
-from uproc.partitions.base import Partition, label_sample
+from uproc.partitions.base import Partition
 
 Terms = dict[str, float]
 
@@ -52,7 +53,7 @@ class Method(ABC):
         self.delta, self.draws, self.rng = delta, draws, rng
         self.fit = problem.fit(rng)
         self.range = diameter or kernel_range(
-            problem.kernels or problem.kernel_of(self.fit), needed=self.needs_range
+            problem.kernels or self.fit.rule.on(problem.sample), needed=self.needs_range
         )
         self.reasons = [*self.range.reasons, *fit_reasons(problem.family, self.fit)]
         if self.pairs_by_position and evidently_ordered(problem.sample):
@@ -66,7 +67,7 @@ class Method(ABC):
         """Refuse what this method cannot bound, before any work is done."""
         if cls.needs_list and problem.kernels is None:
             kind, example = "Kernels", "Kernels([fit, ...], independent=True) of fits on other rows"
-            if isinstance(problem.family, Family):
+            if of_partitions(problem.family):
                 kind, example = "Candidates", "Intervals(K).on_grid(points)"
             raise TypeError(
                 f"{cls.name!r} needs a finite list of {kind}, not "
@@ -101,10 +102,10 @@ def largest_sum(terms: dict[str, Floats]) -> Terms:
     return {name: float(values[worst]) for name, values in terms.items()}
 
 
-def fit_reasons(family: RuleFamily, fit: Fit) -> list[str]:
+def fit_reasons(family: Family, fit: Fit) -> list[str]:
     """Why the family or its search gives only an estimate."""
     reasons = []
-    if isinstance(family, Candidates | Kernels) and not family.independent:
+    if isinstance(family, FiniteFamily) and not family.independent:
         reasons.append("the candidates were not declared independent of the sample")
     if not fit.exact:
         reasons.append("the minimiser comes from a local search, and may not be the best")
@@ -116,15 +117,15 @@ def count_cells(problem: Problem) -> int:
     family, sample = problem.family, problem.sample
     if isinstance(family, Candidates) and family.n_cells is None:
         return max(cells_of(rule, sample) for rule in family)
-    return family.n_cells if isinstance(family, Family) else 1
+    return family.n_cells if of_partitions(family) else 1
 
 
 def cells_of(rule: Partition, sample: Sample) -> int:
     """A rule's number of cells. A function does not say, so its cells are counted on the sample."""
-    return rule.n_cells or len(np.unique(label_sample(rule, sample)))
+    return rule.n_cells or len(np.unique(rule.label_sample(sample)))
 
 
-def family_name(family: RuleFamily) -> str:
+def family_name(family: Family) -> str:
     """How a family reads in a table: its repr, unless that is only an address."""
     plain = type(family).__repr__ is object.__repr__
     return type(family).__name__ if plain else repr(family)

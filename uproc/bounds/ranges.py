@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from uproc._checks import as_number
-from uproc.kernels.kernel_class import KernelClass
+from uproc.core.kernel_class import KernelClass
 from uproc.pairs.chosen import all_tuples
 from uproc.pairs.diameter import largest_dissimilarity
 from uproc.pairs.sample import Sample

@@ -11,29 +11,24 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from uproc._checks import Floats, Seed, as_count, as_points, first_caller_outside
-from uproc._results import EqualByKey, Estimate, Fit, MetricLike, Numbers, one_or_many
+from uproc._results import EqualByKey, Estimate, MetricLike, Numbers, one_or_many
+from uproc.arguments import as_family, degree_of, of_partitions
+from uproc.core.family import Family, FiniteFamily
+from uproc.core.fit import Fit
+from uproc.core.kernel_class import first_least
+from uproc.core.rule import RuleList
 from uproc.distributions.cache import Cache, metric_key
 from uproc.distributions.exact.boxes import diameter_of_boxes
 from uproc.distributions.exact.line import LineSolver
 from uproc.distributions.exact.line_optimum import PROVED
 from uproc.distributions.exact.solver import KernelSolver, Parts, RuleSolver, Solver, not_exact
 from uproc.distributions.own_risk import call_with_metric, is_users, own_risks
-from uproc.distributions.queries import Optimum, Rule, RuleList, listed, read_query, read_rules
+from uproc.distributions.queries import Optimum, Rule, listed, read_query, read_rules
 from uproc.distributions.simulation import simulate_risks
-from uproc.families import Candidates, Intervals
-from uproc.kernels import Kernels
-from uproc.kernels.family import (
-    RuleFamily,
-    as_rule_family,
-    family_degree,
-    family_key,
-    family_metric,
-)
-from uproc.kernels.kernel import KernelList
-from uproc.kernels.kernel_class import first_least
+from uproc.families import Intervals
 from uproc.pairs.metrics import Metric, as_metric
 from uproc.partitions import Cuts, Partition
-from uproc.partitions.rules import PartitionLike
+from uproc.partitions.forms import PartitionLike
 
 _OPTIMA, _RISKS = Cache(512), Cache(256)
 # The results of local searches, so that a rule which beats one is reported.
@@ -46,7 +41,7 @@ _CLOSE = 1e-4
 class Query(NamedTuple):
     """The rules, the one rule that the reference stands for, and the metric: None for kernels."""
 
-    rules: RuleList
+    rules: RuleList[Any]
     reference: Rule | None
     metric: Metric | None
 
@@ -138,7 +133,7 @@ class Distribution(EqualByKey, ABC):
         rules, _, resolved = self._read(partition, None, metric)
         points = as_points(X, least=1)
         check_dimension(self, points)
-        if isinstance(rules, KernelList) and np.ndim(X) == 2:
+        if np.ndim(X) == 2 and not of_partitions(rules):
             rules = replace(rules, flat=False)
         values = self._any_solver(resolved, rules).conditional_risks(rules, points)
         values -= self._risks(rules, resolved)[:, None]
@@ -148,7 +143,7 @@ class Distribution(EqualByKey, ABC):
         self,
         partition: PartitionLike,
         *,
-        reference: PartitionLike | RuleFamily | None = None,
+        reference: PartitionLike | Family | None = None,
         metric: MetricLike | None = None,
     ) -> tuple[Numbers, Numbers]:
         """The two parts of Var W_n = 4ζ₁/n + 2ζ₂/(n(n − 1)).
@@ -176,12 +171,11 @@ class Distribution(EqualByKey, ABC):
         rules, other, resolved = self._read(partition, reference, metric)
         solver = self._any_solver(resolved, rules)
         mean, zeta1, square = np.array([solver.moments(rule, other) for rule in rules]).T
-        degree = rules.degree if isinstance(rules, KernelList) else 2
-        zetas = np.maximum([zeta1, square - mean**2 - degree * zeta1], 0.0)
+        zetas = np.maximum([zeta1, square - mean**2 - rules.degree * zeta1], 0.0)
         return one_or_many(zetas[0], rules.many), one_or_many(zetas[1], rules.many)
 
     def optimum(
-        self, family: RuleFamily, *, metric: MetricLike | None = None, rng: Seed = None
+        self, family: Family, *, metric: MetricLike | None = None, rng: Seed = None
     ) -> Optimum:
         """The rule of a family with the least risk. It is cached by value.
 
@@ -206,13 +200,13 @@ class Distribution(EqualByKey, ABC):
         >>> Uniform().optimum(Intervals(2))
         Optimum(partition=Cuts([0.5]), risk=0.0833333, exact=True)
         """
-        name = family_metric(as_rule_family(family), metric)
+        name = as_family(family)._metric(metric)
         return self._optimum(family, None if name is None else self._metric(name), rng)
 
     def excess_risk(
         self,
         partition: PartitionLike,
-        reference: PartitionLike | RuleFamily,
+        reference: PartitionLike | Family,
         *,
         metric: MetricLike | None = None,
     ) -> Numbers:
@@ -273,7 +267,7 @@ class Distribution(EqualByKey, ABC):
         self,
         partition: PartitionLike,
         *,
-        reference: PartitionLike | RuleFamily | None = None,
+        reference: PartitionLike | Family | None = None,
         pairs: int = 10**6,
         metric: MetricLike | None = None,
         rng: Seed = None,
@@ -314,14 +308,14 @@ class Distribution(EqualByKey, ABC):
         rules, other, name = read_query(partition, reference, metric)
         resolved = None if name is None else self._metric(name)
         self._check_rules(rules, resolved)
-        if isinstance(other, RuleFamily):
+        if isinstance(other, Family):
             best = self._optimum(other, resolved, 0)
             if not self._inexact_references:
                 _check_exact(best, other)
             (other,) = read_rules(best)
         return Query(rules, other, resolved)
 
-    def _risks(self, rules: RuleList, metric: Metric | None) -> Floats:
+    def _risks(self, rules: RuleList[Any], metric: Metric | None) -> Floats:
         """W of each rule, in an array that is shared with later callers."""
         rules_key = rules.key if len(rules) <= _MOST_RISKS_KEPT else None
         key = self._key, rules_key, self._metric_key(metric)
@@ -339,7 +333,7 @@ class Distribution(EqualByKey, ABC):
             for index, rule in enumerate(rules):
                 if abs(values[index]) < _CLOSE * abs(least):
                     values[index] = 0.0 if rule == other else solver.difference(rule, other)
-        if isinstance(reference, RuleFamily):  # Another exact optimum, up to rounding.
+        if isinstance(reference, Family):  # Another exact optimum, up to rounding.
             values[(-rounding < values) & (values < 0)] = 0.0
         elif values.min() < 0 and other in _BEST_FOUND:
             warnings.warn(
@@ -355,12 +349,12 @@ class Distribution(EqualByKey, ABC):
             self._check_moment(power)
         return simulate_risks(lambda n: draw(self, n, stream), *query, pairs)
 
-    def _optimum(self, family: RuleFamily, metric: Metric | None, rng: Seed) -> Optimum:
+    def _optimum(self, family: Family, metric: Metric | None, rng: Seed) -> Optimum:
         # Drawn whether or not a search follows, so that the caller's stream never depends on that.
         own_seed = rng is None or type(rng) is int
         seed = cast(int, rng or 0) if own_seed else int(np.random.default_rng(rng).integers(2**63))
         slot: list[tuple[int, Optimum]] = _OPTIMA.slot(
-            (self._key, family_key(family), self._metric_key(metric))
+            (self._key, family._key, self._metric_key(metric))
         )
         for used, found in slot[:]:
             # A user's loss may read variables that have changed since.
@@ -374,30 +368,31 @@ class Distribution(EqualByKey, ABC):
         slot[:] = [(seed, best)]
         return best
 
-    def _search(
-        self, family: RuleFamily, metric: Metric | None, seed: int
-    ) -> tuple[Any, float, bool]:
-        if type(family) is Candidates or isinstance(family, Kernels):
+    def _search(self, family: Family, metric: Metric | None, seed: int) -> tuple[Any, float, bool]:
+        if isinstance(family, FiniteFamily):
             rules = read_rules(family)
             values = self._risks(rules, metric)
             index = first_least(values)
-            rule = family[index] if type(family) is Candidates else list(rules)[index]
+            rule = family.rule_list.rules[index]
             return rule, float(values[index]), True
         solver = self._any_solver(metric, family)
         if metric is not None and (known := self._known_optimum(family, metric)) is not None:
             return known, float(solver.risks(read_rules(known))[0]), True
         return solver.optimum(family, seed)
 
-    def _any_solver(self, metric: Metric | None, of: RuleList | RuleFamily) -> RuleSolver[Any, Any]:
-        if metric is not None:
-            return self._solver(metric)
-        degree = family_degree(of) if isinstance(of, RuleFamily) else cast(KernelList, of).degree
-        return self._kernel_solver(degree)
+    def _any_solver(
+        self, metric: Metric | None, of: RuleList[Any] | Family
+    ) -> RuleSolver[Any, Any]:
+        return (
+            self._solver(as_metric(metric))
+            if of_partitions(of)
+            else self._kernel_solver(degree_of(of))
+        )
 
     def _metric_key(self, metric: Metric | None) -> Hashable | None:
         return "kernels" if metric is None else metric_key(metric)
 
-    def _check_rules(self, rules: RuleList, metric: Metric | None) -> None:
+    def _check_rules(self, rules: RuleList[Any], metric: Metric | None) -> None:
         """Refuse rules that do not fit, before any costly set-up."""
         return None
 
@@ -421,7 +416,7 @@ class Distribution(EqualByKey, ABC):
         """At most `count` points and their masses, whose weighted mean of anything is unbiased."""
         return draw(self, count, rng), np.full(count, 1 / count)
 
-    def _known_optimum(self, family: RuleFamily, metric: Metric) -> Partition | None:
+    def _known_optimum(self, family: Family, metric: Metric) -> Partition | None:
         """The optimum, where it has a closed form."""
         return None
 
@@ -444,7 +439,7 @@ class Distribution(EqualByKey, ABC):
         return diameter_of_boxes(*self._corners(), metric)
 
 
-def _check_exact(best: Optimum, family: RuleFamily) -> None:
+def _check_exact(best: Optimum, family: Family) -> None:
     if not best.exact:
         raise ValueError(
             f"the optimum over {family!r} is not exact here, so the family cannot be the "
@@ -457,7 +452,7 @@ def _own_excess(
 ) -> Numbers:
     """The excess under a subclass that has written its own `risk`."""
     rules, other, name = read_query(partition, reference, metric)
-    if isinstance(other, RuleFamily):
+    if isinstance(other, Family):
         best = call_with_metric(truth.optimum, other, name)
         if not isinstance(best, Optimum):
             raise TypeError(
@@ -472,7 +467,7 @@ def _own_excess(
 
 
 def projection_variance(
-    truth: Distribution, rule: object, family: RuleFamily, metric: MetricLike | None
+    truth: Distribution, rule: object, family: Family, metric: MetricLike | None
 ) -> float:
     """ζ₁ of the rule's kernel less the optimum's: the first of the `variances`, at less cost."""
     if is_users(truth.variances):

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from uproc._checks import Floats, Seed, as_count, as_floats, frozen
+from uproc.core.family import Family
 from uproc.distributions.base import Distribution
 from uproc.distributions.exact.half_spaces import GaussianSolver
 from uproc.distributions.exact.scores import GaussianScoreSolver
@@ -16,7 +17,6 @@ from uproc.distributions.exact.solver import Parts
 from uproc.distributions.mesh import masses_from_tails
 from uproc.distributions.sobol import sobol_nodes
 from uproc.families import HalfSpaces, Intervals, Trees
-from uproc.kernels.family import RuleFamily
 from uproc.pairs.metrics import Metric
 from uproc.pairs.sample import MAX_COORDINATE
 from uproc.partitions import Cuts, HalfSpace, Partition, Tree
@@ -116,7 +116,7 @@ class Gaussian(Distribution):
 
         return sobol_nodes(count, self._dimension, lambda u: self._from_normals(ndtri(u)), rng)
 
-    def _known_optimum(self, family: RuleFamily, metric: Metric) -> Partition | None:
+    def _known_optimum(self, family: Family, metric: Metric) -> Partition | None:
         # A plane through the mean leaves the risk trace(cov) − (2/π) |Cov(X, Z)|², with Z the
         # standardised height above it.
         cov = self._compact_cov

@@ -8,7 +8,7 @@ import numpy as np
 
 from uproc._checks import Floats, as_number
 from uproc._results import MetricLike
-from uproc.distributions.queries import RuleList
+from uproc.core.rule import RuleList
 from uproc.partitions.user_rules import UserRule
 
 
@@ -27,7 +27,7 @@ def call_with_metric(method: Callable[..., Any], first: object, metric: MetricLi
     return method(first)
 
 
-def own_risks(risk: Callable[..., Any], rules: RuleList, metric: MetricLike | None) -> Floats:
+def own_risks(risk: Callable[..., Any], rules: RuleList[Any], metric: MetricLike | None) -> Floats:
     """The user's `risk` of each rule in turn, which gets a function or a model as it was given."""
     given = (rule.source if isinstance(rule, UserRule) else rule for rule in rules)
     answers = (np.asarray(call_with_metric(risk, rule, metric)).item() for rule in given)

@@ -13,18 +13,17 @@ from typing import Any
 import numpy as np
 
 from uproc._checks import Floats, Ints
+from uproc.core.family import Family
 from uproc.distributions.cache import Cache
 from uproc.distributions.exact.finite import FiniteSolver
 from uproc.distributions.rule_records import rule_from_record, rule_to_record
 from uproc.distributions.shared import Record, computed_once, stored
-from uproc.families.base import Family
 from uproc.families.weighted import all_pairs
 from uproc.pairs import sums
 from uproc.pairs.metrics import Metric
 from uproc.pairs.potentials import Moves, matched, potentials, signed_moves
 from uproc.pairs.sample import Sample, slices
 from uproc.partitions import Partition
-from uproc.partitions.base import label_sample, rule_key
 
 #: Up to this many points, plain sums are quick, and nothing is written to disk.
 FEW_POINTS = 4_096
@@ -94,7 +93,7 @@ class PopulationSolver(FiniteSolver):
         return np.bincount(group, mass * across, self._groups).astype(np.float64)
 
     def _totals(self, rule: Partition) -> Floats:
-        return self._sums(self._atoms, label_sample(rule, self._atoms), self._mass, slice(None))
+        return self._sums(self._atoms, rule.label_sample(self._atoms), self._mass, slice(None))
 
     def _changes(self, rule: Partition, reference: Partition) -> Floats:
         """The sum of each group under the rule, less that under the reference."""
@@ -113,7 +112,7 @@ class PopulationSolver(FiniteSolver):
 
     def _moves(self, rule: Partition, reference: Partition) -> tuple[Ints, Moves, Floats] | None:
         """The matched labels, the moves and their potentials; None if plain sums cost less."""
-        labels, known = label_sample(rule, self._atoms), self._reference(reference)
+        labels, known = rule.label_sample(self._atoms), self._reference(reference)
         if not known.is_small or labels.max() >= _MOST_CELLS:
             return None
         labels = matched(labels, known.labels)
@@ -124,10 +123,10 @@ class PopulationSolver(FiniteSolver):
 
     def _reference(self, rule: Partition) -> "_Reference":
         def find() -> tuple[Ints, str]:
-            labels = label_sample(rule, self._atoms)
+            labels = rule.label_sample(self._atoms)
             return labels, f"{self.digest} {_digest(labels)}"
 
-        fixed = rule_key(rule) is not None or isinstance(getattr(rule, "metric", None), str)
+        fixed = rule._key is not None or isinstance(getattr(rule, "metric", None), str)
         labels, key = _LABELS.recall((self.digest, rule if fixed else None), find)
         arguments = self._atoms, self._mass, labels, self._group, key
         return _REFERENCES.recall((key,), lambda: _Reference(*arguments))

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from uproc._checks import Floats, Seed, as_count, as_number
+from uproc.core.family import Family
 from uproc.distributions.base import Distribution
 from uproc.distributions.exact.panels import FRACTIONS
 from uproc.distributions.sobol import sobol_nodes
 from uproc.families import Intervals
-from uproc.kernels.family import RuleFamily
 from uproc.pairs.metrics import Metric
 from uproc.partitions import Cuts, Partition
 
@@ -68,7 +68,7 @@ class Power(Distribution):
     def _nodes(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
         return sobol_nodes(count, 1, self._quantiles, rng)
 
-    def _known_optimum(self, family: RuleFamily, metric: Metric) -> Partition | None:
+    def _known_optimum(self, family: Family, metric: Metric) -> Partition | None:
         return Cuts([0.0]) if family == Intervals(2) else None
 
     def _excess_of_cut(self, cut: float) -> float:

@@ -4,16 +4,15 @@ from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 from uproc._results import MetricLike, Printable
-from uproc.kernels.family import RuleFamily, as_rule_family, family_degree, family_metric
-from uproc.kernels.kernel import Kernel, KernelList
-from uproc.kernels.listed import as_kernel_list
-from uproc.kernels.search import KernelFamily, refuse_metric
+from uproc.arguments import as_family, as_rules, degree_of, of_partitions
+from uproc.core.family import Family
+from uproc.core.rule import RuleList
+from uproc.kernels.kernel import Kernel
 from uproc.partitions import Nearest, Partition
-from uproc.partitions.rules import PartitionLike, Rules, as_rules
-from uproc.partitions.user_rules import UserRule
+from uproc.partitions.forms import PartitionLike
+from uproc.partitions.user_rules import SampleLabels, UserRule
 
 Rule: TypeAlias = Partition | Kernel
-RuleList: TypeAlias = Rules | KernelList
 _K_MEANS = ("KMeans", "MiniBatchKMeans")
 
 
@@ -59,65 +58,55 @@ class Optimum(Printable):
 
 def read_query(
     partition: PartitionLike, reference: PartitionLike, metric: MetricLike | None
-) -> tuple[RuleList, Rule | RuleFamily | None, MetricLike | None]:
+) -> tuple[RuleList[Any], Rule | Family | None, MetricLike | None]:
     """The rules, the reference, and the metric: the one given, else that of the fits, or None."""
     rules = read_rules(partition)
-    if isinstance(reference, RuleFamily):
-        other: Any = as_rule_family(reference, "reference")
+    if isinstance(reference, Family):
+        other: Any = as_family(reference, "reference")
     elif (other := None if reference is None else read_rules(reference)) is not None and other.many:
         raise TypeError(
             "reference must be one partition or a family, not a list: use Candidates, or Kernels"
         )
-    of_kernels = isinstance(other, KernelList | KernelFamily)
-    if other is not None and of_kernels != isinstance(rules, KernelList):
+    if other is None:
+        return rules, None, rules.metric(metric)
+    if of_partitions(other) != of_partitions(rules):
         raise TypeError(
             "the rule and the reference must both be partitions or both be kernels: to compare "
             "one of each, take the risk of each"
         )
-    if isinstance(rules, KernelList):
-        refuse_metric(metric)
-        if other is not None:
-            _check_degrees(rules, other)
-        return rules, other.kernels[0] if isinstance(other, KernelList) else other, None
-    if other is None:
-        return rules, None, rules.metric(metric)
-    if isinstance(other, RuleFamily):
-        given = rules.metric(metric) if rules.fitted_metrics else metric
-        return rules, other, family_metric(other, given)
-    both = Rules([], False, [*rules.fitted_metrics, *other.fitted_metrics])
-    return rules, other.rules[0], both.metric(metric)
-
-
-def _check_degrees(rules: KernelList, other: KernelList | KernelFamily) -> None:
-    degree = other.degree if isinstance(other, KernelList) else family_degree(other)
-    if degree != rules.degree:
+    if (degree := degree_of(other)) != rules.degree:
         raise ValueError(
             f"the rule has degree {rules.degree} and the reference {degree}: take the risk of each"
         )
+    if isinstance(other, Family):
+        return rules, other, other._metric(rules.metric(metric) if rules.metrics else metric)
+    both = RuleList(rules.rules, metrics=[*rules.metrics, *other.metrics])
+    return rules, other.rules[0], both.metric(metric)
 
 
-def read_rules(partition: PartitionLike) -> RuleList:
+def read_rules(partition: PartitionLike) -> RuleList[Any]:
     """One rule or many, each of which is defined on the whole space."""
     items = partition if isinstance(partition, list | tuple) else [partition]
     plain = [item.rule if isinstance(item, Optimum) else item for item in items]
-    given = plain if items is partition else plain[0]
-    if kernels := as_kernel_list(given):
-        return kernels
-    rules = as_rules(given)
+    rules = as_rules(plain if items is partition else plain[0])
     metrics = [item.metric for item in items if isinstance(item, Optimum) and item.metric]
     if rules.key is not None and not metrics:  # Only our own rules have keys.
         return rules
-    rules.refuse_labels()
+    if any(isinstance(rule, SampleLabels) for rule in rules):
+        raise TypeError(
+            "the truth needs a rule that labels any point, not labels alone: pass a rule from "
+            "uproc.partitions, a Fit, a fitted model or a function"
+        )
     unwrapped = [_unwrapped(rule) for rule in rules]
-    return Rules(unwrapped, rules.many, [*rules.fitted_metrics, *metrics], rules.columns)
+    return replace(rules, rules=unwrapped, metrics=[*rules.metrics, *metrics])
 
 
-def listed(rules: list[Any], like: RuleList) -> RuleList:
-    """These rules, in a list of the same kind as another."""
-    return Rules(rules, many=True) if isinstance(like, Rules) else replace(like, kernels=rules)
+def listed(rules: list[Any], like: RuleList[Any]) -> RuleList[Any]:
+    """These rules, in place of those of another list."""
+    return replace(like, rules=rules)
 
 
-def _unwrapped(rule: Partition) -> Partition:
+def _unwrapped(rule: Rule) -> Rule:
     """A fitted k-means of scikit-learn as `Nearest`; any other rule as it is."""
     if not isinstance(rule, UserRule):
         return rule

@@ -8,12 +8,12 @@ from numpy.typing import ArrayLike
 
 from uproc._checks import Floats, Seed, as_count, as_floats, as_number, frozen
 from uproc._results import Numbers
+from uproc.core.family import Family
 from uproc.distributions.base import Distribution
 from uproc.distributions.exact.boxes import BoxSolver
 from uproc.distributions.exact.panels import FRACTIONS
 from uproc.distributions.sobol import sobol_nodes
 from uproc.families import Intervals, Trees
-from uproc.kernels.family import RuleFamily
 from uproc.pairs.metrics import Metric
 from uproc.pairs.sample import MAX_COORDINATE
 from uproc.partitions import Cuts, Partition, Tree
@@ -77,7 +77,7 @@ class Uniform(Distribution):
         widths = self.high - self.low
         return sobol_nodes(count, self._dimension, lambda u: self.low + widths * u, rng)
 
-    def _known_optimum(self, family: RuleFamily, metric: Metric) -> Partition | None:
+    def _known_optimum(self, family: Family, metric: Metric) -> Partition | None:
         if family == Trees(2):  # The middle of the longest side.
             low, high = np.atleast_1d(self.low, self.high)
             axis = int((high - low).argmax())

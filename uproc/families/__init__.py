@@ -3,8 +3,9 @@
 A family with K cells holds the partitions with at most K.
 """
 
+from uproc.core.family import Family
+from uproc.core.objective import Objective
 from uproc.families.all_partitions import AllPartitions
-from uproc.families.base import Family
 from uproc.families.candidates import Candidates
 from uproc.families.half_spaces import HalfSpaces
 from uproc.families.intervals import Intervals
@@ -21,6 +22,7 @@ __all__ = [
     "Family",
     "HalfSpaces",
     "Intervals",
+    "Objective",
     "Parametric",
     "Trees",
     "Voronoi",

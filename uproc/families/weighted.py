@@ -1,4 +1,4 @@
-"""The objective of a search: a weighted sum over the pairs that share a cell."""
+"""An objective as the search for a partition sees it: a weight on each pair of points."""
 
 from dataclasses import dataclass, replace
 
@@ -6,9 +6,11 @@ import numpy as np
 
 from uproc._checks import Floats, Ints
 from uproc._results import MetricLike, Numbers, one_or_many
+from uproc.pairs.chosen import Tuples
 from uproc.pairs.distinct import Distinct
 from uproc.pairs.sample import Sample
-from uproc.partitions.rules import PartitionLike, as_rules
+from uproc.partitions.forms import PartitionLike, as_partitions
+from uproc.partitions.kernel_class import PartitionKernels
 
 MAX_MATRIX_POINTS = 20_000
 
@@ -95,6 +97,20 @@ class WeightedPairs:
         """The same points, with weights on these pairs of them alone."""
         return replace(self, _edges=(first, second, weight))
 
+    @property
+    def is_population(self) -> bool:
+        """Whether the search is for the optimum of a distribution, which is made only once."""
+        return self._population
+
+    def points_of_rows(self, rows: Ints) -> Ints:
+        """The point into which each of these rows of the sample was merged."""
+        return self._distinct.inverse[rows] if self._distinct else rows
+
+    def on_rows(self, pairs: Tuples, weight: Floats) -> "WeightedPairs":
+        """The same points, with weights on these pairs of rows of the sample alone."""
+        first, second = map(self.points_of_rows, pairs)
+        return self.with_listed(first, second, weight)
+
     def total(self, partition: PartitionLike) -> Numbers:
         """The summed weight of the pairs that share a cell, which a search minimises.
 
@@ -108,11 +124,12 @@ class WeightedPairs:
         float or ndarray
             One total for each partition.
         """
-        rules = as_rules(partition)
+        rules = as_partitions(partition)
+        kernels = PartitionKernels(rules, self._sample)
         if self._edges is None:
-            return one_or_many(rules.totals(self._sample, self._mass), rules.many)
+            return one_or_many(kernels.totals(self._mass), rules.many)
         first, second, weight = self._edges
-        batches = rules.labels(self._sample, 2**18 // max(len(self), len(weight)))
+        batches = kernels.labels(2**18 // max(len(self), len(weight)))
         together = (rows.take(first, axis=1) == rows.take(second, axis=1) for rows in batches)
         totals = np.concatenate([(weight * rows).sum(axis=1) for rows in together])
         return one_or_many(totals, rules.many)
@@ -152,18 +169,3 @@ def all_pairs(sample: Sample, mass: Floats | None = None, *, merge: bool = True)
         return WeightedPairs(sample, np.ones(len(sample)) if mass is None else mass, None, None)
     distinct = Distinct(sample, mass)
     return WeightedPairs(distinct.sample, distinct.mass, None, distinct, mass is not None)
-
-
-def is_population(pairs: WeightedPairs) -> bool:
-    """Whether the search is for the optimum of a distribution, which is made only once."""
-    return pairs._population
-
-
-def points_of_rows(pairs: WeightedPairs, rows: Ints) -> Ints:
-    """The point into which each of these rows of the sample was merged."""
-    return pairs._distinct.inverse[rows] if pairs._distinct else rows
-
-
-def on_rows(pairs: WeightedPairs, first: Ints, second: Ints, weight: Floats) -> WeightedPairs:
-    """The same points, with weights on these pairs of rows of the sample alone."""
-    return pairs.with_listed(points_of_rows(pairs, first), points_of_rows(pairs, second), weight)

@@ -68,17 +68,17 @@ def _check_indices(function: Any, degree: int, sample: Sample, name: str) -> Non
 
 
 class CompiledKernel(FunctionKernel):
-    """Pairs are summed, and checked, in one loop; larger tuples come in batches."""
+    """Pairs are summed, and checked, in one loop; other tuples come in batches."""
 
     most_evaluations = 10**11
 
     def totals(self) -> Floats:
-        if self.degree > 2:
+        if self.degree != 2:
             return super().totals()
         return np.array([self._pair_sums(whole=False).sum()])
 
     def row_sums(self) -> Floats:
-        return super().row_sums() if self.degree > 2 else self._pair_sums(whole=True)[None]
+        return super().row_sums() if self.degree != 2 else self._pair_sums(whole=True)[None]
 
     def _pair_sums(self, *, whole: bool) -> Floats:
         self.check_complete()
@@ -128,6 +128,14 @@ def _sum_rows(
 
 
 @uncached_jit
+def _call_on_rows(function: Callable[..., float], points: Floats, i: Ints) -> Floats:
+    out = np.empty(len(i))
+    for at in range(len(out)):
+        out[at] = function(points[i[at]])
+    return out
+
+
+@uncached_jit
 def _call_on_triples(
     function: Callable[..., float], points: Floats, i: Ints, j: Ints, k: Ints
 ) -> Floats:
@@ -148,6 +156,7 @@ def _call_on_quadruples(
 
 
 _CALLS: dict[int, Callable[..., Floats]] = {
+    1: _call_on_rows,
     2: call_on_pairs,
     3: _call_on_triples,
     4: _call_on_quadruples,

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from uproc._checks import Floats, Ints
-from uproc.kernels.kernel_class import KernelClass
+from uproc.core.kernel_class import KernelClass
 from uproc.pairs.chosen import Tuples, all_draws, all_tuples
 from uproc.pairs.sample import Sample, slices
 
@@ -60,6 +60,8 @@ class FunctionKernel(KernelClass):
 
     def row_sums(self) -> Floats:
         self.check_complete()
+        if self.degree == 1:
+            return next(self.values((np.arange(self.n),)))
         sums = np.zeros(self.n)
         for tuples in all_tuples(self.n, self.degree, self.batch):
             values = self.checked(tuples)
@@ -67,14 +69,15 @@ class FunctionKernel(KernelClass):
                 sums += np.bincount(rows, values, self.n)
         return sums[None]
 
-    def expectation(self, masses: Floats) -> float:
-        """E h(X, X', …), for independent draws of the rows with these probabilities."""
+    def expectations(self, masses: Floats) -> Floats:
         self.check_draws(masses)
         draws = all_draws(masses, self.degree, self.batch)
-        return float(sum((self.checked(tuples) * chance).sum() for tuples, chance in draws))
+        return np.array([sum((self.checked(tuples) * chance).sum() for tuples, chance in draws)])
 
     def conditional_expectations(self, rows: Ints, masses: Floats) -> Floats:
-        """E h(x, X', …) for the point x of each of these rows, with draws as in `expectation`."""
+        """E h(x, X', …) for the point x of each of these rows, with draws as in `expectations`."""
+        if self.degree == 1:
+            return np.ravel(next(self.values((rows,))))
         held = int(np.count_nonzero(masses))
         self._check_count(len(rows) * math.comb(held + self.degree - 2, self.degree - 1), _SAMPLE)
         out = np.zeros(len(rows))
@@ -114,12 +117,11 @@ class FunctionKernel(KernelClass):
         if not low <= values.min() <= values.max() <= high:
             at = ((low <= values) & (values <= high)).argmin()
             *others, last = (str(self.sample.rows[rows[at]]) for rows in tuples)
+            where = f"rows {', '.join(others)} and {last}" if others else f"row {last}"
             cause = "it must be finite"
             if np.isfinite(values[at]):
                 cause = f"that is outside its range {self.range}, so widen range= or clip the loss"
-            raise ValueError(
-                f"{self.name} gives {values[at]} for rows {', '.join(others)} and {last}: {cause}"
-            )
+            raise ValueError(f"{self.name} gives {values[at]} for {where}: {cause}")
         if self.degree == 2:
             self._check_symmetry(tuples, *orders)
         return values
@@ -141,10 +143,10 @@ class FunctionKernel(KernelClass):
             raise ValueError(f"{self.name} must give real numbers, not masked or complex ones")
         values = np.array(answer, dtype=np.float64)  # A copy: the function may reuse a buffer.
         if values.shape not in [(count,), (count, 1)]:
-            what = "pair" if self.degree == 2 else "tuple"
+            what = {1: "row", 2: "pair of rows"}.get(self.degree, "tuple of rows")
             raise ValueError(
-                f"{self.name} must give one value for each {what} of rows, but gave shape "
-                f"{values.shape} for {count} {what}s: it gets whole arrays of rows, unless it is "
-                "compiled with numba.njit"
+                f"{self.name} must give one value for each {what}, but gave shape "
+                f"{values.shape} for {count} {what.split()[0]}s: it gets whole arrays of rows, "
+                "unless it is compiled with numba.njit"
             )
         return values.ravel()

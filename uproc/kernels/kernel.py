@@ -1,7 +1,6 @@
 """One symmetric kernel, as a rule."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,18 +8,19 @@ from numba.extending import is_jitted
 from numpy.typing import ArrayLike
 
 from uproc._checks import Floats, accepts, as_count, as_floats, as_points
-from uproc._results import Columns, Fit
+from uproc.core.fit import Fit
+from uproc.core.kernel_class import Joined, KernelClass
+from uproc.core.rule import Rule, RuleList
 from uproc.kernels.compiled import compiled_kernel
 from uproc.kernels.function import FunctionKernel
-from uproc.kernels.kernel_class import Joined
 from uproc.pairs.metrics import as_metric
-from uproc.pairs.sample import Sample
+from uproc.pairs.sample import Sample, as_pandas, check_columns, check_one_sample, column_names
 
 MAX_DEGREE = 4
 
 
-class Kernel:
-    """A kernel h of pairs, or of tuples, of rows. It stands wherever a partition does.
+class Kernel(Rule):
+    """A loss h of one row, of a pair of rows, or of a tuple. It stands wherever a partition does.
 
     Parameters
     ----------
@@ -28,9 +28,10 @@ class Kernel:
         It takes `degree` arrays of rows, and gives a value for each tuple of rows. The arrays have
         shape (N,) if `X` is flat, and (N, d) otherwise. A numba-compiled function takes single
         rows of shape (d,) instead, and gives one number. A response is the last column.
-    degree : {2, 3, 4}, default 2
-        The number of arguments. A function of pairs must be symmetric, and each pair is tried both
-        ways round. One of more arguments is averaged over their orders.
+    degree : {1, 2, 3, 4}, default 2
+        The number of arguments. With 1, the U-statistic is an ordinary mean. A function of pairs
+        must be symmetric, and each pair is tried both ways round. One of more arguments is
+        averaged over their orders.
     range : (float, float), optional
         Bounds on h over the whole space. It does the job of `diameter`: without it, a bound on
         the risk is an estimate. A value outside it is refused.
@@ -105,6 +106,8 @@ class Kernel:
         ndarray of shape (N,)
             h of each tuple.
         """
+        for each in rows:
+            check_columns(self.columns, column_names(each))
         arrays = [np.atleast_1d(as_floats(each, "each argument")) for each in rows]
         if len(arrays) != self.degree or len({each.shape for each in arrays}) > 1:
             raise ValueError(
@@ -113,76 +116,35 @@ class Kernel:
             )
         sample = kernel_sample(np.concatenate(arrays), least=0)
         tuples = tuple(np.arange(len(sample)).reshape(self.degree, -1))
-        return np.ravel(next(kernel_on(self, sample).values(tuples)))
+        return np.ravel(next(self.on(sample).values(tuples)))
 
-    def _on(self, sample: Sample, name: str) -> FunctionKernel:
-        """The implementation, which a kernel with faster sums replaces."""
+    def on(self, sample: Sample, name: str = "the kernel") -> FunctionKernel:
+        """The kernel on a sample, where messages call it `name`. A subclass may sum faster."""
         if is_jitted(self._function):
             return compiled_kernel(self._function, self._degree, self._range, sample, name)
         return FunctionKernel(self._function, self._degree, self._range, sample, name)
 
-    @property
-    def _key(self) -> Hashable | None:
-        """Equal for kernels that always agree; None for a function, which may change."""
-        return None
+    @staticmethod
+    def _kernel_class(rules: "RuleList[Kernel]", sample: Sample) -> KernelClass:
+        return Joined(each_on(rules, sample))
 
     def __repr__(self) -> str:
         name = getattr(self._function, "__name__", repr(self._function))
-        degree = f", degree={self._degree}" * (self._degree != 2)
-        return f"Kernel({name}{degree}{f', range={self._range}' * bool(self._range)})"
+        degree = "" if self._degree == 2 else f", degree={self._degree}"
+        limits = "" if self._range is None else f", range={self._range}"
+        return f"Kernel({name}{degree}{limits})"
 
 
-@dataclass(frozen=True)
-class KernelList:
-    """One kernel or `many` of one degree, apart from any sample: what `Rules` is to partitions."""
-
-    kernels: Sequence[Kernel]
-    many: bool
-    #: The columns on which the fits among them were made.
-    columns: Sequence[Columns] = ()
-    #: False where the user's X is a column of shape (n, 1), as all other points must then be.
-    flat: bool = True
-
-    def __post_init__(self) -> None:
-        if len(degrees := sorted({kernel.degree for kernel in self.kernels})) > 1:
-            raise ValueError(f"kernels that go together must have one degree, not {degrees}")
-
-    def __len__(self) -> int:
-        return len(self.kernels)
-
-    def __iter__(self) -> Iterator[Kernel]:
-        return iter(self.kernels)
-
-    @property
-    def degree(self) -> int:
-        """The degree of them all."""
-        return self.kernels[0].degree
-
-    @property
-    def key(self) -> Hashable | None:
-        """A cache key, equal for lists that always agree; None where that is not known."""
-        keys = tuple(kernel._key for kernel in self.kernels)
-        return None if None in keys else keys
-
-    def each_on(self, sample: Sample) -> list[FunctionKernel]:
-        """Each kernel, on this sample."""
-        for fitted in self.columns:
-            sample.check_columns(fitted)
-        if not self.flat and sample.arguments.ndim == 1:
-            sample = Sample(sample.points, sample.metric, sample.points)
-        return [
-            kernel._on(sample, f"kernel {index}" if self.many else "the kernel")
-            for index, kernel in enumerate(self.kernels)
-        ]
-
-    def on(self, sample: Sample) -> Joined:
-        """The class of these kernels, on this sample."""
-        return Joined(self.each_on(sample))
-
-
-def kernel_on(kernel: Kernel, sample: Sample) -> FunctionKernel:
-    """One kernel, on this sample."""
-    return kernel._on(sample, "the kernel")
+def each_on(rules: RuleList[Kernel], sample: Sample) -> list[FunctionKernel]:
+    """Each of the kernels, on this sample."""
+    for fitted in rules.columns:
+        check_columns(fitted, sample.columns)
+    if not rules.flat and sample.arguments.ndim == 1:
+        sample = Sample(sample.points, sample.metric, sample.points)
+    return [
+        kernel.on(sample, f"kernel {index}" if rules.many else "the kernel")
+        for index, kernel in enumerate(rules)
+    ]
 
 
 def kernel_in(item: object) -> Kernel | None:
@@ -193,6 +155,8 @@ def kernel_in(item: object) -> Kernel | None:
 
 def kernel_sample(X: ArrayLike, *, least: int = 2) -> Sample:
     """Check the `X` that comes with kernels, which never use the sample's metric."""
+    check_one_sample(X)
+    X = as_pandas(X)
     points = as_points(X, least=least).copy()
     original = X if hasattr(X, "shape") else points.reshape(np.shape(X))
     return Sample(points, as_metric(None), original)
@@ -200,7 +164,7 @@ def kernel_sample(X: ArrayLike, *, least: int = 2) -> Sample:
 
 def as_degree(degree: object) -> int:
     """Check a `degree`."""
-    return as_count(degree, "degree", least=2, most=MAX_DEGREE)
+    return as_count(degree, "degree", most=MAX_DEGREE)
 
 
 def as_range(given: ArrayLike | None) -> tuple[float, float] | None:
@@ -216,13 +180,14 @@ def as_range(given: ArrayLike | None) -> tuple[float, float] | None:
 
 
 def _wrong_arguments(function: Callable[..., Any], degree: int) -> str:
-    start = f"a kernel of degree {degree} takes {degree} arguments, but this function"
+    takes = "1 argument" if degree == 1 else f"{degree} arguments"
+    start = f"a kernel of degree {degree} takes {takes}, but this function"
     for count in range(2, MAX_DEGREE + 1):
         if accepts(function, count):
             return f"{start} takes {count}: pass degree={count}"
     if accepts(function, 1):
         return (
-            f"{start} takes 1: if it labels points, pass it as it is, or list it in Candidates; "
-            "if it scores them, use uproc.ranking.Score"
+            f"{start} takes 1: if it is a loss of one row, pass degree=1; if it labels points, "
+            "pass it as it is, or list it in Candidates; if it scores them, use uproc.ranking.Score"
         )
     return f"{start} needs other ones: fix the rest with functools.partial"

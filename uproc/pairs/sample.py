@@ -1,7 +1,7 @@
 """A checked sample together with its dissimilarity."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import cached_property
 from typing import Any
 
@@ -65,22 +65,7 @@ class Sample:
         """The names of the user's columns, or their number; None for a matrix or a subsample."""
         if self._original is None or self.precomputed:
             return None
-        names = getattr(self._original, "columns", None)
-        return self.points.shape[1] if names is None else tuple(names)
-
-    def check_columns(self, fitted: Columns) -> None:
-        """Refuse columns other than those on which a fit was made."""
-        if (given := self.columns) is None:
-            return
-        before, now = (each if isinstance(each, int) else len(each) for each in (fitted, given))
-        if before != now:
-            raise ValueError(f"this fit was made in dimension {before}, but X has dimension {now}")
-        if isinstance(fitted, tuple) and isinstance(given, tuple) and fitted != given:
-            at = next(j for j in range(now) if fitted[j] != given[j])
-            raise ValueError(
-                f"column {at} of X is {given[at]!r}, but this fit was made with {fitted[at]!r} "
-                "there: reorder the columns, or pass X.to_numpy() to match them by position"
-            )
+        return column_names(self._original) or self.points.shape[1]
 
     @property
     def digest(self) -> int:
@@ -169,11 +154,13 @@ def slices(length: int, step: int) -> list[slice]:
 
 def as_sample(X: ArrayLike, metric: MetricLike | None) -> Sample:
     """Check the `X` and the `metric` of a public function."""
+    X = as_pandas(X)
     if is_precomputed(metric):
         matrix = as_matrix(X)
         sample = Sample(np.arange(float(len(matrix)))[:, None], Precomputed(matrix), matrix)
         sample.index = pandas_index(X) if np.ndim(X) == 2 else None
         return sample
+    check_one_sample(X)
     points = as_points(X, least=2)
     # A user's metric must not change X, and a read-only array would compile everything again.
     if callable(metric) or not points.flags.writeable:
@@ -192,6 +179,50 @@ def as_sample(X: ArrayLike, metric: MetricLike | None) -> Sample:
     if callable(metric) and not isinstance(metric, Metric):
         _probe_symmetry(sample)
     return sample
+
+
+def as_pandas(X: Any) -> Any:
+    """A table of polars or Arrow as a pandas frame, which users' rules expect; else `X` itself."""
+    return X.to_pandas() if hasattr(X, "to_pandas") else X
+
+
+def check_one_sample(X: object) -> None:
+    """Refuse ``(x, y)``, which numpy would read as two points, or not at all."""
+    if not isinstance(X, tuple | list) or len(X) != 2:
+        return
+    shapes: list[tuple[int, ...]] = [getattr(part, "shape", ()) for part in X]
+    if all(shapes) and (isinstance(X, tuple) or shapes[0] != shapes[1] or len(shapes[0]) > 1):
+        raise ValueError(
+            f"X holds two samples, of {shapes[0][0]:,} and {shapes[1][0]:,} rows, but one sample "
+            "is needed. Stack them, with a label as the last column: np.column_stack(["
+            "np.concatenate([x, y]), np.repeat([0, 1], [len(x), len(y)])]). If their rows are "
+            "paired, pass np.column_stack([x, y]); if they are two points, np.array([x, y])"
+        )
+
+
+def column_names(X: object) -> tuple[Hashable, ...] | None:
+    """The names of the columns of a data frame; None for anything else."""
+    names = getattr(as_pandas(X), "columns", None)
+    return None if names is None else tuple(names)
+
+
+def check_columns(fitted: Columns | None, given: Columns | None) -> None:
+    """Refuse columns other than those on which a rule was fitted, where both are known.
+
+    A fitted name of None, as for the response of a model, matches any.
+    """
+    if fitted is None or given is None:
+        return
+    before, now = (each if isinstance(each, int) else len(each) for each in (fitted, given))
+    if before != now:
+        raise ValueError(f"this fit was made in dimension {before}, but X has dimension {now}")
+    if isinstance(fitted, tuple) and isinstance(given, tuple):
+        for at, (name, found) in enumerate(zip(fitted, given, strict=True)):
+            if name is not None and name != found:
+                raise ValueError(
+                    f"column {at} of X is {found!r}, but this fit was made with {name!r} "
+                    "there: reorder the columns, or pass X.to_numpy() to match them by position"
+                )
 
 
 def pandas_index(values: object) -> Any:

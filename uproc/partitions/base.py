@@ -1,18 +1,20 @@
-"""What every rule has in common."""
+"""What every partition has in common."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Hashable
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from uproc._checks import Floats, Ints, as_points
-from uproc._results import EqualByKey
-from uproc.pairs.sample import Sample
+from uproc.core.kernel_class import KernelClass
+from uproc.core.rule import Rule, RuleList
+from uproc.pairs.sample import Sample, check_columns, column_names
+from uproc.partitions.kernel_class import PartitionKernels
 
 
-class Partition(EqualByKey, ABC):
-    """The type of our rules. A rule of your own is a plain function from `X` to labels.
+class Partition(Rule):
+    """The type of our partitions. One of your own is a plain function from `X` to labels.
 
     Rules with equal parameters are equal, and can be keys of a dict.
 
@@ -28,6 +30,25 @@ class Partition(EqualByKey, ABC):
     def n_cells(self) -> int | None:
         """The number of cells, or None for a function, which does not say."""
 
+    @property
+    def degree(self) -> int:
+        """Always 2: its kernel is D · 1{the pair shares a cell}."""
+        return 2
+
+    @property
+    def partition(self) -> "Partition":
+        """Itself."""
+        return self
+
+    @property
+    def default_metric(self) -> str:
+        """The Euclidean distance."""
+        return "euclidean"
+
+    @staticmethod
+    def _kernel_class(rules: "RuleList[Partition]", sample: Sample) -> KernelClass:
+        return PartitionKernels(rules, sample)
+
     def __call__(self, X: ArrayLike) -> Ints:
         """Label points.
 
@@ -41,19 +62,22 @@ class Partition(EqualByKey, ABC):
         ndarray of int, shape (n,)
             The cell of each point, from 0.
         """
-        return self._label(as_points(X))
+        if self.columns is not None:
+            check_columns(self.columns, column_names(X))
+        return self.label_points(as_points(X))
 
     @abstractmethod
-    def _label(self, points: Floats) -> Ints:
+    def label_points(self, points: Floats) -> Ints:
         """Label checked points of shape (n, d)."""
 
-    def _label_sample(self, sample: Sample) -> Ints:
+    def label_sample(self, sample: Sample) -> Ints:
+        """Label a sample's points, which may be known by their dissimilarities alone."""
         if sample.precomputed:
             raise ValueError(
                 f"{type(self).__name__} needs coordinates, but X is a precomputed matrix: "
                 "pass labels instead"
             )
-        return self._label(sample.points)
+        return self.label_points(sample.points)
 
     def _check_dimension(self, points: Floats, dimension: int) -> None:
         if points.shape[1] != dimension:
@@ -71,11 +95,11 @@ class SingleCell(Partition):
         """Always 1."""
         return 1
 
-    def _label(self, points: Floats) -> Ints:
+    def label_points(self, points: Floats) -> Ints:
         return np.zeros(len(points), np.intp)
 
-    def _label_sample(self, sample: Sample) -> Ints:
-        return self._label(sample.points)
+    def label_sample(self, sample: Sample) -> Ints:
+        return self.label_points(sample.points)
 
     @property
     def _key(self) -> Hashable:
@@ -83,18 +107,3 @@ class SingleCell(Partition):
 
     def __repr__(self) -> str:
         return "<one cell>"
-
-
-def label_points(rule: Partition, points: Floats) -> Ints:
-    """The cells of checked points of shape (n, d)."""
-    return rule._label(points)
-
-
-def label_sample(rule: Partition, sample: Sample) -> Ints:
-    """The cells of a sample's points, which may be known by their dissimilarities alone."""
-    return rule._label_sample(sample)
-
-
-def rule_key(rule: Partition) -> Hashable | None:
-    """A cache key, equal for rules that always label alike; None where that is not known."""
-    return rule._key

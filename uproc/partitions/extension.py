@@ -6,8 +6,8 @@ from numpy.typing import ArrayLike
 from uproc._checks import Floats, Ints
 from uproc._results import MetricLike
 from uproc._threads import thread_count
-from uproc.pairs.sample import Sample, as_sample
-from uproc.partitions.base import Partition, label_points, label_sample
+from uproc.pairs.sample import Sample, as_sample, column_names
+from uproc.partitions.base import Partition
 from uproc.partitions.nearest import Nearest
 from uproc.partitions.user_rules import SampleLabels
 
@@ -47,9 +47,10 @@ class Extension(Partition):
         self, X: ArrayLike, labels: ArrayLike, *, metric: MetricLike = "euclidean"
     ) -> None:
         sample = as_sample(X, metric)
-        self._labels = label_sample(SampleLabels(labels), sample)
+        self._labels = SampleLabels(labels).label_sample(sample)
         self._rows = Nearest(sample.points, metric=metric if sample.precomputed else sample.metric)
         self.metric = self._rows.metric
+        self.columns = None if sample.precomputed else column_names(X)
 
     @property
     def n_cells(self) -> int:
@@ -62,25 +63,25 @@ class Extension(Partition):
             return self._labels[self._rows(X)]
         return super().__call__(X)
 
-    def _label_sample(self, sample: Sample) -> Ints:
+    def label_sample(self, sample: Sample) -> Ints:
         if self.metric == "precomputed":
-            return self._labels[label_sample(self._rows, sample)]
-        return super()._label_sample(sample)
+            return self._labels[self._rows.label_sample(sample)]
+        return super().label_sample(sample)
 
-    def _label(self, points: Floats) -> Ints:
+    def label_points(self, points: Floats) -> Ints:
         rows, metric = self._rows.centers, self.metric
         power = _MINKOWSKI_POWERS.get(metric) if isinstance(metric, str) else None
         if rows.ndim == 2:
             self._check_dimension(points, rows.shape[1])
         if power is None or len(rows) < _ROWS_AN_ORTHANT << rows.shape[1]:
-            return self._labels[label_points(self._rows, points)]
+            return self._labels[self._rows.label_points(points)]
         from scipy.spatial import KDTree
 
         distinct, first = np.unique(rows, axis=0, return_index=True)
         gaps, found = KDTree(distinct).query(points, 2, p=power, workers=thread_count())
         nearest = first[found[:, 0]]
         tied = gaps[:, 1] <= gaps[:, 0] * (1 + 1e-12)  # The tree breaks ties in its own order.
-        nearest[tied] = label_points(self._rows, points[tied])
+        nearest[tied] = self._rows.label_points(points[tied])
         return np.asarray(self._labels[nearest])
 
     def __repr__(self) -> str:

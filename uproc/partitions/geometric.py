@@ -64,7 +64,11 @@ class Cuts(Partition):
         """One more than the number of cuts."""
         return len(self.points) + 1
 
-    def _label(self, points: Floats) -> Ints:
+    @property
+    def cuts(self) -> Floats:
+        return self.points
+
+    def label_points(self, points: Floats) -> Ints:
         self._check_dimension(points, 1)
         if len(self.points) == 1:
             return np.asarray(points[:, 0] > self.points[0], np.intp)
@@ -115,7 +119,7 @@ class HalfSpace(Partition):
         """Always 2."""
         return 2
 
-    def _label(self, points: Floats) -> Ints:
+    def label_points(self, points: Floats) -> Ints:
         self._check_dimension(points, len(self.normal))
         return (heights(points, self.normal) > self.offset).astype(np.intp)
 
@@ -164,7 +168,7 @@ class Tree(Partition):
         """The number of leaves."""
         return sum(side.n_cells if side else 1 for side in (self.left, self.right))
 
-    def _label(self, points: Floats) -> Ints:
+    def label_points(self, points: Floats) -> Ints:
         if self.axis >= points.shape[1]:
             raise ValueError(
                 f"this Tree splits on axis {self.axis}, but X has dimension {points.shape[1]}"
@@ -173,7 +177,7 @@ class Tree(Partition):
         labels = goes_right.astype(np.intp) * (self.left.n_cells if self.left else 1)
         for side, inside in [(self.left, ~goes_right), (self.right, goes_right)]:
             if side:
-                labels[inside] += side._label(points[inside])
+                labels[inside] += side.label_points(points[inside])
         return labels
 
     @cached_property

@@ -60,14 +60,14 @@ class Nearest(Partition):
     def __call__(self, X: ArrayLike) -> Ints:
         """Label points, or, with a precomputed metric, rows of dissimilarities to the sample."""
         if is_precomputed(self.metric):
-            return self._label(as_points(as_square(as_floats(X, "X"))))
+            return self.label_points(as_points(as_square(as_floats(X, "X"))))
         return super().__call__(X)
 
     @cached_property
     def _metric(self) -> Metric:
         return as_metric(self.metric)
 
-    def _label(self, points: Floats) -> Ints:
+    def label_points(self, points: Floats) -> Ints:
         if is_precomputed(self.metric):
             return self._nearest_column(points, slice(None))
         self._check_dimension(points, self.centers.shape[1])
@@ -90,9 +90,9 @@ class Nearest(Partition):
             labels[part] = distances.argmin(axis=0)
         return labels
 
-    def _label_sample(self, sample: Sample) -> Ints:
+    def label_sample(self, sample: Sample) -> Ints:
         if not is_precomputed(self.metric):
-            return super()._label_sample(sample)
+            return super().label_sample(sample)
         if not isinstance(sample.metric, Precomputed):
             raise ValueError("this Nearest has row numbers for centres: it needs a precomputed X")
         return self._nearest_column(sample.metric.matrix, sample.rows)

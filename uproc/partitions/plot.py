@@ -11,9 +11,10 @@ from uproc._checks import Floats, Ints
 from uproc.pairs.metrics import as_metric, is_precomputed
 from uproc.pairs.sample import Sample, as_sample
 from uproc.partitions.base import Partition
+from uproc.partitions.forms import PartitionLike, as_partitions
 from uproc.partitions.geometric import Cuts, HalfSpace, Tree
+from uproc.partitions.kernel_class import PartitionKernels
 from uproc.partitions.nearest import Nearest
-from uproc.partitions.rules import PartitionLike, as_rules
 from uproc.report.figures import COLORS, MARKERS, drawing_on, figure_text
 
 _MAX_POINTS = 20_000
@@ -57,13 +58,13 @@ def plot_partition(X: ArrayLike, partition: PartitionLike, *, ax: Axes | None = 
     ['0', '1', '2']
     >>> plt.close(ax.figure)
     """
-    rules = as_rules(partition)
+    rules = as_partitions(partition)
     if rules.many:
         raise ValueError(f"plot_partition draws one partition, not {len(rules)}: call it for each")
     (rule,) = rules
     matrix = is_precomputed(getattr(partition, "metric", None))
     sample = as_sample(X, "precomputed" if matrix else None)
-    labels, n = next(rules.labels(sample))[0].astype(np.intp), len(sample)
+    labels, n = next(PartitionKernels(rules, sample).labels())[0].astype(np.intp), len(sample)
     names = _cell_names(partition, labels)
     shown = np.arange(n)
     if n > (most := _MAX_MATRIX_ROWS if matrix else _MAX_POINTS):

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from uproc._checks import Floats, Ints, as_points, first_caller_outside, is_missing
-from uproc.pairs.sample import Sample, pandas_index
+from uproc.pairs.sample import Sample, as_pandas, check_columns, column_names, pandas_index
 from uproc.partitions.base import Partition
 
 
@@ -82,16 +82,16 @@ class SampleLabels(Partition):
     def of(self, sample: Sample) -> "SampleLabels":
         """These labels, as a rule that knows this sample's points and refuses all others."""
         points = sample.original if sample.precomputed else sample.points.copy()
-        return SampleLabels(self._label_sample(sample), points)
+        return SampleLabels(self.label_sample(sample), points)
 
-    def _label(self, points: Floats) -> Ints:
+    def label_points(self, points: Floats) -> Ints:
         if self._points is None or not np.array_equal(points, self._points):
             raise ValueError("labels alone cannot label other points: pass a rule or a model")
         return self._labels.copy()
 
-    def _label_sample(self, sample: Sample) -> Ints:
+    def label_sample(self, sample: Sample) -> Ints:
         if self._points is not None:
-            return self._label(sample.original if sample.precomputed else sample.points)
+            return self.label_points(sample.original if sample.precomputed else sample.points)
         if len(self._labels) != len(sample):
             raise ValueError(f"there are {len(self._labels)} labels for {len(sample)} points")
         _warn_if_reordered(self._index, sample.index)
@@ -121,13 +121,15 @@ class UserRule(Partition):
 
     def __call__(self, X: ArrayLike) -> Ints:
         """Label points with the source."""
+        X = as_pandas(X)
+        check_columns(self.columns, column_names(X))
         n = len(as_points(X))
         return self._ask(X if hasattr(X, "shape") else np.asarray(X, dtype=np.float64), n)
 
-    def _label(self, points: Floats) -> Ints:
+    def label_points(self, points: Floats) -> Ints:
         return self._ask(points[:, 0] if points.shape[1] == 1 else points, len(points))
 
-    def _label_sample(self, sample: Sample) -> Ints:
+    def label_sample(self, sample: Sample) -> Ints:
         return self._ask(sample.original, len(sample))
 
     def _ask(self, X: Any, n: int) -> Ints:

@@ -5,19 +5,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from uproc._checks import Floats
+from uproc.core.family import Family
+from uproc.core.objective import Objective
 from uproc.families.shared.rounding import TIE
-from uproc.kernels.search import KernelFamily, WeightedTuples
+from uproc.pairs.sample import Sample
 from uproc.partitions.geometric import heights
 from uproc.ranking.comparisons import AllComparisons, Comparisons, ListedComparisons
 from uproc.ranking.local_search import good_weights
-from uproc.ranking.score import Score, features_and_responses
+from uproc.ranking.score import Score, check_response, features_and_responses
 from uproc.ranking.sweep import best_weights
 
 MAX_SWEPT_ROWS = 50_000
 
 
 @dataclass(frozen=True)
-class LinearScores(KernelFamily):
+class LinearScores(Family):
     """All scores that are linear in the features, under the ranking loss. A rule is a `Score`.
 
     The search is exact for one feature and, by an angular sweep, for two: over all pairs of up to
@@ -42,11 +44,14 @@ class LinearScores(KernelFamily):
     (0.0, True, array([0.76, 0.66]))
     """
 
-    @property
-    def _kernel_range(self) -> tuple[float, float]:
-        return 0.0, 1.0
+    degree = 2
+    range = 0.0, 1.0
 
-    def _search(self, objective: WeightedTuples, rng: np.random.Generator) -> tuple[Score, bool]:
+    def _check_sample(self, sample: Sample) -> None:
+        check_response(sample)
+
+    def search(self, objective: Objective, rng: np.random.Generator) -> tuple[Score, bool]:
+        """Find the best weights. See `Family.search`."""
         features, responses = features_and_responses(objective.sample)
         (n, dimension), comparisons = features.shape, _comparisons(objective, responses)
         if dimension == 1:
@@ -63,7 +68,7 @@ class LinearScores(KernelFamily):
         return Score(weights), reached >= best - 100 * TIE * comparisons.scale
 
 
-def _comparisons(objective: WeightedTuples, responses: Floats) -> Comparisons:
+def _comparisons(objective: Objective, responses: Floats) -> Comparisons:
     if objective.listed is not None:
         (first, second), weights = objective.listed
         return ListedComparisons(responses, first, second, weights)

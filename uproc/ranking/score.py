@@ -1,6 +1,7 @@
 """A scoring rule, as the kernel of its ranking loss."""
 
 from collections.abc import Callable, Hashable
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
@@ -25,7 +26,9 @@ class Score(Kernel):
     ----------
     score : array_like, callable or fitted model
         One weight for each feature; a function from the features, of shape (n, d), to n numbers;
-        or a model, whose ``decision_function`` is used if it has one, and else its ``predict``.
+        or a fitted model. A classifier of two classes ranks by its ``decision_function``, or else
+        by its probability of the second class, as scikit-learn's ``roc_auc`` scorer does. Any
+        other model ranks by its ``decision_function``, or else by its ``predict``.
 
     Attributes
     ----------
@@ -40,9 +43,6 @@ class Score(Kernel):
     -----
     Without ties, the U-statistic is (1 − Kendall's τ)/2. For a binary response with n₊ and n₋
     rows it is (1 − AUC) · 2n₊n₋/(n(n − 1)). It and its projections take O(n log n), ties included.
-
-    A classifier's ``predict`` gives classes, which tie most pairs. To rank by probabilities, pass
-    ``lambda features: model.predict_proba(features)[:, 1]``.
 
     Examples
     --------
@@ -69,13 +69,18 @@ class Score(Kernel):
             raise TypeError(
                 "a score takes one argument, the features: wrap a loss of pairs in uproc.Kernel"
             )
+        if (names := getattr(score, "feature_names_in_", None)) is not None:
+            self.columns = (*names, None)  # The response may have any name.
 
     @property
     def weights(self) -> Floats | None:
         """The weights of a linear score; None for a function or a model."""
         return self._weights
 
-    def _on(self, sample: Sample, name: str) -> FunctionKernel:
+    def _check_sample(self, sample: Sample) -> None:
+        check_response(sample)
+
+    def on(self, sample: Sample, name: str = "the kernel") -> FunctionKernel:
         features, responses = features_and_responses(sample)
         return RankingLoss(self, self._scores(features, sample.columns), responses, sample, name)
 
@@ -109,13 +114,6 @@ class Score(Kernel):
     def _key(self) -> Hashable | None:
         return None if self._weights is None else ("Score", self._weights.tobytes())
 
-    def __eq__(self, other: object) -> bool:
-        alike = isinstance(other, Score) and self._key is not None and self._key == other._key
-        return alike or self is other
-
-    def __hash__(self) -> int:
-        return hash(self._key or id(self))
-
     def __repr__(self) -> str:
         if self._weights is not None:
             return f"Score({self._weights.tolist()})"
@@ -144,9 +142,9 @@ class RankingLoss(FunctionKernel):
         """The summed loss of all pairs."""
         return np.asarray(self.row_sums().sum(axis=1) / 2)
 
-    def expectation(self, masses: Floats) -> float:
+    def expectations(self, masses: Floats) -> Floats:
         """The risk, for rows drawn with these probabilities."""
-        return float((masses * row_losses(self.scores, self.responses, masses)).sum())
+        return np.array([(masses * row_losses(self.scores, self.responses, masses)).sum()])
 
     def conditional_expectations(self, rows: Ints, masses: Floats) -> Floats:
         """The expected loss of each of these rows against one that is drawn."""
@@ -163,8 +161,40 @@ def features_and_responses(sample: Sample) -> tuple[Floats, Floats]:
     return sample.points[:, :-1], np.ascontiguousarray(sample.points[:, -1])
 
 
-def _scoring_method(model: object) -> Any:
-    return getattr(model, "decision_function", None) or getattr(model, "predict", None)
+def check_response(sample: Sample) -> None:
+    """Refuse a constant response, under which every score would have no loss."""
+    responses = features_and_responses(sample)[1]
+    if responses.min() == responses.max():
+        raise ValueError(
+            f"the response, which is the last column of X, is constant at {responses[0]:g}, so "
+            "there is nothing to rank: check that the response comes last, and holds two values"
+        )
+
+
+def _scoring_method(model: Any) -> Any:
+    """The function by which a model ranks; None for anything that is no model."""
+    classes = getattr(model, "classes_", None)
+    if classes is not None and len(classes) != 2:
+        raise ValueError(
+            f"{model!r} has {len(classes)} classes, but only a classifier of two gives one score: "
+            "pass a function that picks one, as in lambda rows: model.predict_proba(rows)[:, 1]"
+        )
+    if hasattr(model, "decision_function"):
+        return model.decision_function
+    if hasattr(model, "predict_proba"):
+        return partial(_second_probability, model)
+    if classes is not None:
+        raise TypeError(
+            f"{model!r} gives classes alone, which tie most pairs: ranking needs a classifier "
+            "with decision_function or predict_proba"
+        )
+    return getattr(model, "predict", None)
+
+
+def _second_probability(model: Any, features: Any) -> Floats:
+    probabilities = np.asarray(model.predict_proba(features))
+    two_classes = probabilities.ndim == 2 and probabilities.shape[1] == 2
+    return probabilities[:, 1] if two_classes else probabilities
 
 
 def _as_weights(score: Any) -> Floats:

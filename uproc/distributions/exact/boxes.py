@@ -6,15 +6,15 @@ import numpy as np
 
 from uproc import families
 from uproc._checks import Bools, Floats, Ints
+from uproc.arguments import problem_on
+from uproc.core.objective import Objective
+from uproc.core.rule import RuleList
 from uproc.distributions.exact.panels import gauss_legendre
 from uproc.distributions.exact.shapes import as_boxes
 from uproc.distributions.exact.solver import KernelMoments, Parts, Solver, not_exact, pair_signs
-from uproc.families.base import search_sample
 from uproc.pairs.metrics import Metric
 from uproc.pairs.sample import Sample
 from uproc.partitions import Partition, Tree
-from uproc.partitions.base import label_points
-from uproc.partitions.rules import Rules
 
 MAX_GRID_CELLS = 10**6
 # Exact to degree 5, and no integrand here has a higher one between two edges.
@@ -95,16 +95,16 @@ class BoxSolver(Solver):
             )
         self._boxes, self._power = _Boxes(mass, low, high), power
 
-    def risks(self, rules: Rules) -> Floats:
+    def risks(self, rules: RuleList[Partition]) -> Floats:
         """Sum over the pairs of boxes in each cell."""
         return np.array([self._boxes.cut(rule).mean(self._power) for rule in rules])
 
-    def conditional_risks(self, rules: Rules, points: Floats) -> Floats:
+    def conditional_risks(self, rules: RuleList[Partition], points: Floats) -> Floats:
         """Sum over the boxes in a point's cell."""
         out = np.zeros((len(rules), len(points)))
         for row, rule in zip(out, rules, strict=True):
             boxes = self._boxes.cut(rule)
-            labels = label_points(rule, points) if isinstance(rule, Tree) else np.zeros(len(points))
+            labels = rule.label_points(points) if isinstance(rule, Tree) else np.zeros(len(points))
             for mass, low, high, cell in zip(
                 boxes.mass, boxes.low, boxes.high, boxes.labels[0], strict=True
             ):
@@ -146,7 +146,8 @@ class BoxSolver(Solver):
         if grid is None or type(family) is not families.Trees:
             return super().search(family, rng)
         cells = _GridCells(self._boxes, self._power, grid)
-        return search_sample(family, Sample(cells.points, cells), rng, cells.mass)
+        sample = Sample(cells.points, cells)
+        return problem_on(family, sample).search(Objective(sample, cells.mass), rng)
 
 
 def _nodes(low: Floats, high: Floats) -> tuple[Floats, Floats, Floats]:

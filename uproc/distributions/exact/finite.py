@@ -3,16 +3,18 @@
 import numpy as np
 
 from uproc._checks import Bools, Floats, Ints
+from uproc.arguments import problem_on
+from uproc.core.family import Family
+from uproc.core.objective import Objective
+from uproc.core.rule import RuleList
 from uproc.distributions.exact.pieces import pieces_of_points
 from uproc.distributions.exact.solver import KernelMoments, Solver, pair_signs
-from uproc.families.base import Family, search_sample
 from uproc.pairs import sums, tiles
 from uproc.pairs.distinct import Distinct
 from uproc.pairs.metrics import Metric, as_metric
 from uproc.pairs.sample import Sample, slices
 from uproc.partitions import Partition
-from uproc.partitions.base import label_sample
-from uproc.partitions.rules import Rules
+from uproc.partitions.kernel_class import PartitionKernels
 
 _FEW_PIECES, _FEW_PAIRS = 64, 10**7
 
@@ -33,11 +35,13 @@ class FiniteSolver(Solver):
         rows = np.arange(len(points))
         self._own = self._atoms.paired(rows, rows) if metric.code is None else np.zeros(len(rows))
 
-    def risks(self, rules: Rules) -> Floats:
+    def risks(self, rules: RuleList[Partition]) -> Floats:
         """The weighted sum over all pairs."""
-        return 2 * rules.totals(self._atoms, self._mass) + self._mass**2 @ self._own
+        return (
+            2 * PartitionKernels(rules, self._atoms).totals(self._mass) + self._mass**2 @ self._own
+        )
 
-    def conditional_risks(self, rules: Rules, points: Floats) -> Floats:
+    def conditional_risks(self, rules: RuleList[Partition], points: Floats) -> Floats:
         """Each distinct point is computed once."""
         atoms = self._atoms
         distinct = Distinct(Sample(np.array(points), atoms.metric))
@@ -45,9 +49,9 @@ class FiniteSolver(Solver):
         if atoms.axis_power:  # As atoms of no mass, the points share one sort with the others.
             both = Sample(np.concatenate([new.points, atoms.points]), atoms.metric)
             mass = np.concatenate([np.zeros(len(new)), self._mass])
-            out = rules.row_sums(both, mass)[:, : len(new)]
+            out = PartitionKernels(rules, both).row_sums(mass)[:, : len(new)]
         else:
-            labels = ((label_sample(rule, new), label_sample(rule, atoms)) for rule in rules)
+            labels = ((rule.label_sample(new), rule.label_sample(atoms)) for rule in rules)
             out = np.array([sums.cross_sums(new, a, atoms, b, self._mass) for a, b in labels])
         return out.take(distinct.inverse, axis=1)
 
@@ -75,11 +79,11 @@ class FiniteSolver(Solver):
 
     def search(self, family: Family, rng: np.random.Generator) -> tuple[Partition, bool]:
         """The family's own search."""
-        return search_sample(family, self._atoms, rng, self._mass)
+        return problem_on(family, self._atoms).search(Objective(self._atoms, self._mass), rng)
 
     def _labels(self, rule: Partition, reference: Partition) -> tuple[Ints, Ints, Ints]:
         """The labels under both rules, and under the partition that refines both."""
-        labels, other = label_sample(rule, self._atoms), label_sample(reference, self._atoms)
+        labels, other = rule.label_sample(self._atoms), reference.label_sample(self._atoms)
         return labels, other, np.unique(labels * (other.max() + 1) + other, return_inverse=True)[1]
 
     def _squares(self, labels: Ints) -> Floats:

@@ -7,14 +7,13 @@ from fractions import Fraction
 import numpy as np
 
 from uproc._checks import Floats, Ints
+from uproc.core.rule import RuleList
 from uproc.distributions.exact.panels import gauss_legendre
 from uproc.distributions.exact.pieces import Pieces
 from uproc.distributions.exact.shapes import as_half_space
 from uproc.distributions.exact.solver import KernelMoments, Solver, not_exact, pair_signs
 from uproc.pairs.metrics import Metric
 from uproc.partitions import HalfSpace, Partition
-from uproc.partitions.base import label_points
-from uproc.partitions.rules import Rules
 
 # In standard deviations: where the density underflows, where it is negligible, and a thin strip.
 _UNDERFLOW, _FAR, _THIN = 40.0, 12.0, 0.1
@@ -37,18 +36,18 @@ class GaussianSolver(Solver):
         if metric.axis_power(self._means.shape[1]) != 2:
             raise not_exact(f"under Gaussians the truth is exact for 'sqeuclidean', not {metric!r}")
 
-    def risks(self, rules: Rules) -> Floats:
+    def risks(self, rules: RuleList[Partition]) -> Floats:
         """A cell adds 2 · its mass · its sum of squares."""
         cells = (self._cells(self._plane(rule)) for rule in rules)
         return np.array([2 * mass @ squares for mass, _, _, squares in cells])
 
-    def conditional_risks(self, rules: Rules, points: Floats) -> Floats:
+    def conditional_risks(self, rules: RuleList[Partition], points: Floats) -> Floats:
         """The mass of the cell times the squared distance to its mean, plus its sum of squares."""
         out = np.empty((len(rules), len(points)))
         for row, rule in zip(out, rules, strict=True):
             plane = self._plane(rule)
             mass, anchor, shift, squares = self._cells(plane)
-            cell = label_points(plane, points) if plane else np.zeros(len(points), np.intp)
+            cell = plane.label_points(points) if plane else np.zeros(len(points), np.intp)
             away = (points - anchor[cell]) - shift[cell]
             row[:] = mass[cell] * np.einsum("ia,ia->i", away, away) + squares[cell]
         return out

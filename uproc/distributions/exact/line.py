@@ -6,6 +6,7 @@ import numpy as np
 
 from uproc import families
 from uproc._checks import Floats, Ints
+from uproc.core.rule import RuleList
 from uproc.distributions.exact import sweeps
 from uproc.distributions.exact.line_optimum import best_cuts
 from uproc.distributions.exact.panels import NODES, Panels
@@ -15,7 +16,6 @@ from uproc.distributions.exact.solver import KernelMoments, Parts, Solver, not_e
 from uproc.pairs.metrics import Metric
 from uproc.pairs.sample import slices
 from uproc.partitions import Cuts, Partition
-from uproc.partitions.rules import Rules
 
 # Rules of one batch share their panels, and each sweeps them all.
 _CUTS_AT_ONCE = 1024
@@ -35,12 +35,12 @@ class LineSolver(Solver):
             )
         self._parts, self._power, self._atoms = parts, power, atoms
 
-    def risks(self, rules: Rules) -> Floats:
+    def risks(self, rules: RuleList[Partition]) -> Floats:
         """Sweep the panels of each cell."""
         batches = self._batches(rules)
         return np.concatenate([sweeps.risks(self._power, p.table, ends) for _, p, ends in batches])
 
-    def conditional_risks(self, rules: Rules, points: Floats) -> Floats:
+    def conditional_risks(self, rules: RuleList[Partition], points: Floats) -> Floats:
         """A point's own panel is integrated once; the rest of its cell adds a polynomial."""
         x, out = points[:, 0], np.empty((len(rules), len(points)))
         for part, panels, ends in self._batches(rules):
@@ -77,10 +77,10 @@ class LineSolver(Solver):
         cuts, exact = best_cuts(self._parts, self._power, family.n_cells)
         return Cuts(cuts), exact
 
-    def _batches(self, rules: Rules) -> Iterator[tuple[slice, Panels, Ints]]:
+    def _batches(self, rules: RuleList[Partition]) -> Iterator[tuple[slice, Panels, Ints]]:
         cuts = rules.cuts
         if cuts is None:
-            cuts = Rules([Cuts(as_cuts(rule, atoms=self._atoms)) for rule in rules], True).cuts
+            cuts = RuleList([Cuts(as_cuts(rule, atoms=self._atoms)) for rule in rules], True).cuts
             assert cuts is not None
         for part in slices(len(cuts), max(1, _CUTS_AT_ONCE // max(1, cuts.shape[1]))):
             panels = Panels(self._parts, self._power, cuts[part])

@@ -9,8 +9,9 @@ import math
 import numpy as np
 
 from uproc._checks import Floats
+from uproc.core.rule import RuleList
 from uproc.distributions.exact.solver import KernelMoments, KernelSolver, not_exact
-from uproc.kernels.kernel import Kernel, KernelList
+from uproc.kernels.kernel import Kernel
 from uproc.ranking import LinearScores, Score
 
 
@@ -27,11 +28,11 @@ class GaussianScoreSolver(KernelSolver):
         if not self._response.any():
             raise ValueError("the response, the last coordinate, has no variance: nothing to rank")
 
-    def risks(self, rules: KernelList) -> Floats:
+    def risks(self, rules: RuleList[Kernel]) -> Floats:
         """arccos(ρ)/π, with ρ the correlation of the score and the response."""
         return np.array([_angle(self._direction(rule), self._response) / math.pi for rule in rules])
 
-    def conditional_risks(self, rules: KernelList, points: Floats) -> Floats:
+    def conditional_risks(self, rules: RuleList[Kernel], points: Floats) -> Floats:
         """The mass of the two quadrants around the point in which the orders disagree."""
         centred, last = points - self._mean, np.eye(1, len(self._mean), len(self._mean) - 1)[0]
         response, out = centred[:, -1] / np.linalg.norm(self._along(last)), []
@@ -58,7 +59,7 @@ class GaussianScoreSolver(KernelSolver):
 
     def difference(self, rule: Kernel, reference: Kernel) -> float:
         """A difference of two angles, each good to 10⁻¹⁶."""
-        own, other = self.risks(KernelList([rule, reference], many=True))
+        own, other = self.risks(RuleList([rule, reference], many=True))
         return float(own - other)
 
     def optimum(self, family: object, seed: int) -> tuple[Kernel, float, bool]:
@@ -70,7 +71,7 @@ class GaussianScoreSolver(KernelSolver):
         units = np.where(sizes > 0, sizes, 1)
         weights = np.linalg.lstsq(root[:, :-1] / units, root[:, -1])[0] / units
         rule = Score(_unit(weights) if weights.any() else sizes == sizes.max())
-        return rule, float(self.risks(KernelList([rule], many=False))[0]), True
+        return rule, float(self.risks(RuleList([rule], many=False))[0]), True
 
     def _weights(self, rule: Kernel) -> Floats:
         if not isinstance(rule, Score) or rule.weights is None:

@@ -7,10 +7,10 @@ from typing import Any, Generic, TypeAlias, TypeVar
 import numpy as np
 
 from uproc._checks import Floats
-from uproc.families.base import Family
-from uproc.kernels.kernel import Kernel, KernelList
+from uproc.core.family import Family
+from uproc.core.rule import RuleList
+from uproc.kernels.kernel import Kernel
 from uproc.partitions import Partition
-from uproc.partitions.rules import Rules
 
 # The mean of a kernel, the variance ζ₁ of its projection, and its mean square.
 KernelMoments: TypeAlias = tuple[float, float, float]
@@ -61,20 +61,20 @@ class RuleSolver(ABC, Generic[Many, One]):
         )
 
 
-class Solver(RuleSolver[Rules, Partition]):
+class Solver(RuleSolver[RuleList[Partition], Partition]):
     """The answers for partitions."""
 
     def optimum(self, family: Family, seed: int) -> tuple[Partition, float, bool]:
         """The result of `search`, with its risk."""
         rule, exact = self.search(family, np.random.default_rng(seed))
-        return rule, float(self.risks(Rules([rule], many=False))[0]), exact
+        return rule, float(self.risks(RuleList([rule], many=False))[0]), exact
 
     def search(self, family: Family, rng: np.random.Generator) -> tuple[Partition, bool]:
         """The best partition of a family other than `Candidates`, and whether that is proved."""
         raise self.unknown_optimum(family)
 
 
-KernelSolver: TypeAlias = RuleSolver[KernelList, Kernel]
+KernelSolver: TypeAlias = RuleSolver[RuleList[Kernel], Kernel]
 
 
 def not_exact(what: str) -> NotImplementedError:

@@ -10,6 +10,8 @@ import numpy as np
 from numba.extending import is_jitted
 
 from uproc._checks import Floats, Seed, as_count, first_caller_outside
+from uproc.arguments import of_partitions
+from uproc.core.rule import RuleList
 from uproc.distributions.base import Distribution, Query, draw, lay_nodes
 from uproc.distributions.cache import Cache, metric_key
 from uproc.distributions.exact.shapes import check_rule
@@ -17,10 +19,9 @@ from uproc.distributions.numerical.cells import CellQuadrature
 from uproc.distributions.numerical.nodes import SCRAMBLES, Nodes, check_tail
 from uproc.distributions.numerical.tuples import TupleQuadrature
 from uproc.distributions.own_risk import is_users
-from uproc.distributions.queries import RuleList
 from uproc.pairs.metrics import Metric, as_metric
 from uproc.pairs.sample import MAX_COORDINATE, Sample
-from uproc.partitions.rules import Rules
+from uproc.partitions.kernel_class import PartitionKernels
 
 MAX_POINTS, MAX_COORDINATES = 2**20, 2**26
 #: A metric in plain Python is called for each pair, so this many points take minutes.
@@ -166,7 +167,7 @@ class Numerical(Distribution):
             return metric.spec, self._solver(metric).digest
         return super()._metric_key(metric)
 
-    def _check_rules(self, rules: RuleList, metric: Metric | None) -> None:
+    def _check_rules(self, rules: RuleList[Any], metric: Metric | None) -> None:
         for fitted in rules.columns:
             if (own := fitted if isinstance(fitted, int) else len(fitted)) != self._dimension:
                 raise ValueError(
@@ -174,12 +175,12 @@ class Numerical(Distribution):
                     f"but the distribution has dimension {self._dimension}"
                 )
         few = Sample(self._laid(0).points[:2].copy(), as_metric(None))
-        if isinstance(rules, Rules):
+        if of_partitions(rules):
             for rule in rules:
                 check_rule(rule, self._dimension)
-            next(rules.labels(few))
+            next(PartitionKernels(rules, few).labels())
         else:
-            rules.each_on(few)
+            rules.on(few)
 
     def _estimates(self, query: Query, pairs: int = 0, rng: Seed = None) -> tuple[Floats, Floats]:
         solver: Any = self._any_solver(query.metric, query.rules)

@@ -9,15 +9,15 @@ import math
 import numpy as np
 
 from uproc._checks import Floats
+from uproc.core.rule import RuleList
 from uproc.distributions.population import PopulationSolver
 from uproc.partitions import Partition
-from uproc.partitions.rules import Rules
 
 
 class CellQuadrature(PopulationSolver):
     """The groups of points are the scrambles."""
 
-    def risks(self, rules: Rules) -> Floats:
+    def risks(self, rules: RuleList[Partition]) -> Floats:
         """The mean over the pairs of scrambles."""
         return np.array([value for value, _ in self.estimates(rules, None)])
 
@@ -25,7 +25,9 @@ class CellQuadrature(PopulationSolver):
         """From the points that changed cell."""
         return _jackknife(self._changes(rule, reference))[0]
 
-    def estimates(self, rules: Rules, reference: Partition | None) -> list[tuple[float, float]]:
+    def estimates(
+        self, rules: RuleList[Partition], reference: Partition | None
+    ) -> list[tuple[float, float]]:
         """Each risk, or its difference from the reference's, with its standard error."""
         if reference is None:
             return [_jackknife(self._totals(rule)) for rule in rules]

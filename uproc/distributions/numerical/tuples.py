@@ -10,12 +10,15 @@ import math
 import numpy as np
 
 from uproc._checks import Floats
+from uproc.arguments import problem_on
+from uproc.core.family import Family
+from uproc.core.objective import Objective
+from uproc.core.rule import RuleList
 from uproc.distributions.exact.finite_kernels import FiniteKernelSolver
 from uproc.distributions.exact.solver import KernelMoments, KernelSolver
 from uproc.distributions.numerical.nodes import SCRAMBLES, Nodes, check_tail
 from uproc.kernels.function import FunctionKernel
-from uproc.kernels.kernel import Kernel, KernelList, kernel_on
-from uproc.kernels.search import KernelFamily, WeightedTuples, search_kernels
+from uproc.kernels.kernel import Kernel, each_on
 from uproc.pairs.metrics import as_metric
 from uproc.pairs.sample import Sample, slices
 from uproc.ranking import LinearScores, Score
@@ -41,21 +44,23 @@ class TupleQuadrature(KernelSolver):
         # The scores' projections, and their optimum, need only one set of weighted points.
         self._atoms = FiniteKernelSolver(points, self._masses / len(places))
 
-    def estimates(self, rules: KernelList, reference: Kernel | None) -> list[tuple[float, float]]:
+    def estimates(
+        self, rules: RuleList[Kernel], reference: Kernel | None
+    ) -> list[tuple[float, float]]:
         """Each risk, or its difference from the reference's, with its standard error."""
-        base = 0.0 if reference is None else self._means(kernel_on(reference, self._sample))
-        means = [self._means(kernel) - base for kernel in rules.each_on(self._sample)]
+        base = 0.0 if reference is None else self._means(reference.on(self._sample))
+        means = [self._means(kernel) - base for kernel in each_on(rules, self._sample)]
         return [(each.mean(), each.std(ddof=1) / math.sqrt(SCRAMBLES)) for each in means]
 
-    def risks(self, rules: KernelList) -> Floats:
+    def risks(self, rules: RuleList[Kernel]) -> Floats:
         """The mean over the scrambles."""
         return np.array([value for value, _ in self.estimates(rules, None)])
 
     def difference(self, rule: Kernel, reference: Kernel) -> float:
         """On the same tuples."""
-        return self.estimates(KernelList([rule], many=False), reference)[0][0]
+        return self.estimates(RuleList([rule], many=False), reference)[0][0]
 
-    def conditional_risks(self, rules: KernelList, points: Floats) -> Floats:
+    def conditional_risks(self, rules: RuleList[Kernel], points: Floats) -> Floats:
         """Each point takes the first place in one round of the tuples."""
         if all(isinstance(rule, Score) for rule in rules):
             return self._atoms.conditional_risks(rules, points)
@@ -63,7 +68,7 @@ class TupleQuadrature(KernelSolver):
         others = [rows.reshape(self._weights.shape)[:, 0].ravel() for rows in self._tuples[1:]]
         weights = self._masses[others].prod(axis=0)
         weights, out = weights / weights.sum(), np.zeros((len(rules), len(points)))
-        for row, kernel in zip(out, rules.each_on(joint), strict=True):
+        for row, kernel in zip(out, each_on(rules, joint), strict=True):
             for index in range(len(points)):
                 for part in slices(self._size, kernel.batch):
                     own = np.full(part.stop - part.start, len(self._sample) + index)
@@ -73,9 +78,9 @@ class TupleQuadrature(KernelSolver):
 
     def moments(self, rule: Kernel, reference: Kernel | None) -> KernelMoments:
         """ζ₁ is the covariance of two tuples that begin with the same node."""
-        values = self._values(kernel_on(rule, self._sample))
+        values = self._values(rule.on(self._sample))
         if reference is not None:
-            values -= self._values(kernel_on(reference, self._sample))
+            values -= self._values(reference.on(self._sample))
         mean, square = (float((self._weights * x).sum()) / SCRAMBLES for x in (values, values**2))
         if isinstance(rule, Score) and isinstance(reference, Score | None):
             return mean, self._atoms.projection_variance(rule, reference), square
@@ -84,15 +89,17 @@ class TupleQuadrature(KernelSolver):
         products = centred.sum(axis=1) ** 2 - (centred**2).sum(axis=1)
         return mean, float((first * products).sum()) / (ROUNDS * (ROUNDS - 1)), square
 
-    def optimum(self, family: KernelFamily, seed: int) -> tuple[Kernel, float, bool]:
+    def optimum(self, family: Family, seed: int) -> tuple[Kernel, float, bool]:
         """The family's own search, on the tuples; for scores, on all pairs."""
         if isinstance(family, LinearScores):
             rule = self._atoms.optimum(family, seed)[0]
         else:
             listed = self._tuples, self._weights.ravel() / SCRAMBLES
-            objective = WeightedTuples(self._sample, listed=listed, is_reference=True)
-            rule = search_kernels(family, objective, np.random.default_rng(seed))[0]
-        return rule, float(self.risks(KernelList([rule], many=False))[0]), False
+            objective = Objective(self._sample, listed=listed, is_reference=True)
+            rule = problem_on(family, self._sample).search(objective, np.random.default_rng(seed))[
+                0
+            ]
+        return rule, float(self.risks(RuleList([rule], many=False))[0]), False
 
     def _values(self, kernel: FunctionKernel) -> Floats:
         values = np.ravel(next(kernel.values(self._tuples)))

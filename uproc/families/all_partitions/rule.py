@@ -32,17 +32,17 @@ class LeastSum(Partition):
     def __call__(self, X: ArrayLike) -> Ints:
         """Label points, or, with a precomputed metric, rows of dissimilarities to the sample."""
         if self._pairs.sample.precomputed:
-            return self._label(as_points(as_square(as_floats(X, "X"))))
+            return self.label_points(as_points(as_square(as_floats(X, "X"))))
         return super().__call__(X)
 
-    def _label_sample(self, sample: Sample) -> Ints:
+    def label_sample(self, sample: Sample) -> Ints:
         if sample is self._pairs.sample:
             return self._labels
         if not self._pairs.sample.precomputed:
-            return super()._label_sample(sample)
+            return super().label_sample(sample)
         if not sample.precomputed:
             raise ValueError("this rule was fitted to a matrix: it needs a precomputed X")
-        return self._label(as_points(sample.original))
+        return self.label_points(as_points(sample.original))
 
     @cached_property
     def _known_labels(self) -> dict[bytes, int]:
@@ -51,7 +51,7 @@ class LeastSum(Partition):
         rows = (sample.original if sample.precomputed else sample.points) + 0.0
         return dict(zip(map(np.ndarray.tobytes, rows), self._labels.tolist(), strict=True))
 
-    def _label(self, points: Floats) -> Ints:
+    def label_points(self, points: Floats) -> Ints:
         width = len(next(iter(self._known_labels))) // points.itemsize
         if self._pairs.sample.precomputed and points.shape[1] != width:
             raise ValueError(

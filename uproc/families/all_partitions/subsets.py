@@ -4,8 +4,8 @@ import numpy as np
 
 from uproc._checks import Floats, Ints
 from uproc._compile import jit
+from uproc.core.kernel_class import first_least
 from uproc.families.shared.rounding import TIE, cancelling
-from uproc.kernels.kernel_class import first_least
 
 
 def is_small(n: int, cells: int) -> bool:

@@ -14,9 +14,9 @@ import numpy as np
 from uproc._checks import Floats, Ints
 from uproc._compile import jit, vector_jit
 from uproc._threads import map_threads
+from uproc.core.kernel_class import first_least
 from uproc.families.shared.rounding import STALE, TIE
 from uproc.families.shared.weights import Matrix, relabel
-from uproc.kernels.kernel_class import first_least
 
 _TABU_POINTS = 256
 _MOST_SWEEPS = 1_000

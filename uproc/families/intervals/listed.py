@@ -7,9 +7,8 @@ order. Weights are only ever added, so large ones cannot drown the small ones by
 
 import numpy as np
 
-from uproc._checks import Floats, Ints
+from uproc._checks import Floats, Ints, Signs
 from uproc._compile import inline_jit, jit
-from uproc.families.base import Signs
 from uproc.families.shared.rounding import TIE
 
 

@@ -8,13 +8,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from uproc._checks import accepts, as_floats
-from uproc._results import Fit, kernel_fit
+from uproc.core.family import Family
+from uproc.core.fit import Fit
+from uproc.core.objective import Objective
+from uproc.core.problem import Problem
 from uproc.families.parametric.loss import Loss, ParametricKernel
 from uproc.families.parametric.loss_sum import LossSum
 from uproc.families.parametric.search import MAX_TUPLES, minimise, minimise_from_many_starts
 from uproc.families.parametric.sgd import SGD, descend
-from uproc.kernels.kernel import as_degree, as_range, kernel_on
-from uproc.kernels.search import KernelFamily, WeightedTuples
+from uproc.kernels.kernel import as_degree, as_range
 from uproc.pairs.chosen import Tuples, as_pairs
 from uproc.pairs.sample import Sample
 
@@ -22,7 +24,7 @@ from uproc.pairs.sample import Sample
 _MOST_SUMMED_TUPLES = 10**7
 
 
-class Parametric(KernelFamily):
+class Parametric(Family):
     """The kernels ``loss(theta, A, B)``, over all arrays θ of one shape. The search is never exact.
 
     Its rules are `Kernel`s that have the attribute `theta`.
@@ -99,11 +101,13 @@ class Parametric(KernelFamily):
         self._loss, self._solver = Loss(loss, gradient, degree, as_range(range)), solver
 
     @property
-    def _kernel_degree(self) -> int:
+    def degree(self) -> int:  # type: ignore[override]
+        """The number of rows that the loss takes."""
         return self._loss.degree
 
     @property
-    def _kernel_range(self) -> tuple[float, float] | None:
+    def range(self) -> tuple[float, float] | None:  # type: ignore[override]
+        """The declared bounds on the loss."""
         return self._loss.range
 
     @property
@@ -114,9 +118,10 @@ class Parametric(KernelFamily):
             return None
         return self._loss, self._start.shape, self._start.tobytes()
 
-    def _search(
-        self, objective: WeightedTuples, rng: np.random.Generator
+    def search(
+        self, objective: Objective, rng: np.random.Generator
     ) -> tuple[ParametricKernel, bool]:
+        """Find the best θ by the family's solver. See `Family.search`."""
         risk, start = LossSum(self._loss, self._start.shape, objective), self._start.ravel()
         # The search tries values of θ at which the loss overflows, and steps back from them.
         with np.errstate(all="ignore"):
@@ -128,7 +133,7 @@ class Parametric(KernelFamily):
                 theta = descend(self._solver, risk, start, rng)
         return ParametricKernel(self._loss, theta.reshape(self._start.shape)), False
 
-    def _fit_sample(self, sample: Sample, rng: np.random.Generator, tuples: Tuples | None) -> Fit:
+    def _fit(self, sample: Sample, rng: np.random.Generator, tuples: Tuples | None) -> Fit | None:
         n, degree = len(sample), self._loss.degree
         if self._solver and self._solver.sampling == "points" and tuples is not None:
             raise ValueError(
@@ -136,10 +141,10 @@ class Parametric(KernelFamily):
                 "use sampling='pairs', or leave pairs= out"
             )
         if not self._solver or tuples is not None or math.comb(n, degree) <= _MOST_SUMMED_TUPLES:
-            return super()._fit_sample(sample, rng, tuples)
-        rule = self._search(WeightedTuples(sample), rng)[0]
-        value = kernel_on(rule, sample).means(as_pairs(10**6, n, rng, degree))[0]
-        return kernel_fit(rule, float(value), False, sample.columns, sample.digest)
+            return None
+        rule = self.search(Objective(sample), rng)[0]
+        value = rule.on(sample).means(as_pairs(10**6, n, rng, degree))[0]
+        return Problem(self, sample, degree).result(rule, float(value), False)
 
     def __repr__(self) -> str:
         solver = f", solver={self._solver}" if self._solver else ""

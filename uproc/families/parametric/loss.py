@@ -11,7 +11,7 @@ import numpy as np
 
 from uproc._checks import Floats
 from uproc.kernels.function import FunctionKernel
-from uproc.kernels.kernel import Kernel, kernel_on
+from uproc.kernels.kernel import Kernel
 from uproc.pairs.chosen import Tuples
 from uproc.pairs.sample import Sample
 
@@ -61,7 +61,7 @@ class Loss:
 
     def check(self, theta: Floats, sample: Sample, tuples: Tuples) -> None:
         """Refuse a loss that is not real, finite, symmetric and within its range at this θ."""
-        next(kernel_on(ParametricKernel(self, theta), sample).values(tuples))
+        next(ParametricKernel(self, theta).on(sample).values(tuples))
 
     def _mean_over_orders(
         self, function: Callable[..., Any], theta: Floats, sample: Sample, tuples: Tuples
@@ -88,8 +88,8 @@ class ParametricKernel(Kernel):
         """The parameters, in the shape of the family's `start`."""
         return self._theta
 
-    def _on(self, sample: Sample, name: str) -> FunctionKernel:
-        return super()._on(sample, f"the loss at theta = {format_theta(self._theta)}")
+    def on(self, sample: Sample, name: str = "the kernel") -> FunctionKernel:
+        return super().on(sample, f"the loss at theta = {format_theta(self._theta)}")
 
     def __repr__(self) -> str:
         return f"Kernel({self._name}, theta={format_theta(self._theta)})"

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from uproc._checks import Floats, Ints
+from uproc.core.objective import Objective
 from uproc.families.parametric.loss import Loss
-from uproc.kernels.search import WeightedTuples
 from uproc.pairs.chosen import Tuples, all_draws, all_tuples, as_pairs
 from uproc.pairs.sample import slices
 
@@ -36,7 +36,7 @@ class Frame:
 class LossSum:
     """Σ weight · loss(θ) over the tuples of `terms`."""
 
-    def __init__(self, loss: Loss, shape: tuple[int, ...], terms: WeightedTuples) -> None:
+    def __init__(self, loss: Loss, shape: tuple[int, ...], terms: Objective) -> None:
         self.loss, self.shape, self.terms = loss, shape, terms
         listed = terms.listed
         self.count = len(listed[1]) if listed else math.comb(len(terms.sample), loss.degree)
@@ -71,7 +71,7 @@ class LossSum:
             tuples = tuple(rng.choice(len(sample), (degree, count), p=self.terms.masses))
         else:
             tuples = as_pairs(count, len(sample), rng, degree)
-        return LossSum(self.loss, self.shape, WeightedTuples(sample, listed=(tuples, weights)))
+        return LossSum(self.loss, self.shape, Objective(sample, listed=(tuples, weights)))
 
     def check(self, theta: Floats) -> None:
         """Refuse a loss that is no valid kernel at this θ."""

@@ -9,11 +9,11 @@ from itertools import count
 import numpy as np
 
 from uproc._checks import Floats, as_count, as_number, check_choice, first_caller_outside
+from uproc.core.objective import Objective
 from uproc.families.parametric.loss import format_theta
 from uproc.families.parametric.loss_sum import Frame, LossSum, select
 from uproc.families.parametric.scaling import axis_scales, check_gradient, measure_gradient
 from uproc.families.parametric.search import quasi_newton
-from uproc.kernels.search import WeightedTuples
 from uproc.pairs.chosen import Tuples, all_tuples, as_pairs
 from uproc.pairs.sample import slices
 
@@ -131,7 +131,7 @@ def _warn_if_far_from_stationary(probe: LossSum, start: Floats, theta: Floats) -
 
 
 def _batches(
-    solver: SGD, objective: WeightedTuples, degree: int, rng: np.random.Generator
+    solver: SGD, objective: Objective, degree: int, rng: np.random.Generator
 ) -> Iterator[tuple[Tuples, Floats]]:
     """Endless batches, with weights under which each is unbiased for the objective's mean."""
     n, batch = len(objective.sample), solver.batch

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from uproc._checks import as_count
-from uproc.families.base import Family
-from uproc.families.weighted import WeightedPairs, is_population
+from uproc.core.family import Family
+from uproc.families.weighted import WeightedPairs
 
 MAX_CELLS = 256
 MAX_QUADRATIC_POINTS = 200_000
@@ -36,9 +36,9 @@ def usable_cells(family: Family, pairs: WeightedPairs) -> int:
 
 def check_quadratic(family: Family, pairs: WeightedPairs) -> None:
     """Refuse a search that would visit too many pairs."""
-    limit = MAX_POPULATION_POINTS if is_population(pairs) else MAX_QUADRATIC_POINTS
+    limit = MAX_POPULATION_POINTS if pairs.is_population else MAX_QUADRATIC_POINTS
     if len(pairs) > limit:
         raise ValueError(
             f"{family} visits every pair of {len(pairs):,} distinct points, above the limit of "
-            f"{limit:,}: pass {'' if is_population(pairs) else 'pairs=, or '}fewer points"
+            f"{limit:,}: pass {'' if pairs.is_population else 'pairs=, or '}fewer points"
         )

@@ -12,6 +12,7 @@ from functools import partial
 import numpy as np
 
 from uproc._checks import Bools, Floats, Ints
+from uproc.core.kernel_class import first_least
 from uproc.families.shared import weights
 from uproc.families.shared.rounding import TIE
 from uproc.families.voronoi import euclidean
@@ -19,7 +20,6 @@ from uproc.families.voronoi.line_search import lloyd
 from uproc.families.voronoi.objectives import ListedObjective, MatrixObjective
 from uproc.families.voronoi.trials import nearest_rivals, trial_centres
 from uproc.families.weighted import WeightedPairs
-from uproc.kernels.kernel_class import first_least
 from uproc.pairs import tiles
 from uproc.pairs.metrics import as_metric
 from uproc.pairs.sample import Sample, slices

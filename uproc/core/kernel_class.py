@@ -30,11 +30,15 @@ class KernelClass(ABC):
 
     @abstractmethod
     def values(self, tuples: Tuples) -> Iterator[Floats]:
-        """H on these tuples, with a row for each kernel, a few rows at a time."""
+        """The values on these tuples, with a row for each kernel, a few rows at a time."""
 
     @abstractmethod
     def row_sums(self) -> Floats:
         """For each kernel and point, the sum of h over the tuples that hold the point."""
+
+    @abstractmethod
+    def expectations(self, masses: Floats) -> Floats:
+        """E h(X, X', …) of each kernel, for independent draws of the rows with these masses."""
 
     def totals(self) -> Floats:
         """For each kernel, the sum of h over all tuples of different rows."""
@@ -96,6 +100,9 @@ class Joined(KernelClass):
 
     def totals(self) -> Floats:
         return np.concatenate([member.totals() for member in self.members])
+
+    def expectations(self, masses: Floats) -> Floats:
+        return np.concatenate([member.expectations(masses) for member in self.members])
 
 
 def hull(ranges: Sequence[tuple[float, float] | None]) -> tuple[float, float] | None:

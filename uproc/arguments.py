@@ -1,0 +1,122 @@
+"""The rules or the family of a public call, read once.
+
+This is the one place that tells partitions from kernels. What it returns serves both alike.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple, TypeAlias
+
+from numpy.typing import ArrayLike
+
+from uproc._checks import as_count
+from uproc._results import MetricLike
+from uproc.core.family import Family, FiniteFamily
+from uproc.core.fit import Fit
+from uproc.core.kernel_class import KernelClass
+from uproc.core.problem import Problem
+from uproc.core.rule import Rule, RuleList
+from uproc.families.problem import PartitionProblem
+from uproc.kernels.kernel import as_degree, as_range, kernel_in, kernel_sample
+from uproc.kernels.listed import kernel_list
+from uproc.pairs.sample import Sample, as_sample
+from uproc.partitions import Partition
+from uproc.partitions.forms import as_partitions
+
+# For overloads: what gives one number, and what gives an array. Labels may give either.
+OneRule: TypeAlias = Rule | Fit | Callable[..., Any]
+ManyRules: TypeAlias = Family | Sequence[OneRule]
+
+
+class GivenRules(NamedTuple):
+    """One rule or many, as the user gave them and as a class of kernels on the sample."""
+
+    rules: RuleList[Any]
+    kernels: KernelClass
+    many: bool
+
+
+def read_rules(
+    X: ArrayLike, rule: object, metric: MetricLike | None, *, cells: bool = False
+) -> GivenRules:
+    """Check the `X`, the rule or rules, and the `metric` of a public function."""
+    rules = as_rules(rule, cells=cells)
+    sample = read_sample(X, rules.metric(metric), rules.degree)
+    if not of_partitions(rules):
+        rules = replace(rules, flat=sample.arguments.ndim == 1)
+        for each in rules:
+            each._check_sample(sample)
+    return GivenRules(rules, rules.on(sample), rules.many)
+
+
+def as_rules(rule: object, *, cells: bool = False) -> RuleList[Any]:
+    """Read one rule or many, in any form. With `cells`, a kernel that has some stands for them."""
+    if isinstance(rule, RuleList | FiniteFamily):
+        return rule if isinstance(rule, RuleList) else rule.rule_list
+    items = rule if isinstance(rule, list | tuple) else [rule]
+    first = kernel_in(items[0]) if items else None
+    if first is None or (cells and first.partition is not None):
+        return as_partitions(rule)
+    kernels = [kernel for kernel in map(kernel_in, items) if kernel]
+    if len(kernels) < len(items):
+        raise TypeError(
+            "this list holds kernels and other things: wrap each function of pairs in "
+            "uproc.Kernel, and pass partitions in a call of their own"
+        )
+    return kernel_list(kernels, items, many=items is rule)
+
+
+def read_problem(X: ArrayLike, family: Family, metric: MetricLike | None) -> Problem:
+    """Check the `X` and the `metric` that come with a family that `as_family` has checked."""
+    sample = read_sample(X, family._metric(metric), degree_of(family))
+    family._check_sample(sample)
+    return problem_on(family, sample)
+
+
+def problem_on(family: Family, sample: Sample) -> Problem:
+    """The family on a sample that is already checked."""
+    if family._of_partitions:
+        return PartitionProblem(family, sample)
+    return Problem(family, sample, family.degree, as_range(getattr(family, "range", None)))
+
+
+def as_family(family: object, name: str = "family") -> Family:
+    """Check an argument that must be a family."""
+    if not isinstance(family, Family):
+        given = family.__name__ + " itself" if isinstance(family, type) else type(family).__name__
+        raise TypeError(
+            f"{name} must be a family, such as Intervals(2), Candidates([...]) or Kernels([...]), "
+            f"not {given}"
+        )
+    if family._of_partitions:
+        if family.n_cells is not None:
+            as_count(family.n_cells, "n_cells")
+    elif hasattr(family, "degree"):
+        as_degree(family.degree)
+    else:
+        raise TypeError(
+            f"{type(family).__name__} must set n_cells, or degree if it is a family of kernels"
+        )
+    return family
+
+
+def read_sample(X: ArrayLike, metric: MetricLike | None, degree: int) -> Sample:
+    """Check the `X` of kernels of this degree, which use this metric or none."""
+    sample = kernel_sample(X, least=min(degree, 2)) if metric is None else as_sample(X, metric)
+    if len(sample) < degree:
+        raise ValueError(
+            f"a kernel of degree {degree} needs at least {degree} points, but X has {len(sample)}"
+        )
+    return sample
+
+
+def of_partitions(subject: RuleList[Any] | Family) -> bool:
+    """Whether these rules, or those of this family, are partitions."""
+    if isinstance(subject, Family):
+        return subject._of_partitions
+    return isinstance(subject.rules[0], Partition)
+
+
+def degree_of(subject: RuleList[Any] | Family) -> int:
+    """The degree of the kernels of these rules, or of this family."""
+    return 2 if of_partitions(subject) else subject.degree

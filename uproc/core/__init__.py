@@ -1,0 +1,1 @@
+"""What every risk shares: rules and their kernels, families, objectives and fits."""
