@@ -2,6 +2,7 @@
 
 import math
 import pickle
+from dataclasses import asdict
 import tracemalloc
 from collections import Counter
 from itertools import combinations, product
@@ -168,8 +169,10 @@ def test_the_fit_of_kernels_stands_for_its_rule():
     assert fit.rule(X[:2], X[2:4]) == pytest.approx(gini(X[:2], X[2:4])[:, values.argmin()])
     with pytest.raises(ValueError, match="reorder the columns"):
         uproc.u_statistic(frame[["b", "a"]], fit)
-    with pytest.raises(AttributeError, match="rule, value and exact"):
-        _ = fit.labels
+    with pytest.raises(ValueError, match="reorder the columns"):
+        fit.rule(frame[["b", "a"]], frame[["b", "a"]])
+    cells = {name: asdict(fit)[name] for name in ["partition", "labels", "scatter", "metric"]}
+    assert cells == dict.fromkeys(cells)
     stored = uproc.minimize_risk(X[:, 0], Kernels([gini], range=(0, 99)))
     assert repr(pickle.loads(pickle.dumps(stored))) == repr(stored)
 

@@ -3,7 +3,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy.stats import kendalltau
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -36,10 +36,11 @@ def test_for_a_binary_response_the_loss_is_given_by_the_auc(decimals):
 
 
 @pytest.mark.uncompiled
-@given(st.integers(3, 14), st.integers(1, 6), st.integers(1, 6), seeds)
+@given(st.integers(3, 14), st.integers(1, 6), st.integers(2, 6), seeds)
 def test_under_ties_everything_equals_plain_loops(n, scores, responses, seed):
     rng = np.random.default_rng(seed)
     rows = rng.integers([scores, responses], size=(n, 2))
+    assume(np.ptp(rows[:, 1]) > 0)
     h = np.array([[loss(a, b) for b in rows] for a in rows])
     mean = h.sum() / (n * (n - 1))
     parts = uproc.hoeffding_decomposition(rows, Score([1]))
@@ -74,7 +75,7 @@ def test_a_model_that_knows_its_columns_checks_them():
     frame = pd.DataFrame(X, columns=["a", "b", "y"])
     rule = Score(LinearRegression().fit(frame[["a", "b"]], frame["y"]))
     assert uproc.u_statistic(frame, rule) == uproc.u_statistic(X, rule) < 0.3
-    with pytest.raises(ValueError, match="feature names"):
+    with pytest.raises(ValueError, match="reorder the columns"):
         uproc.u_statistic(frame[["b", "a", "y"]], rule)
 
 

@@ -7,12 +7,13 @@ from numpy.typing import ArrayLike
 
 from uproc._checks import Ints
 from uproc._results import MetricLike
+from uproc.arguments import of_partitions
 from uproc.bounds.held_out import labels_from_part
 from uproc.bounds.method import cells_of
 from uproc.families import Family
-from uproc.kernels.family import RuleFamily, family_metric
 from uproc.pairs.sample import Sample, as_sample
-from uproc.partitions.rules import as_rules
+from uproc.partitions.forms import as_partitions
+from uproc.partitions.kernel_class import PartitionKernels
 
 
 class Labelled(NamedTuple):
@@ -25,11 +26,11 @@ class Labelled(NamedTuple):
 
 def read_partition(X: ArrayLike, partition: object, metric: MetricLike | None) -> Labelled:
     """Check the arguments, and label the sample."""
-    rules = as_rules(partition)
+    rules = as_partitions(partition)
     if rules.many:
         raise TypeError("a certificate is about one partition: call this once for each")
     sample = as_sample(X, rules.metric(metric))
-    [labels] = next(rules.labels(sample))
+    [labels] = next(PartitionKernels(rules, sample).labels())
     return Labelled(sample, labels.astype(np.intp), cells_of(rules.rules[0], sample))
 
 
@@ -37,10 +38,10 @@ def fit_on_half(
     X: ArrayLike, model: Any, metric: MetricLike | None, least: int, rng: np.random.Generator
 ) -> Labelled:
     """Fit a family or a clusterer on a random half, and label the other `least` rows or more."""
-    if isinstance(model, RuleFamily):
-        if not isinstance(model, Family):
+    if isinstance(model, Family):
+        if not of_partitions(model):
             raise TypeError(f"a certificate is about partitions, but {model!r} holds kernels")
-        metric = family_metric(model, metric)
+        metric = model._metric(metric)
     sample = as_sample(X, metric)
     if len(sample) < 2 * least:
         raise ValueError(

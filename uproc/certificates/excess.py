@@ -22,8 +22,8 @@ from uproc.bounds.ranges import diameter_range
 from uproc.certificates.arguments import fit_on_half, read_partition
 from uproc.certificates.relaxation import lower_bound
 from uproc.pairs.sample import Sample
+from uproc.partitions.forms import as_partitions
 from uproc.partitions.kernel_class import PartitionKernels
-from uproc.partitions.rules import as_rules
 from uproc.report.progress import progress_bar
 
 _LEAST_BLOCKS, _MOST_BLOCKS = 10, 200
@@ -143,7 +143,7 @@ def certify(
     scatters = row_means.mean(axis=1)
     if limits.high < math.inf:
         guarantee, rows = "finite-sample", blocks.ravel()
-        kernel = PartitionKernels(as_rules(labels[rows]), sample[rows])
+        kernel = PartitionKernels(as_partitions(labels[rows]), sample[rows])
         risk = Bets(kernel, 0.0, limits.high, generator).upper(0, delta / 2)
         pairs = len(blocks) * (blocks.shape[1] // 2)
         optimum = _hoeffding_lower_limit(float(lowers.mean()), limits.high, pairs, delta / 2)
