@@ -2,9 +2,9 @@
 
 import math
 import pickle
-from dataclasses import asdict
 import tracemalloc
 from collections import Counter
+from dataclasses import asdict
 from itertools import combinations, product
 
 import numba
