@@ -143,6 +143,11 @@ def test_an_empty_column_beside_the_matrix_is_no_point(read, shape, place):
     assert data.columns == NAMES
 
 
+def test_rising_fractions_can_be_names(read):
+    times = [0.5, 1.0, 1.5, 2.5, 4.0]
+    np.testing.assert_array_equal(read(pd.DataFrame(D, times, times).to_csv()).values, D)
+
+
 def test_names_that_r_has_respelled_are_aligned_too(read):
     frame = FRAME[NAMES[::-1]].rename(columns={"La Paz": "La.Paz"})
     np.testing.assert_array_equal(read(frame.to_csv()).values, D)
@@ -178,6 +183,10 @@ def changed(value, *entries):
         (changed(1.0, (2, 2)), "line 4, column 'La Paz' is 1.*similarity"),
         (changed(0.02, (2, 2)), "line 4, column 'La Paz' is 0.02.*rounding.*np.fill_diagonal"),
         (changed(-0.02, (1, 3), (3, 1)), "negative.*rounding.*np.maximum"),
+        (
+            pd.DataFrame(D).where(ROW + COLUMN > 0).to_csv(index=False, header=False),
+            "whether line 1",
+        ),
         (changed(None, (1, 3), (3, 1)), "line 3, column 'Riga' is missing on both sides"),
         (changed("far", (1, 3)), "line 3, column 'Riga': 'far' is not a number"),
         (FRAME.where(SHAPES["lower"], 0).to_csv(), "one triangle.*leave one empty"),
@@ -187,7 +196,7 @@ def changed(value, *entries):
         ("1.5\n2.5\n3.5\n4.5\n", "no triangle"),
         ("1.5\n2.5,3.5\n4.5,5.5,6.5\n", "diagonal must be zero"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_refusals_name_the_entry(read, text, message):
     with pytest.raises(ValueError, match=message):

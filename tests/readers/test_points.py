@@ -214,6 +214,30 @@ def test_the_missing_codes_of_other_programs_are_no_group_and_no_number(read, co
     assert (data.values.tolist(), data.labels["g"].tolist()) == ([[1.5], [4], [7]], [0, 1, 0])
 
 
+def test_a_no_break_space_makes_no_new_group(read):
+    data = read("x,g\n1,La Paz\n2,Lima\n3,La\u00a0Paz\n", labels=["g"])
+    assert data.labels["g"].tolist() == [0, 1, 0]
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+def test_free_text_is_not_split_at_its_spaces(read, separator):
+    rows = ["note|mass", "seen at dusk by the mill|1.5", "ring lost in the reeds|2", "a bird|4"]
+    assert read("\n".join(rows).replace("|", separator)).values.tolist() == [[1.5], [2], [4]]
+
+
+def test_a_space_groups_thousands_in_one_column(read):
+    assert read("pay\n45 000\n52 500\n61 250\n").values.tolist() == [[45000], [52500], [61250]]
+    assert read("age cm\n45 170\n52 165\n").values.tolist() == [[45, 170], [52, 165]]
+
+
+def test_a_name_and_one_comma_without_a_header_need_an_option(read):
+    content = "Plot 1,5\nPlot 2,25\nPlot 3,75\n"
+    with pytest.raises(ValueError, match="--decimal comma, or --sep comma"):
+        read(content)
+    assert read(content, sep=",").values.tolist() == [[5], [25], [75]]
+    assert read(content, decimal="comma").values.tolist() == [[1.5], [2.25], [3.75]]
+
+
 def test_file_extensions_are_groups(read):
     assert read("x,g\n1,.c\n2,.h\n3,NA\n4,.c\n", labels=["g"]).labels["g"].tolist() == [0, 1, 0]
 

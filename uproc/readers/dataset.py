@@ -23,7 +23,7 @@ class Dataset:
     labels: dict[str, Ints]
     kept: Bools
     lines: Ints
-    unit: str  # What `lines` counts.
+    unit: str  # "line" or "row", for messages.
     row_names: list[str] | None
     notes: list[str]
 
@@ -70,7 +70,7 @@ def _read_labels(table: Table, position: int, name: str) -> Ints:
     codes: dict[str, int] = {}
     recoded = []
     for text in distinct:
-        label = re.sub(r"^(-?\d+)[.,]0$", r"\1", text)
+        label = re.sub(r"^(-?\d+)[.,]0$", r"\1", " ".join(text.split()))
         recoded.append(-1 if label in missing else codes.setdefault(label, len(codes)))
     if not codes:
         raise ValueError(f"--labels: the column {name!r} is empty")
@@ -99,7 +99,10 @@ def _missing_codes(labels: list[str]) -> set[str]:
 def complete_rows(
     table: Table, gaps: dict[str, Bools], labels: dict[int, str]
 ) -> tuple[Bools, dict[str, Ints]]:
-    """The rows with none of the named `gaps` and all `labels`, and the codes of those labels."""
+    """Mark the rows that have no missing value, and read the columns of `labels` as codes.
+
+    `gaps` marks the missing values of each feature, by its name.
+    """
     codes = {name: _read_labels(table, position, name) for position, name in labels.items()}
     gaps = gaps | {name: code < 0 for name, code in codes.items()}
     kept = ~np.any(list(gaps.values()), axis=0)

@@ -23,11 +23,11 @@ class _Body:
     """What the rows look like, judged from the lower half of the file, which holds no title."""
 
     sample: list[list[str]]
-    length: int  # Fields in a row, empty ones at its end included.
-    width: int  # And without those.
+    length: int  # The usual number of fields in a row.
+    width: int  # The same, without the empty fields at the end.
     margin: int  # Empty columns to the left of the table.
     filled: int  # Columns that hold something in most rows.
-    numeric: list[int]
+    numeric: list[int]  # The positions of the columns of numbers.
 
     def over_numbers(self, row: list[str]) -> list[str]:
         """The fields of `row` that lie in columns of numbers."""
@@ -70,7 +70,7 @@ def header_row(sheet: Sheet, index: int) -> list[str]:
 
 
 def without_comments(sheet: Sheet) -> Sheet:
-    """Skip the rows that start with ``#``, but for words just above the data: they may be names."""
+    """Skip the rows that start with ``#``, except a row of names just above the data."""
     if sheet.separator is None:
         return sheet
     comments = flags(pc.match_substring_regex(sheet.column(0, 0), f"^(?:{COMMENT.pattern})"))
@@ -93,7 +93,7 @@ def without_footer(sheet: Sheet, *, lone_fields: bool) -> Sheet:
         if not any(map(is_word, row)) or (_has_number(sheet, index) and not is_prose):
             break
         apart = sheet.empty_lines[sheet.empty_lines > sheet.lines[0]]
-        # Where every other row is empty, a gap sets nothing apart.
+        # In a double-spaced file, an empty row does not start a footer.
         below_gap = sheet.lines[index] - 1 in apart and sheet.lines[index - 1] - 1 not in apart
         if below_gap or (lone_fields and sheet.lengths[index] == 1 and start == index + 1):
             start = index
@@ -154,7 +154,7 @@ def _is_as_wide(sheet: Sheet, index: int, body: _Body) -> bool:
 def _is_data(sheet: Sheet, index: int, body: _Body) -> bool:
     row = sheet.row(index)
     numbers = sum(map(is_number, body.over_numbers(row)))
-    # A row with fields to spare is no title if its words are few: it is data with a fault.
+    # A row that is too long but has few words is faulty data, and not a title.
     overlong = len(row) > body.length and sum(map(is_word, row)) <= body.width - len(body.numeric)
     return numbers > len(body.numeric) / 2 and (_is_as_wide(sheet, index, body) or overlong)
 
@@ -178,7 +178,7 @@ def _header_rank(sheet: Sheet, index: int, body: _Body) -> tuple[int, ...]:
         if any(row[body.length :]) or len(row) < width - may_be_short:
             return ()
         below = sheet.fields.take(sheet.starts[index + 1 :][:_SAMPLE_ROWS]).to_pylist()
-        numbered = all(map(str.isdecimal, below)) and _rises(_floats(below))
+        numbered = all(map(str.isdecimal, below)) and rises(plain_floats(below))
         if len(row) == width - 1 and (width > 2 or numbered):
             if counts_up(row):
                 return (width + 1,)
@@ -204,15 +204,15 @@ def _names_are_numbers(row: list[str], body: _Body) -> bool:
     if not (positions and below) or any(row[j] == other[j] for j in words for other in below):
         return False
     fields = [row[j] for j in positions]
-    names = _floats(fields)
-    values = np.array([_floats([other[j] for j in positions]) for other in below])
+    names = plain_floats(fields)
+    values = np.array([plain_floats([other[j] for j in positions]) for other in below])
     corner = [other[body.margin] for other in below]
     over_row_names = not row[body.margin] and len(set(corner)) == len(corner)
     if over_row_names and all(map(is_word, corner)):
         return len(set(fields)) == len(fields) == len(row) - body.margin - 1
-    if not _rises(names):
+    if not rises(names):
         return False
-    if len(names) > 2 and not any(map(_rises, values)):
+    if len(names) > 2 and not any(map(rises, values)):
         low, high = np.fmin.reduce(values), np.fmax.reduce(values)
         far = np.abs(names - (low + high) / 2) > high - low
         if len(names) >= 8 or (len(below) >= 5 and far.all()):
@@ -232,18 +232,19 @@ def _names_are_numbers(row: list[str], body: _Body) -> bool:
     return fields[:3] == ["1", "2", "3"] and fractions and not whole
 
 
-def _floats(fields: list[str]) -> Floats:
+def plain_floats(fields: list[str]) -> Floats:
     """Plain numbers under either decimal mark, and NaN for the rest."""
     plain = (re.fullmatch(r"-?[0-9]+([.,][0-9]+)?([eE][-+]?[0-9]+)?", field) for field in fields)
     return np.array([float(match[0].replace(",", ".")) if match else np.nan for match in plain])
 
 
-def _rises(numbers: Floats) -> bool:
+def rises(numbers: Floats) -> bool:
+    """Whether the numbers increase strictly."""
     return bool((numbers[1:] > numbers[:-1]).all())
 
 
 def _check_row_names(sheet: Sheet, heading: int) -> None:
-    """A header that is one name short stands over row names, which are distinct and whole."""
+    """Refuse a header that is one name short, unless the first column can be R's row names."""
     names = sheet.column(0, heading + 1)
     fractions = any(is_number(name) and not name.isdigit() for name in names[:1000].to_pylist())
     if fractions or len(names.unique()) < len(names):
@@ -255,7 +256,7 @@ def _check_row_names(sheet: Sheet, heading: int) -> None:
 
 
 def _check_lengths(sheet: Sheet, first: int, least: int, most: int) -> None:
-    """A separator too many or too few shifts the rest of its row into the wrong columns."""
+    """Refuse a row of the wrong length, since its fields would lie in the wrong columns."""
     if sheet.separator is None:
         return
     wrong = (sheet.lengths[first:] < least) | (sheet.extents[first:] > most)

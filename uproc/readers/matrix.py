@@ -43,7 +43,7 @@ def read_matrix(path: Path, *, labels: Sequence[str] = (), hints: Hints = NO_HIN
         and (j in table.declared_text or not readings[j].numbers.any())
     ]
     naming = _naming_column(table, readings, others, text)
-    if naming is not None and table.header:  # An index to the left of the names is no entry.
+    if naming is not None and table.header:  # Drop an unnamed index left of the names.
         others = [j for j in others if j >= naming or table.header[j]]
     row_names = None if naming is None else texts(table.text(naming))
     text = [j for j in text if j != naming]
@@ -105,7 +105,7 @@ def _naming_column(
             return position
     if not readings[first].numeric:
         return first
-    # Numbers are names if there is a column to spare, and no triangle explains it better.
+    # A first column of numbers holds names if the matrix is square without it.
     names = texts(table.text(first))
     spare = len(positions) - len(text) == len(names) + 1 and len(set(names)) == len(names)
     if table.header and table.header[first]:
@@ -149,7 +149,7 @@ def _is_staggered(rows: list[str], columns: list[str], values: Floats) -> bool:
 
 
 def _squared(values: Floats) -> Floats:
-    """Restore what a file with one triangle loses: its empty column, or its leading fields."""
+    """Make a triangle square, by adding its empty column or moving its rows into place."""
     rows, width = values.shape
     filled = ~np.isnan(values)
     # Without a diagonal, the first row is empty, or else full and longer than the second.
@@ -165,7 +165,7 @@ def _squared(values: Floats) -> Floats:
     filled = ~np.isnan(values)
     for diagonal in (0, 1):
         if rows > 2 and np.array_equal(filled, np.tri(rows, k=-diagonal, dtype=np.bool_)[::-1]):
-            for row in range(rows):  # An upper triangle that was pushed to the left.
+            for row in range(rows):  # The rows of this upper triangle start at the left edge.
                 values[row] = np.roll(values[row], row + diagonal)
     return values
 
@@ -183,8 +183,10 @@ def _order_by_name(rows: list[str], columns: list[str], notes: list[str]) -> lis
             if order != sorted(order):
                 notes.append("The columns were in another order than the rows: aligned by name.")
             return order
-    made_up = (("", (0, 1)), ("V", (1,)), ("X", (1,)))  # By pandas and by R.
-    numbered = any(counts_up(names, at, word) for names in (rows, columns) for word, at in made_up)
+    default_names = (("", (0, 1)), ("V", (1,)), ("X", (1,)))  # Those of pandas and of R.
+    numbered = any(
+        counts_up(names, at, word) for names in (rows, columns) for word, at in default_names
+    )
     if numbered or set(rows).isdisjoint(columns):
         notes.append("The rows and columns have different names: matched them by position.")
         return list(range(len(rows)))

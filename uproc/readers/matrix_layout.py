@@ -1,8 +1,15 @@
-"""Where the title, the names and the entries of a dissimilarity matrix lie."""
+"""Find the header and the rows of a dissimilarity matrix below its title."""
 
 import numpy as np
 
-from uproc.readers.layout import body_of, header_row, without_comments, without_footer
+from uproc.readers.layout import (
+    body_of,
+    header_row,
+    plain_floats,
+    rises,
+    without_comments,
+    without_footer,
+)
 from uproc.readers.numerals import DASHES, is_missing, is_number, is_word, is_zero
 from uproc.readers.tables import Sheet, Table
 
@@ -13,29 +20,38 @@ def lay_out_matrix(sheet: Sheet, extra_columns: int) -> Table:
     first = _below_title(sheet)
     rows = len(sheet) - first
     top = header_row(sheet, first)
-    top = top[: max(j for j, field in enumerate(["#", *top]) if field)]
+    while top and not top[-1]:
+        top.pop()
     width = int(sheet.extents[first + 1 :].max(initial=len(top)))
-    names_rows = sum(map(is_word, sheet.column(0, first).to_pylist())) > rows / 2
+    rows_are_named = sum(map(is_word, sheet.column(0, first).to_pylist())) > rows / 2
     if _repeats_row_names(sheet, first):
         has_header = True
-    elif names_rows and len(top) == width and is_word(top[0]) and width == rows + 1 + extra_columns:
+    elif (
+        rows_are_named
+        and len(top) == width
+        and is_word(top[0])
+        and width == rows + 1 + extra_columns
+    ):
         has_header = False
     elif len(top) == 1 or rows == 1:
-        has_header = rows > 1 and is_word(top[0]) and not names_rows
+        has_header = rows > 1 and is_word(top[0]) and not rows_are_named
     else:
         has_header = sum(map(is_word, top[1:])) > len(top[1:]) / 2 or _numbers_name_columns(
-            sheet, first, top, width - extra_columns, names_rows
+            sheet, first, top, width - extra_columns, rows_are_named
         )
     if not has_header:
         # A lower triangle without its diagonal has an empty first row and last column.
-        hollow = sheet.lines[first] == 2 and not first and not is_zero(sheet.row(first)[0])
-        hollow = hollow and width == rows and (sheet.lengths[first:] == rows + 1).all()
-        return body_of(sheet, None, first, width + hollow)
+        strictly_lower = (
+            (first, sheet.lines[first], width) == (0, 2, rows)
+            and not is_zero(sheet.row(first)[0])
+            and (sheet.lengths == rows + 1).all()
+        )
+        return body_of(sheet, None, first, width + 1 if strictly_lower else width)
     if rows == 1:
         raise ValueError("the file has a header and no rows")
     # R gives the row names no field in the header, nor does a table lined up with spaces.
     names_last = sum(map(is_word, sheet.column(width - 1, first).to_pylist())) > rows / 2
-    has_row_names = names_rows or width - (names_last and not extra_columns) > len(top)
+    has_row_names = rows_are_named or width - (names_last and not extra_columns) > len(top)
     if has_row_names and top[0] and len(top) == rows - 1 + extra_columns:
         top = ["", *top]
     width = max(width, len(top))
@@ -78,7 +94,7 @@ def _repeats_row_names(sheet: Sheet, index: int) -> bool:
 
 
 def _numbers_name_columns(
-    sheet: Sheet, first: int, top: list[str], width: int, names_rows: bool
+    sheet: Sheet, first: int, top: list[str], width: int, rows_are_named: bool
 ) -> bool:
     """Whether a first row of numbers is the header, as pandas' 0, 1, 2 or a list of ids is."""
     rows = len(sheet) - first
@@ -87,13 +103,17 @@ def _numbers_name_columns(
     row_names, inner = sheet.column(0, first + 1).to_pylist(), [*sheet.row(first + 1), ""]
     all_numbers = all(map(is_number, names + row_names)) and len(names) == rows - 1 > 1
     if all_numbers and not top[0] and inner[1] and is_zero(inner[1]):
-        return True  # An empty corner, and the diagonal starts in the next row.
+        # The corner is empty and the diagonal starts in the next row. A matrix that has only lost
+        # its first zero looks the same, so the numbers must look like names: whole, or rising.
+        if all(map(str.isdigit, names)) or rises(plain_floats(names)):
+            return True
+        raise _names_or_entries(sheet, first)
     if len(set(names)) < rows - 1 or not all(name.isdigit() for name in names):
         return False
     if len(top) == rows - 1:
         # An upper triangle without its diagonal starts like this too, but then narrows.
         return width == rows - 1 or sorted(names) == sorted(row_names)
-    if is_number(top[0]) or (names_rows and is_word(top[0])):
+    if is_number(top[0]) or (rows_are_named and is_word(top[0])):
         return False
     if top[0] or sorted(names) != sorted(row_names):
         return bool(top[0]) and sorted(names) == sorted(row_names)
@@ -102,7 +122,11 @@ def _numbers_name_columns(
         return True
     if (np.diff([int(name) for name in names]) == 1).all():
         return True
-    raise ValueError(
+    raise _names_or_entries(sheet, first)
+
+
+def _names_or_entries(sheet: Sheet, first: int) -> ValueError:
+    return ValueError(
         f"cannot tell whether {sheet.place(first)} holds names or dissimilarities: "
         "write zeros on the diagonal, or a word in the corner if they are names"
     )

@@ -72,7 +72,7 @@ class Reading:
     point: Floats
     comma: Floats
     missing: Bools
-    numeric: bool  # Numbers prevail, so that a word among them is a fault.
+    numeric: bool  # Whether it is mostly numbers, so that a word in it is an error.
 
     @property
     def numbers(self) -> Bools:
@@ -160,15 +160,15 @@ def to_numbers(
         reading = readings[position]
         mark = decimal or reading.mark
         if mark is None and reading.ambiguous.any():
-            mark = _settle(table, reading, position, name, in_file)
+            mark = _choose_mark(table, reading, position, name, in_file)
             if not in_file and table.separator in ("\t", " "):
                 remarks[_ASSUMED_POINT].append(name)
-        mine = reading.comma if mark == "comma" else reading.point
-        _check_fields(table, reading, mine, position, name, mark)
-        values[:, index] = mine
+        column = reading.comma if mark == "comma" else reading.point
+        _check_fields(table, reading, column, position, name, mark)
+        values[:, index] = column
         if mark == "comma":
             remarks["Read the comma as the decimal mark in {}."].append(name)
-        if (np.abs(mine) > np.minimum(np.abs(reading.point), np.abs(reading.comma))).any():
+        if (np.abs(column) > np.minimum(np.abs(reading.point), np.abs(reading.comma))).any():
             remarks["Read a mark before three digits as grouping thousands in {}."].append(name)
     table.notes.extend(note.format(listed(names)) for note, names in remarks.items())
     return values
@@ -179,13 +179,15 @@ def na_option(token: str) -> str:
     return f"--na {shlex.quote(token)}" if token.isprintable() and len(token) < 30 else "--na"
 
 
-def _settle(table: Table, reading: Reading, at: int, name: str, in_file: set[str | None]) -> str:
-    """The mark of a column in which every number fits both."""
+def _choose_mark(
+    table: Table, reading: Reading, at: int, name: str, in_file: set[str | None]
+) -> str:
+    """The decimal mark of a column whose numbers are all valid under both marks."""
     with_comma = np.abs(reading.point) > np.abs(reading.comma)
-    # In a typed file the real numbers say nothing about the habits of whoever typed its text.
+    # Follow the other columns, but only in a text file: stored numbers have no decimal mark.
     if len(in_file) == 1 and table.separator is not None:
         return str(next(iter(in_file)))
-    # Semicolons come from the places that write 1.234 for a thousand and more.
+    # Locales that separate by semicolons also write 1.234 for 1234, so there it stays ambiguous.
     if not with_comma.any() and "comma" not in in_file and table.separator != ";":
         return "point"
     row = int(np.argmax(with_comma if with_comma.any() else reading.ambiguous))

@@ -25,12 +25,12 @@ _FORMS: list[Form] = [
     lambda i, n: range(i, n),
 ]
 _STRICT_WIDTH = 10
-_SURE_ROWS = 3  # Rows that must fit a form before a misfit is blamed on the file.
+_SURE_ROWS = 3  # Once this many rows fit a form, the file is taken to be PHYLIP.
 
 
 @dataclass(frozen=True)
 class _Line:
-    """What a line holds, if it starts a row and if it continues one."""
+    """A line, read both as the start of a row and as the continuation of one."""
 
     number: int
     name: str

@@ -15,11 +15,11 @@ from uproc.readers.numerals import Reading, is_number, read_columns, to_numbers
 from uproc.readers.tables import SEP_ADVICE, Table, counted, listed, texts
 from uproc.readers.totals import find_totals
 
-_BOOKKEEPING = re.compile(
+_ID_OR_DATE = re.compile(
     r"(?i:(^|[\W_])(id|index|year|month|date|day|timestamp|jahr|monat|datum|année)($|[\W_]))"
     r"|[a-z]I[dD]$"
 )
-_MISSING_CODES = (-99, -999, -9999)
+_SUSPECT_VALUES = (-99, -999, -9999)  # These often stand for a missing value.
 
 
 def read_points(
@@ -124,19 +124,19 @@ def _near_numbers(table: Table, position: int, reading: Reading) -> str:
 def _doubts(values: Floats, names: list[str], *, chosen: bool) -> list[str]:
     """Notes on features that may be no measurements."""
     notes = []
-    bookkeeping = [
+    ids_or_dates = [
         name
         for name, column in zip(names, values.T, strict=True)
-        if _BOOKKEEPING.search(name)
+        if _ID_OR_DATE.search(name)
         or (len(column) > 5 and (np.diff(column) > 0).all() and (column == column.round()).all())
     ]
-    if bookkeeping and not chosen and len(names) > 1:
+    if ids_or_dates and not chosen and len(names) > 1:
         notes.append(
-            f"Used as a feature, though it may be an identifier or a date: {listed(bookkeeping)}. "
+            f"Used as a feature, though it may be an identifier or a date: {listed(ids_or_dates)}. "
             "Choose the features with --columns."
         )
     for name, least in zip(names, values.min(axis=0), strict=True):
-        if least in _MISSING_CODES:
+        if least in _SUSPECT_VALUES:
             notes.append(
                 f"Read {least:g} in {name!r} as a number: write NA if it means missing, "
                 f"or give --na {least:g}."

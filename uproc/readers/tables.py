@@ -17,7 +17,7 @@ MAX_VALUES = 120_000_000
 MAX_COLUMNS = 20_000
 COMMENT = re.compile(r"#+( |$)|sep=.?$")  # The second tells Excel the separator.
 SEP_ADVICE = "name the separator with --sep (--sep space takes any run of spaces and tabs)"
-_BATCH = 200_000  # Fields that exist as Python strings at one time.
+_BATCH = 200_000  # Fields are converted from Python's strings this many at a time.
 _PADDING = " \t\r\n\0\u00a0\u200b\u202f\u3000\ufeff"
 
 Column: TypeAlias = Any  # A pyarrow array, of text or of numbers.
@@ -57,7 +57,7 @@ class _Rows:
 
     @property
     def unit(self) -> str:
-        """What `lines` counts."""
+        """The word for a row in messages."""
         return "row" if self.separator is None else "line"
 
     def place(self, row: int) -> str:
@@ -142,7 +142,7 @@ class Table(_Rows):
     header: list[str] | None  # None if the file has none. An unnamed column has "".
     width: int
     column: Callable[[int], Column]
-    declared_text: Container[int] = ()  # Columns that are no measurements, whatever they hold.
+    declared_text: Container[int] = ()  # Columns that the file declares not to be numbers.
     index: Container[int] = ()  # Columns that the file declares to be the index of its rows.
     declares_missing: bool = False  # The format has its own missing value, so "NA" is a label.
 

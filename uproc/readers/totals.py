@@ -1,4 +1,4 @@
-"""Rows that sum up the others, and would pass for far outliers."""
+"""Find rows of totals, which would otherwise be clustered as far outliers."""
 
 import re
 
@@ -11,7 +11,7 @@ from uproc.readers.tables import Column, Table, counted, flags, quoted
 
 _SUMS = r"(sub[ -]?)?totals?|sum|(zwischen)?summe|(ins)?gesamt|(teil|gesamt)ergebnis|somme"
 _MEANS = "mean|average|mittelwert|moyenne"
-# These are also names, states and answers, so they count only once, and at an end of the table.
+# These can also be ordinary labels, so they count only if unique and at an end of the table.
 _STATISTICS = r"median|sd|se|std\.?( ?dev)?|standard deviation|variance|(min|max)(imum)?|count|n"
 _ANY_MARK = re.compile(rf"\b({_SUMS}|{_MEANS}|{_STATISTICS})\b", re.IGNORECASE | re.ASCII)
 _END_ROWS = 8
@@ -20,7 +20,7 @@ _ROUNDING = 1e-3
 
 
 def find_totals(table: Table, readings: list[Reading], values: Floats) -> Bools:
-    """The marked rows that are sums of others. A row in doubt is never left out."""
+    """Mark the rows that are labelled as totals and do add up. A doubtful row only gets a note."""
     text = _text_columns(table, readings)
     complete = np.asarray(~np.isnan(values).any(axis=1))
     marked = _marked(text, rf"\b({_SUMS})\b", len(values))
@@ -58,7 +58,7 @@ def find_totals(table: Table, readings: list[Reading], values: Floats) -> Bools:
 
 
 def _text_columns(table: Table, readings: list[Reading]) -> list[Column]:
-    """The columns in which a mark such as "Total" can stand: sparse ones to the right are not."""
+    """The columns that may hold "Total": all text, except sparse remarks right of the numbers."""
     leftmost = next((j for j, reading in enumerate(readings) if reading.numeric), 0)
     return [
         table.text(j)
