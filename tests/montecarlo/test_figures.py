@@ -139,9 +139,9 @@ def test_margins_that_the_user_set_are_left_alone():
 def test_a_bend_is_said_in_the_legend_or_else_in_a_warning():
     results = simulated()
     legend = results.plot("error").get_legend()
-    assert ["bends" in text.get_text() for text in legend.get_texts()] == [False, True]
-    assert "correction= and local=True" in legend.get_title().get_text()
-    assert "correction=" in results.figure("error").legends[0].get_title().get_text()
+    assert ["†" in text.get_text() for text in legend.get_texts()] == [False, True]
+    assert "† bends" in legend.get_title().get_text()
+    assert "† bends" in results.figure("error").legends[0].get_title().get_text()
     with pytest.warns(UserWarning, match="ridge: the curve bends"):
         assert results.plot("error", legend=False).get_legend() is None
 
@@ -209,7 +209,7 @@ def test_an_array_output_is_drawn_as_a_curve_with_its_band():
         ({"col": "n"}, "must differ"),
         ({"row": "p"}, "one of the factors"),
         ({"x": "p"}, "one of the factors"),
-        ({"venue": "icml"}, "'neurips', 'jmlr'"),
+        ({"venue": "nature"}, "'neurips', 'jmlr'"),
         ({"correction": -1, "where": {"n": SIZES[:3]}}, "at least 4 sizes"),
     ],
 )

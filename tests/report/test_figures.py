@@ -19,7 +19,9 @@ def png(figure):
     return buffer.getvalue()
 
 
-@pytest.mark.parametrize(("venue", "width"), [("neurips", 5.5), ("jmlr", 6)])
+@pytest.mark.parametrize(
+    ("venue", "width"), [("neurips", 5.5), ("jmlr", 6), ("icml", 6.75), (3.25, 3.25)]
+)
 def test_the_style_sets_the_width_and_then_restores_the_users_settings(venue, width):
     with mpl.rc_context({"font.size": 17}):
         before = dict(mpl.rcParams)
@@ -48,6 +50,7 @@ def test_saving_is_reproducible(tmp_path):
         assert (tmp_path / f"a.{suffix}").read_bytes() == (tmp_path / f"b.{suffix}").read_bytes()
 
 
-def test_an_unknown_venue_is_refused():
-    with pytest.raises(ValueError, match="'neurips', 'jmlr'"), uproc.style("icml"):
+@pytest.mark.parametrize("venue", ["nature", 0, 400])
+def test_an_unknown_venue_is_refused(venue):
+    with pytest.raises(ValueError, match="'neurips', 'jmlr'"), uproc.style(venue):
         pass

@@ -8,16 +8,19 @@ from typing import Any
 import pandas as pd
 
 from uproc._checks import is_missing
-from uproc.report.bends import BEND_NOTE, bends
 from uproc.report.latex import tabular
 from uproc.report.rounding import Rounded, shortened, with_error, with_interval
+from uproc.report.wording import BEND_NOTE, Label, Labels, bends
 
 # The estimate that the plain columns mcse, stderr, low and high belong to: the first one present.
 _MAIN_ESTIMATES = ("estimate", "exponent", "value", "strength", "ratio")
 
 
 def to_latex(
-    table: pd.DataFrame, *, columns: Sequence[str] | Mapping[str, str] | str | None = None
+    table: pd.DataFrame,
+    *,
+    columns: Sequence[str] | Mapping[str, str] | str | None = None,
+    labels: Mapping[Any, str] | None = None,
 ) -> str:
     r"""A table of results as a LaTeX ``tabular``, which needs the booktabs package.
 
@@ -28,15 +31,18 @@ def to_latex(
     Parameters
     ----------
     table : pandas.DataFrame
-        From `Results.summary`, `rates` or `performance`, or the ``table`` of a result. In your own,
-        name an error ``mcse`` or ``stderr`` and an interval ``low`` and ``high``; for a second
-        estimate ``x``, name them ``x_stderr``, ``x_low`` and ``x_high``.
+        From `Results.summary`, `rates`, `against` or `performance`, or the ``table`` of a result.
+        In your own, name an error ``mcse`` or ``stderr`` and an interval ``low`` and ``high``; for
+        a second estimate ``x``, name them ``x_stderr``, ``x_low`` and ``x_high``.
     columns : list, dict or str, optional
         The columns to show, in order; a dict gives their headings too. List ``low`` and ``high``
         without ``mcse`` to get the interval in place of the error. A single name, such as
         ``"method"``, gives each of that factor's values a column of estimates. By default, all
         columns that are not empty are shown. Replicates that ``failed`` are always shown: in a
         column of that name, or beside their estimate.
+    labels : dict, optional
+        What to print for the name of a column, an output or a level. Only here is ``$...$`` read
+        as mathematics, which goes into the table as it is.
 
     Returns
     -------
@@ -70,13 +76,34 @@ def to_latex(
     names = asked if asked and not isinstance(columns, str) else filled
     if any(_failures(table)):
         names = [*names, "failed"]
-    shown = _rounded(table, names)
-    if isinstance(columns, str):
-        shown = _spread(table, shown, columns)
-    elif isinstance(columns, Mapping):
-        shown = shown.rename(columns=columns)
+    shown, printed = _rounded(table, names), Labels(labels)
     dagger = any(isinstance(entry, Rounded) and entry.note for entry in shown.to_numpy().flat)
-    return tabular(shown, BEND_NOTE * dagger)
+    if isinstance(columns, str):
+        shown = _spread(table, shown, columns, printed)
+    else:
+        headings = columns if isinstance(columns, Mapping) else {}
+        shown = _labelled(table, shown, printed)
+        shown.columns = pd.Index([headings.get(n, printed.get(n)) for n in shown], dtype=object)
+    return tabular(shown, BEND_NOTE if dagger else "")
+
+
+def _key_columns(table: pd.DataFrame) -> list[str]:
+    """The columns before the estimate, which say what each row is about."""
+    main = _main_estimate(table)
+    before = table.columns[: table.columns.get_loc(main)] if main else table.columns
+    return [name for name in before if name != "predicted"]
+
+
+def _labelled(table: pd.DataFrame, shown: pd.DataFrame, labels: Labels) -> pd.DataFrame:
+    """The entries, with labels in place of levels and of text. A measured number is no level."""
+    shown, keys = shown.copy(), _key_columns(table)
+    for name in shown:
+        entries = [
+            labels.get(value, entry) if name in keys or isinstance(value, str) else entry
+            for value, entry in zip(table[name].tolist(), shown[name], strict=True)
+        ]
+        shown[name] = pd.Series(entries, shown.index, dtype=object)
+    return shown
 
 
 def _failures(table: pd.DataFrame) -> list[int]:
@@ -142,30 +169,42 @@ def _plain(table: pd.DataFrame, name: str) -> list[Any]:
     )
 
 
-def _spread(table: pd.DataFrame, shown: pd.DataFrame, factor: str) -> pd.DataFrame:
-    """A column of estimates for each value of the factor, and a row for the other labels."""
+def _spread(table: pd.DataFrame, shown: pd.DataFrame, factor: str, labels: Labels) -> pd.DataFrame:
+    """A column of estimates for each level of the factor, and a row for the other factors."""
     main = _main_estimate(table)
-    labels = list(table.columns[: table.columns.get_loc(main)]) if main else []
-    if factor not in labels:
+    keys = _key_columns(table) if main else []
+    if factor not in keys:
         raise ValueError(
-            f"a single name in columns must be a label before the estimate, one of {labels}; to "
+            f"a single name in columns must be a label before the estimate, one of {keys}; to "
             f"show {factor!r} alone, pass [{factor!r}]"
         )
-    others = [name for name in labels if name != factor and name in shown]
+    others = [name for name in keys if name != factor and name in shown]
     if shown.duplicated([*others, factor]).any():
         raise ValueError(
             f"several rows have the same {[*others, factor]}, so they cannot be spread"
         )
-    rows: dict[tuple[Any, ...], dict[Any, Any]] = {}
-    entries = shown[[*others, factor, main]].itertuples(index=False, name=None)
-    for (*key, level, entry), failed in zip(entries, _failures(table), strict=True):
+    printed = _labelled(table, shown, labels)
+    rows: dict[tuple[Any, ...], dict[Any, Any]] = {}  # Entries by level, after the row's own text.
+    headings = {}
+    for at, (level, failed) in enumerate(
+        zip(table[factor].tolist(), _failures(table), strict=True)
+    ):
+        entry, short = shown[main][at], shown[factor][at]
         if failed and entry == "":
             entry = f"{failed} failed"
         elif failed:
             number = entry if isinstance(entry, Rounded) else Rounded(str(entry))
             entry = replace(number, note=f"{number.note}, {failed} failed")
-        rows.setdefault(tuple(key), {})[level] = entry
-    levels = list(dict.fromkeys(shown[factor]))
-    body = [[*key, *(row.get(level, "") for level in levels)] for key, row in rows.items()]
-    headings = [level if isinstance(level, str) else f"{factor} = {level}" for level in levels]
-    return pd.DataFrame(body, columns=[*others, *headings], dtype=object)
+        row = rows.setdefault(tuple(shown.loc[at, others]), {None: printed.loc[at, others]})
+        row[short] = entry
+        sides = labels.setting(factor, level, short)
+        headings[short] = sides[-1] if isinstance(level, str) else _equation(sides)
+    body = [[*row[None], *(row.get(level, "") for level in headings)] for row in rows.values()]
+    columns = pd.Index([*map(labels.get, others), *headings.values()], dtype=object)
+    return pd.DataFrame(body, columns=columns, dtype=object)
+
+
+def _equation(sides: list[Any]) -> Label:
+    """``factor = level``, in which only the sides that are labels may hold mathematics."""
+    texts = [side if isinstance(side, Label) else str(side).replace("$", r"\$") for side in sides]
+    return Label(" = ".join(texts))

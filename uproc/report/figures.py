@@ -1,5 +1,7 @@
-"""The figure style, and saving figures."""
+"""The figure style, users' text in figures, and saving figures."""
 
+import re
+import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from functools import partial
@@ -11,9 +13,10 @@ from cycler import cycler
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from uproc._checks import check_choice
+from uproc._checks import as_number
+from uproc.report.wording import MATHEMATICS, Label
 
-TEXT_WIDTHS = {"neurips": 5.5, "jmlr": 6.0}  # Inches.
+TEXT_WIDTHS = {"neurips": 5.5, "jmlr": 6.0, "icml": 6.75, "aistats": 6.75}  # Inches.
 # Okabe and Ito's colours, which survive colour blindness, with grey for their faint yellow.
 COLORS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#8C8C8C"]
 MARKERS = ["o", "s", "^", "D", "v", "P", "X", "<", ">", "*"]
@@ -48,7 +51,7 @@ _STYLE: dict[Any, Any] = _FONTS | {
 
 
 @contextmanager
-def style(venue: str = "neurips") -> Iterator[None]:
+def style(venue: str | float = "neurips") -> Iterator[None]:
     """Draw in uproc's figure style, at the text width of a venue.
 
     Figures that pyplot makes inside the block keep the style, and embed TrueType fonts, even when
@@ -56,8 +59,9 @@ def style(venue: str = "neurips") -> Iterator[None]:
 
     Parameters
     ----------
-    venue : {"neurips", "jmlr"}
-        Sets the width of new figures: 5.5 or 6 inches.
+    venue : {"neurips", "jmlr", "icml", "aistats"} or float
+        Sets the width of new figures: 5.5, 6, 6.75 or 6.75 inches, or a number of inches. The last
+        two venues have two columns; for a figure in one of them, give 3.25.
 
     Examples
     --------
@@ -69,11 +73,21 @@ def style(venue: str = "neurips") -> Iterator[None]:
     6.0
     >>> plt.close(figure)
     """
-    check_choice(venue, "venue", TEXT_WIDTHS)
-    width = TEXT_WIDTHS[venue]
+    width = text_width(venue)
+    size = width, max(0.56 * width, 2.4)
     hooks = [*mpl.rcParams["figure.hooks"], _HOOK]
-    with mpl.rc_context(_STYLE | {"figure.figsize": (width, 0.56 * width), "figure.hooks": hooks}):
+    with mpl.rc_context(_STYLE | {"figure.figsize": size, "figure.hooks": hooks}):
         yield
+
+
+def text_width(venue: str | float) -> float:
+    """The width in inches that a venue's name, or a number, stands for."""
+    width = TEXT_WIDTHS.get(venue, 0) if isinstance(venue, str) else as_number(venue, "venue")
+    if not 2 <= width <= 50:
+        raise ValueError(
+            f"venue must be one of {list(TEXT_WIDTHS)} or a width of 2 to 50 inches, not {venue!r}"
+        )
+    return width
 
 
 def keep_style(figure: Figure, settings: dict[Any, Any] | None = None) -> None:
@@ -114,6 +128,23 @@ def save_figure(figure: Figure, folder: Path, name: str) -> Path:
 
 
 def figure_text(text: object) -> str:
-    """A user's text as a label that matplotlib neither reads as mathematics nor hides."""
-    plain = str(text).replace("$", r"\$")
+    """A user's text, escaped so that matplotlib neither hides it nor takes it for mathematics."""
+    if isinstance(text, Label):
+        parts = MATHEMATICS.split(text)
+        parts[::2] = [re.sub(r"\\?\$", r"\\$", part) for part in parts[::2]]
+        plain = "".join(parts)
+    else:
+        plain = str(text).replace("$", r"\$")
     return f" {plain}" if plain.startswith("_") else plain  # Legends skip "_name".
+
+
+def wrapped(text: str, characters: int) -> str:
+    """The result of `figure_text` in short lines. A formula is never broken."""
+    formulas = MATHEMATICS.findall(text)
+
+    def placeholder(formula: re.Match[str]) -> str:
+        return "\0".ljust(len(re.sub(r"\\[a-zA-Z]+|[${}^_ ]", "", formula[0])), "\1")
+
+    lines = MATHEMATICS.sub(placeholder, text).split("\n")
+    filled = "\n".join(textwrap.fill(line, characters) for line in lines).replace("\1", "")
+    return re.sub("\0", lambda _: formulas.pop(0) if formulas else "", filled)

@@ -9,10 +9,10 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.offsetbox import AnchoredOffsetbox, DrawingArea, HPacker, TextArea, VPacker
 
-from uproc.report.bends import BEND_NOTE
-from uproc.report.figures import figure_text
-from uproc.report.legends import TIGHT, lay_out, theory_key, within_width
-from uproc.report.series import Panel, draw_panel, series_style, wrapped
+from uproc.report.axes import heights_between
+from uproc.report.figures import wrapped
+from uproc.report.legends import TIGHT, guide_note, lay_out, line_keys, notes_on, within_width
+from uproc.report.series import Panel, draw_panel
 
 _PLOT_INCHES = 1.6  # The height of a panel's data; a lone row gets more.
 _TEXT_INCHES = 0.65  # A row's title, ticks and x label.
@@ -23,7 +23,6 @@ _CHARACTERS_AN_INCH = 14
 def draw_grid(figure: Figure, rows: list[list[tuple[str, Panel]]], legend: bool) -> None:
     """Draw titled panels, row by row, and set the figure's height. A panel may be empty."""
     panels = [panel for row in rows for _, panel in row]
-    names = list(dict.fromkeys(one.name for panel in panels for one in panel.series))
     columns = max(map(len, rows))
     slopes = max(sum(one.fit is not None for one in panel.series) for panel in panels) * legend
     inches = _PLOT_INCHES + 0.4 * (len(rows) == 1 and columns < 3) + 0.06 * slopes + _TEXT_INCHES
@@ -38,32 +37,32 @@ def draw_grid(figure: Figure, rows: list[list[tuple[str, Panel]]], legend: bool)
                 sharex=next(
                     (a for a, p in drawn if (p.x, p.log_x) == (panel.x, panel.log_x)), None
                 ),
-                sharey=next((a for a, p in drawn if p.y == panel.y), None),
+                sharey=next(
+                    (a for a, p in drawn if (p.y, p.log_y) == (panel.y, panel.log_y)), None
+                ),
             )
-            draw_panel(ax, panel, [names.index(one.name) for one in panel.series])
+            draw_panel(ax, panel)
             ax.set_title(wrapped(title, characters))
-            if j and panel.y == row[j - 1][1].y:
+            if j and ax.get_shared_y_axes().joined(ax, drawn[-1][0]):
                 ax.set_ylabel("")
                 ax.tick_params(axis="y", which="both", labelleft=False)
             drawn.append((ax, panel))
     if legend:
-        _add_shared_legend(figure, panels, names)
+        _add_shared_legend(figure, panels)
     _keep_half_for_axes(figure, len(rows))
     for ax, panel in drawn if legend else []:
-        _add_slopes(ax, panel, names, with_theory=columns < 3)
+        _add_slopes(ax, panel)
 
 
-def _add_shared_legend(figure: Figure, panels: list[Panel], names: list[str]) -> None:
+def _add_shared_legend(figure: Figure, panels: list[Panel]) -> None:
     series = [one for panel in panels for one in panel.series]
-    marker: dict[str, Any] = {"marker": ""} if all(panel.band for panel in panels) else {}
-    handles = [
-        Line2D([], [], label=figure_text(name or "estimate"), **series_style(index) | marker)
-        for index, name in enumerate(names)
-    ]
-    handles += [theory_key()] * any(one.theory for one in series)
+    band = all(panel.band for panel in panels)
+    plain = {"marker": ""} if band else {"linestyle": "-"}
+    looks = {one.name or "estimate": one.look | plain for one in series}
+    handles = [Line2D([], [], label=name, **look) for name, look in looks.items()]
+    handles += line_keys(series)
     form = TIGHT | {"handles": handles, "labels": [handle.get_label() for handle in handles]}
-    if any(one.fit and one.fit.bends for one in series):
-        form |= {"title": BEND_NOTE, "title_fontsize": 8, "alignment": "center"}
+    form |= {"title": "; ".join(notes_on(series, band)), "title_fontsize": 8, "alignment": "center"}
     make = partial(figure.legend, loc="outside lower center")
     height = make(**within_width(make, form, 0.96 * figure.bbox.width)).get_window_extent().height
     figure.set_figheight(figure.get_figheight() + height / figure.dpi)
@@ -79,7 +78,7 @@ def _keep_half_for_axes(figure: Figure, rows: int) -> None:
         lay_out(figure)
 
 
-def _add_slopes(ax: Axes, panel: Panel, names: list[str], with_theory: bool) -> None:
+def _add_slopes(ax: Axes, panel: Panel) -> None:
     """List the slopes in the lower corner that the curves leave, and make room for them there."""
     fitted = [(one, one.fit) for one in panel.series if one.fit]
     if not fitted:
@@ -88,10 +87,8 @@ def _add_slopes(ax: Axes, panel: Panel, names: list[str], with_theory: bool) -> 
     lines: list[Any] = [TextArea("slope", textprops=font)]
     for one, fit in fitted:
         key = DrawingArea(5, 4)
-        key.add_artist(Line2D([2], [2], markersize=3, **series_style(names.index(one.name))))
-        text = fit.slope_text() + "†" * fit.bends
-        if one.theory and with_theory:
-            text += f" (theory {one.theory.exponent:.3g})".replace("-", "−")
+        key.add_artist(Line2D([2], [2], markersize=3, **one.look))
+        text = fit.text + guide_note(one, panel.series)
         lines.append(HPacker(children=[key, TextArea(text, textprops=font)], pad=0, sep=2))
     falling = np.mean([fit.exponent for _, fit in fitted]) <= 0
     corner = "lower left" if falling else "lower right"
@@ -102,21 +99,7 @@ def _add_slopes(ax: Axes, panel: Panel, names: list[str], with_theory: bool) -> 
     left, right = ax.transData.inverted().transform(box.get_points())[:, 0]
     share = min((box.y1 - ax.bbox.y0) / ax.bbox.height, 0.7)
     bottom, top = np.log(ax.get_ylim())
-    needed = (np.log(_lowest(panel, left, right)) - share * top) / (1 - share)
+    outlines = [line for one in panel.series for line in one.outline()]
+    heights = heights_between(outlines, *np.log([left, right]))[:, 1]
+    needed = (heights.min(initial=np.inf) - share * top) / (1 - share)
     ax.set_ylim(np.exp(min(bottom, needed)), np.exp(top))
-
-
-def _lowest(panel: Panel, left: float, right: float) -> float:
-    """The least positive height that is drawn between two sizes."""
-    heights = []
-    for one in panel.series:
-        sizes = one.points["size"].to_numpy()
-        heights += (
-            one.points[(left <= sizes) & (sizes <= right)][["estimate", "low"]]
-            .to_numpy()
-            .ravel()
-            .tolist()
-        )
-        ends = np.clip([left, right], sizes[0], sizes[-1])
-        heights += [height for law in (one.fit, one.theory) if law for height in law(ends)]
-    return min((height for height in heights if height > 0), default=np.inf)

@@ -1,5 +1,6 @@
 """Text and tables for LaTeX. They need the booktabs package and nothing else."""
 
+import re
 import string
 import unicodedata
 from collections.abc import Hashable
@@ -7,6 +8,7 @@ from collections.abc import Hashable
 import pandas as pd
 
 from uproc.report.rounding import Rounded, is_number
+from uproc.report.wording import MATHEMATICS, Label
 
 _TEXT = {char: f"\\{char}" for char in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -60,7 +62,12 @@ _ACCENTS = {
 
 
 def latex_text(value: object) -> str:
-    """A table's entry, with any text in it inert, in a form that every engine compiles."""
+    """A table's entry as LaTeX for every engine. Text is escaped, but for a label's mathematics."""
+    if isinstance(value, Label):
+        parts = MATHEMATICS.split(value)
+        parts[::2] = [latex_text(part.replace(r"\$", "$")) for part in parts[::2]]
+        parts[1::2] = [re.sub(r"(?<!\\)%", r"\\%", part) for part in parts[1::2]]
+        return "".join(parts)
     if isinstance(value, Rounded):
         number = value.text.replace("inf", r"\infty").replace("nan", r"\mathrm{NaN}")
         number = number.replace(" (", r"\,(").replace(" [", r"\;[").replace(", ", r",\,")

@@ -1,7 +1,5 @@
-"""A legend for one panel that leaves the axes at least half of their row's height."""
+"""A legend for one panel that hides no data, and leaves the axes half of their row's height."""
 
-import re
-import textwrap
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -13,15 +11,16 @@ from matplotlib.gridspec import SubplotParams
 from matplotlib.layout_engine import ConstrainedLayoutEngine, TightLayoutEngine
 from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
-from matplotlib.transforms import offset_copy
+from matplotlib.transforms import Bbox, offset_copy
 
-from uproc.report.bends import BEND_ADVICE, BEND_NOTE
-from uproc.report.series import THEORY_STYLE
+from uproc.report.axes import GUIDE_STYLE, THEORY_STYLE
+from uproc.report.figures import wrapped
+from uproc.report.rounding import exponent_text
+from uproc.report.series import Series, drawn_on
+from uproc.report.wording import BEND_NOTE
 
-_MOST_INSIDE = 2  # A longer legend goes outside the axes, where it hides no point.
 _SMALL_FONTS = (7.0, 6.0)
 _PAD_POINTS = 9  # The margins of a row, and the gap above a legend.
-_THEORY = re.compile(r" \(theory ([^)]*)\)")  # As `Series.label` writes it.
 _MARGINS = ("left", "right", "bottom", "top", "wspace", "hspace")
 TIGHT: dict[str, Any] = {
     "labelspacing": 0.25,
@@ -35,78 +34,108 @@ TIGHT: dict[str, Any] = {
 }
 
 
-def theory_key() -> Line2D:
-    """The legend's entry for the dashed lines."""
-    return Line2D([], [], color="0.15", label="theory", **THEORY_STYLE)
+def line_keys(series: list[Series]) -> list[Line2D]:
+    """The legend's entries for the lines of theory and the slope guides, where there are any."""
+    keys = []
+    if any(one.theory is not None for one in series):
+        keys.append(Line2D([], [], color="0.15", label="theory", **THEORY_STYLE))
+    if any(one.guide is not None for one in series):
+        keys.append(Line2D([], [], label="slope guide", **GUIDE_STYLE))
+    return keys
+
+
+def notes_on(series: list[Series], band: bool) -> list[str]:
+    """What the intervals are, and what a dagger means."""
+    fits = [one.fit for one in series if one.fit]
+    marks = "bands: pointwise" if band else "bars and slopes:" if fits else "bars:"
+    notes = [f"{marks} 95% intervals"] if series else []
+    return [*notes, BEND_NOTE] if any(fit.bends for fit in fits) else notes
+
+
+def guide_note(one: Series, series: list[Series]) -> str:
+    """Which slope guide belongs to a series. A panel's only guide is named on the axes."""
+    several = len({other.guide for other in series} - {None}) > 1
+    return f" (guide {exponent_text(one.guide)})" if several and one.guide is not None else ""
 
 
 def add_legend(ax: Axes) -> None:
     """Name everything labelled on the axes: inside them, beside them or below, as room allows."""
-    figure, (handles, labels) = ax.figure.figure, ax.get_legend_handles_labels()
-    if not handles:
+    figure = ax.figure.figure
+    if not ax.get_legend_handles_labels()[0]:
         return
     if old := ax.get_legend():
         old.remove()
     movable = lay_out(figure)
     room = ax.bbox.frozen()
-    for form in _forms(handles, labels):
-        few = len(form["handles"]) <= _MOST_INSIDE and "title" not in form
-        if few or not movable:
-            box = ax.legend(loc="best", **form).get_window_extent()
-            if box.width < room.width and box.height < room.height:
-                return
+    for form in _forms(ax):
+        box = ax.legend(loc="best", **form).get_window_extent()
+        if (
+            box.width < room.width
+            and box.height < room.height
+            and not (movable and _hides(ax, box))
+        ):
+            return
         if movable and len(figure.axes) == 1:
-            box = ax.legend(
-                loc="center left", bbox_to_anchor=(1.02, 0.5), **form
-            ).get_window_extent()
+            beside = ax.legend(loc="center left", bbox_to_anchor=(1.02, 0.5), **form)
+            box = beside.get_window_extent()
             if box.width < 0.45 * figure.bbox.width and box.height < room.height:
                 break
     else:
         if movable:
-            _add_below(ax, handles, labels)
+            _add_below(ax)
     lay_out(figure)
 
 
-def _forms(handles: list[Any], labels: list[str]) -> Iterator[dict[str, Any]]:
+def _hides(ax: Axes, box: Bbox) -> bool:
+    """Whether a legend with this box would cover a line, a bar, a band or a text."""
+    paths = [line.get_path().transformed(line.get_transform()) for line in ax.lines]
+    paths += [p.transformed(c.get_transform()) for c in ax.collections for p in c.get_paths()]
+    return any(path.intersects_bbox(box.padded(3), filled=False) for path in paths) or any(
+        text.get_window_extent().overlaps(box) for text in ax.texts
+    )
+
+
+def _forms(ax: Axes) -> Iterator[dict[str, Any]]:
     """The arguments of ever smaller legends that say the same."""
-    theory = any("(theory " in label for label in labels)
-    bent = any(label.endswith(", bends") for label in labels)
+    drawn = drawn_on(ax)
+    series, notes = drawn.series, notes_on(drawn.series, drawn.band)
+    ours = {id(artist) for artist in [*drawn.handles, *drawn.guides]}
+    others = [handle for handle in ax.get_legend_handles_labels()[0] if id(handle) not in ours]
+    others += line_keys(series)
     size = FontProperties(size=mpl.rcParams["legend.fontsize"]).get_size_in_points()
 
-    def form(labels: list[str], titles: list[str], size: float) -> dict[str, Any]:
-        title = {"title": "\n".join(titles), "title_fontsize": size} if titles else {}
-        return TIGHT | {"handles": handles, "labels": labels, "fontsize": size} | title
+    def form(names: list[str], slope: str, titles: list[str], size: float) -> dict[str, Any]:
+        labels = [
+            ": ".join(filter(None, [name, one.fit and slope + one.fit.text]))
+            + guide_note(one, series)
+            for name, one in zip(names, series, strict=True)
+        ]
+        return TIGHT | {
+            "handles": [*drawn.handles, *others],
+            "labels": [*labels, *(handle.get_label() for handle in others)],
+            "fontsize": size,
+            "title": "\n".join(titles) or None,
+            "title_fontsize": size,
+        }
 
-    roomy = form(labels + ["theory"] * theory, [f"bends: {BEND_ADVICE}"] * bent, size)
-    keys = handles + [theory_key()] * theory
-    yield roomy | {"handles": keys, "labelspacing": 0.6, "borderpad": 0.4}
-    labels, title = _abridged(labels)
-    titles = [title] * bool(title) + [BEND_NOTE] * bent
+    alone = len(series) == 1 and series[0].fit
+    names = [one.name or ("" if alone else one.output) for one in series]
+    yield form(names, "slope ", notes, size) | {"labelspacing": 0.4, "borderpad": 0.4}
+    # What every entry would repeat moves to the title.
+    factors = {tuple(tuple(part[:-1]) for part in one.parts) for one in series}
+    heading = ["slope"] if any(one.fit for one in series) else []
+    if len(factors) == 1 and len(series[0].parts) == 1:
+        names, heading = [one.parts[0][-1] for one in series], series[0].parts[0][:-1] + heading
+    titles = ["; ".join(filter(None, [": ".join(heading), "95% intervals"])), *notes[1:]]
     for smaller in [size, *(small for small in _SMALL_FONTS if small < size)]:
-        yield form(labels, titles, smaller)
-    yield form(labels, titles, smaller) | {"labelspacing": 0.05, "columnspacing": 0.6}
+        yield form(names, "", titles if series else [], smaller)
+    yield form(names, "", titles if series else [], smaller) | {
+        "labelspacing": 0.05,
+        "columnspacing": 0.6,
+    }
 
 
-def _abridged(labels: list[str]) -> tuple[list[str], str]:
-    """Labels of one line each, and a title with what they all said."""
-    factor, theories = labels[0].partition(" = ")[0], set(_THEORY.findall("".join(labels)))
-    shared = all(label.startswith(f"{factor} = ") for label in labels) and "," not in factor
-    slope = "slope" * any("\nslope" in label for label in labels)
-    if len(theories) == 1 and all(_THEORY.search(label) for label in labels):
-        slope += f" (theory {theories.pop()}, dashed)"
-        labels = [_THEORY.sub("", label) for label in labels]
-    elif theories:
-        slope += " (theory, dashed)"
-    short = [
-        _THEORY.sub(r" (\1)", label.removeprefix(f"{factor} = " * shared))
-        .replace("\nslope", ":")
-        .replace(", bends", "†")
-        for label in labels
-    ]
-    return short, ": ".join(filter(None, [factor * shared, slope.strip()]))
-
-
-def _add_below(ax: Axes, handles: list[Any], labels: list[str]) -> None:
+def _add_below(ax: Axes) -> None:
     """Below the x label, in the largest form that fits. If none does, the figure grows."""
     figure, spec = ax.figure.figure, ax.get_subplotspec()
     if old := ax.get_legend():
@@ -125,7 +154,7 @@ def _add_below(ax: Axes, handles: list[Any], labels: list[str]) -> None:
         return ax.legend(**form)
 
     width = 0.93 * (ax.bbox.x1 - outer.x0)  # It may reach under the y label.
-    for unwrapped in _forms(handles, labels):
+    for unwrapped in _forms(ax):
         form = within_width(place, unwrapped, width)
         box = place(**form).get_window_extent()
         if box.height <= spare and "ncols" in form:
@@ -151,19 +180,15 @@ def within_width(make: Callable[..., Legend], form: dict[str, Any], width: float
         columns = next(k for k in range(most, 0, -1) if k == 1 or measure(ncols=k) <= width)
         rows = -(-len(form["labels"]) // columns)
         return form | {"ncols": -(-len(form["labels"]) // rows)}
-    texts = [*form["labels"], form.get("title", "")]
+    texts = [*form["labels"], form["title"] or ""]
     characters = max(len(line) for text in texts for line in text.split("\n"))
     changes: dict[str, Any] = {}
     while single > width and characters > 10:
         characters = min(int(characters * width / single), characters - 1)
-        *labels, title = (_wrapped(text, max(characters, 10)) for text in texts)
+        *labels, title = (wrapped(text, max(characters, 10)) for text in texts)
         changes = {"labels": labels, "title": title or None}
         single = measure(**changes)
     return form | changes
-
-
-def _wrapped(text: str, characters: int) -> str:
-    return "\n".join(textwrap.fill(line, characters) for line in text.split("\n"))
 
 
 def lay_out(figure: Figure) -> bool:

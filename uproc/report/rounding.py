@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import TypeGuard
 
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -38,6 +39,27 @@ def with_interval(value: float, low: float, high: float) -> Rounded:
     return Rounded(f"{value_text} [{low_text}, {high_text}]", power)
 
 
+def with_margin(value: float, margin: float) -> Rounded:
+    """``-0.501 ± 0.013``: both end at the margin's second significant digit."""
+    (value_text, margin_text), power = _to_error([value, margin], margin)
+    text = f"{value_text} ± {margin_text}"
+    return Rounded(f"({text})" if power else text, power)
+
+
+def to_error(value: float, error: float) -> Rounded:
+    """The value alone, up to its error's first significant digit, and to four digits at most."""
+    (text,), power = _to_error([value], error, digits=1)
+    return Rounded(text, power) if error > 1e-3 * abs(value) else _to_digits(value, 4)
+
+
+def exponent_text(exponent: float) -> str:
+    """An expected exponent as a simple fraction if it is one, such as ``−2/3``."""
+    fraction = Fraction(exponent).limit_denominator(12)
+    return (str(fraction) if math.isclose(fraction, exponent) else f"{exponent:.3g}").replace(
+        "-", "−"
+    )
+
+
 def shortened(labels: Iterable[object]) -> list[object]:
     """The labels, with floats cut to four digits, or to as many more as keep them all apart."""
     labels = list(labels)
@@ -52,7 +74,7 @@ def _to_digits(number: float, digits: int) -> Rounded:
     return Rounded(text, int(power or 0))
 
 
-def _to_error(numbers: list[float], error: float) -> tuple[list[str], int]:
+def _to_error(numbers: list[float], error: float, digits: int = 2) -> tuple[list[str], int]:
     """The numbers as text, and a power of ten that they share. With no error, six digits."""
     size = max((abs(x) for x in (numbers[0], error) if math.isfinite(x)), default=0.0)
     leading = _leading_place(size, 6)
@@ -60,7 +82,7 @@ def _to_error(numbers: list[float], error: float) -> tuple[list[str], int]:
     unit = 10.0 ** max(power, -323)
     if not size * 1e-12 < error < math.inf:
         return [f"{x / unit if abs(x) > size * 1e-12 or x != x else 0:.6g}" for x in numbers], power
-    places = power - _leading_place(error, 2) + 1
+    places = power - _leading_place(error, digits) + digits - 1
     return [f"{round(x / unit, places) + 0.0:.{max(places, 0)}f}" for x in numbers], power
 
 

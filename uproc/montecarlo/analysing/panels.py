@@ -1,23 +1,27 @@
-"""From replicates to what a panel shows: estimates, fitted laws and the scale of each axis."""
+"""From replicates to what a panel shows: estimates, fitted laws, theory and the axes' scales."""
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
+import matplotlib as mpl
 import numpy as np
 import pandas as pd
 
 from uproc._checks import Floats, Ints, as_number, check_choice
 from uproc.montecarlo.analysing.estimates import as_quantile, is_event, summarise
+from uproc.montecarlo.analysing.laws import is_law, prediction, resolved
 from uproc.montecarlo.analysing.rates import FitOptions
 from uproc.montecarlo.analysing.table import ReplicateTable
-from uproc.montecarlo.design import SIZE, SettingLabels, value_at
-from uproc.report.bends import bends
-from uproc.report.rounding import shortened
-from uproc.report.series import Fitted, Law, Panel, Series
+from uproc.montecarlo.design import SIZE, SettingLabels, as_label, value_at
+from uproc.report.figures import COLORS, MARKERS, figure_text
+from uproc.report.rounding import is_number, shortened, with_interval, with_margin
+from uproc.report.series import FittedLine, Panel, Series
+from uproc.report.wording import Label, Labels, bends
 
 MAX_SERIES = 200
+_DASHES = ["-", "--", ":", "-."]
 
 
 @dataclass(frozen=True)
@@ -43,12 +47,8 @@ class PlotOptions:
 
     def of(self, output: str) -> Self:
         """The checked options of one output."""
-        dicts = [
-            (f, option)
-            for f in fields(self)
-            if isinstance(option := getattr(self, f.name), Mapping)
-        ]
-        own = replace(self, **{f.name: option.get(output, f.default) for f, option in dicts})
+        dicts = {name: one for name, one in vars(self).items() if isinstance(one, Mapping)}
+        own = replace(self, **{n: dicts[n].get(output, getattr(PlotOptions, n)) for n in dicts})
         if own.scale is not None:
             check_choice(own.scale, "scale", ["log", "linear"])
         line = None if own.line is None else as_number(own.line, "line")
@@ -60,52 +60,55 @@ def panels_of(
     outputs: list[str],
     options: PlotOptions,
     facets: list[str],
-    most: int | None = None,
-) -> dict[tuple[str, ...], Panel]:
-    """A panel for each combination of the `facets`, under their titles, such as ``d = 2``.
+    labels: Labels,
+    *,
+    first: int = 0,
+) -> dict[tuple[tuple[Any, str], ...], Panel]:
+    """A panel for each combination of the `facets`, under the level and the title of each.
 
-    With `most`, only that many settings are drawn.
+    `first` series are on the axes already, so new ones take other colours and name their output.
     """
     own = {output: options.of(output) for output in outputs}
+    table.check_uncontrolled([o for o in outputs if own[o].quantile is not None], "quantiles")
     if len(kinds := {output in table.array_outputs for output in outputs}) > 1:
         raise ValueError("a curve and a number need panels of their own: use results.figure")
     band, log_y = kinds.pop(), all(is_log(table, output, own[output]) for output in outputs)
     lines = [one.line for one in own.values() if one.line is not None]
     if log_y and any(line <= 0 for line in lines):
         raise ValueError(f"a log axis cannot show line={min(lines):g}; pass scale='linear'")
-    others = table.factors if band else table.others([options.x])
-    groups = table.groups(others)[:most]
+    groups = table.groups(table.factors if band else table.others([options.x]))
     if not groups:
         raise ValueError("there are no replicates to draw")
-    places, categories = _places(table, options.x) if not band else (np.zeros(1), [])
+    places, levels = (np.zeros(1), []) if band else _places(table, options.x)
     spread_out = log_y or options.x == SIZE or places.max() >= 20 * places.min()
     log_x = bool(places.min() > 0 and spread_out)
-    names = setting_names(
-        [{f: labels[f] for f in others if f not in facets} for labels, _ in groups]
-    )
-    titles = [
-        [f"{f} = {level}" for level in shortened(labels[f] for labels, _ in groups)] for f in facets
-    ]
-    if len(set(names)) * len(outputs) > MAX_SERIES:
+    settings = [{f: level for f, level in one.items() if f not in facets} for one, _ in groups]
+    if len({tuple(one.values()) for one in settings}) * len(outputs) > MAX_SERIES:
         raise ValueError(f"that is over {MAX_SERIES} series in a panel; keep fewer with where=")
-    series: dict[tuple[str, ...], list[Series]] = {}
-    for output in outputs:
+    names = setting_names(settings, labels)
+    titles = [_level_names(f, [one[f] for one, _ in groups], labels) for f in facets]
+    looks = iter(looks_of([{"": o} | one for o in outputs for one in settings], first))
+    series: dict[tuple[tuple[Any, str], ...], list[Series]] = {}
+    for output, chosen in own.items():
         columns = {column: table.values(column) for column in columns_of(table, output)}
-        for at, (labels, rows) in enumerate(groups):
-            points = _points(table, output, columns, places, rows, own[output].quantile)
-            one = Series(output, names[at], points)
-            if not band and log_x:
-                rows = rows[~np.isnan(columns[output][rows])]
-                one = _with_laws(
-                    one, table, labels, places[rows], columns[output][rows], own[output], log_y
-                )
-            found = series.setdefault(tuple(title[at] for title in titles), [])
-            found += [one.named(output) if len(outputs) > 1 else one] * (not points.empty)
-    x, y = "index" if band else options.x, _y_label(own)
-    return {
-        key: Panel(some, x, y, log_x, log_y, band, lines, categories)
-        for key, some in series.items()
-    }
+        printed = figure_text(labels.get(output))
+        prefix = [[printed]] if len(outputs) > 1 or first else []
+        for at, (setting, rows) in enumerate(groups):
+            points = _points(table, output, columns, places, rows, chosen.quantile)
+            one = Series(printed, prefix + names[at], points, next(looks))
+            if not band and not points.empty:
+                one = _with_theory(one, table, output, setting, levels, chosen, log_x and log_y)
+                if log_x and log_y and chosen.fit:
+                    rows = rows[~np.isnan(columns[output][rows])]
+                    fit = _fitted_line(places[rows], columns[output][rows], setting, chosen)
+                    one = replace(one, fit=fit)
+            key = tuple(
+                (setting[f], " = ".join(t[at])) for f, t in zip(facets, titles, strict=True)
+            )
+            series.setdefault(key, []).extend([] if points.empty else [one])
+    x, y = axis_name("index" if band else options.x, labels), _y_label(own, labels)
+    categories = level_texts(levels, labels)
+    return {key: Panel(s, x, y, log_x, log_y, band, lines, categories) for key, s in series.items()}
 
 
 def is_log(table: ReplicateTable, output: str, options: PlotOptions) -> bool:
@@ -132,13 +135,13 @@ def columns_of(table: ReplicateTable, output: str) -> list[str]:
     return list(table.array_outputs.get(output, {0: output}).values())
 
 
-def _places(table: ReplicateTable, x: str) -> tuple[Floats, list[str]]:
-    """Each replicate's place on the x axis, and the names of the places if x is not a number."""
+def _places(table: ReplicateTable, x: str) -> tuple[Floats, list[Any]]:
+    """Each replicate's place on the x axis, and the level at each place if x is not a number."""
     column = table.frame[x]
     if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column):
         return table.sizes(x), []
     codes, levels = pd.factorize(column)
-    return codes.astype(np.float64), [str(level) for level in shortened(levels)]
+    return codes.astype(np.float64), levels.tolist()
 
 
 def _summary(values: Floats, boolean: bool, quantile: float | None) -> dict[str, float]:
@@ -165,60 +168,137 @@ def _points(
     return points.dropna(subset="estimate")
 
 
-def _with_laws(
+def _with_theory(
     series: Series,
     table: ReplicateTable,
-    labels: SettingLabels,
-    sizes: Floats,
-    values: Floats,
+    output: str,
+    setting: SettingLabels,
+    levels: list[Any],
     options: PlotOptions,
-    log_y: bool,
+    log_log: bool,
 ) -> Series:
-    """The series with its fitted law, on log axes, and with the expected one."""
-    (exponent,) = table.exponents(series.output, [options.x], labels, options.expected)
-    constant = value_at(options.constant, labels, "constant")
-    correction = value_at(options.correction, labels, "correction")
-    if constant is not None and exponent is None:
-        raise ValueError(f"constant needs an exponent of {series.output!r}; give expected too")
+    """The series with the line of its law, or with a slope guide if it has only an exponent."""
+    x, places = options.x, series.points["size"].to_numpy()
+    if x == SIZE and not levels and places[0] > 0:  # A law is a curve between the sizes too.
+        between = np.geomspace(places[0], places[-1], 40)
+        places = np.union1d(places, between[1:-1] if (places % 1).any() else between.round())
+    full = [setting | {x: levels[int(at)] if levels else as_label(at, x)} for at in places]
+    asked = full[:1] if x == SIZE else full  # Along another factor, each place has its own law.
+    given = [_expectation(options.expected, one, x) for one in asked]
+    constant = value_at(options.constant, setting, "constant")
+    if any(map(is_law, given)):
+        if constant is not None or SIZE not in full[0]:
+            raise ValueError(f"a law needs the factor {SIZE!r}, and brings its own constant")
+        laws = zip(given * len(full) if x == SIZE else given, full, strict=True)
+        heights = [
+            np.nan if a is None else prediction(a, b[SIZE], options.quantile) for a, b in laws
+        ]
+        return replace(series, theory=np.column_stack([places, heights]))
+    (exponent,) = table.exponents(output, [x], setting, options.expected)
+    if constant is None:
+        return replace(series, guide=exponent if log_log else None)
+    if exponent is None:
+        raise ValueError(f"constant needs an exponent of {output!r}; give expected too")
+    places = places[places > 0]
+    return replace(series, theory=np.column_stack([places, constant * places**exponent]))
+
+
+def _expectation(expected: Any, setting: SettingLabels, x: str) -> Any:
+    """What `expected` gives here. It may name every factor but x, and for a law every one but n."""
+    return resolved(
+        expected, {f: v for f, v in setting.items() if f != SIZE or x != SIZE}, "expected"
+    )
+
+
+def _fitted_line(
+    sizes: Floats, values: Floats, setting: SettingLabels, options: PlotOptions
+) -> FittedLine | None:
+    """The fitted power law, or the two terms. None if the estimates have no rate."""
+    correction = value_at(options.correction, setting, "correction")
     fitting = FitOptions(quantile=options.quantile, correction=correction)
     try:
-        curve = fitting.curve(sizes[:, None], values)
-    except ValueError:  # These points have no rate, so they are drawn without a line.
-        if correction is not None and options.fit and len(values):
-            raise
+        law = fitting.law(fitting.curve(sizes[:, None], values), [None])
+    except ValueError:
+        if correction is None:
+            return None
+        raise
+    (slope,), grid = law.exponents, np.geomspace(sizes.min(), sizes.max(), 50)
+    if math.isnan(slope.value):
+        return None
+    heights = law.constant.value * grid**slope.value
+    if correction is None:
+        text = str(with_margin(slope.value, (slope.high - slope.low) / 2))
     else:
-        if options.fit and log_y:
-            law = fitting.law(curve, [None])
-            (slope,), second = law.exponents, law.correction_constant
-            terms = [(law.constant.value, slope.value)]
-            terms += [] if second is None or correction is None else [(second, correction)]
-            if not math.isnan(slope.value):
-                fit = Fitted(tuple(terms), slope.low, slope.high, bends(law.lack_of_fit))
-                series = replace(series, fit=fit)
-        if exponent is not None and constant is None:
-            constant = fitting.law(curve, [exponent]).constant.value
-    if exponent is None or constant is None or not constant > 0:
-        return series
-    return replace(series, theory=Law(((constant, exponent),)))
+        heights += (law.correction_constant or 0) * grid**correction
+        text = str(with_interval(*slope)) if law.identified else "inconclusive"
+    bent = bends(law.lack_of_fit)
+    return FittedLine(
+        np.column_stack([grid, heights]), slope.value, f"{text}†" if bent else text, bent
+    )
 
 
-def _y_label(options: dict[str, PlotOptions]) -> str:
-    """The statistic and the outputs, as far as they are few."""
-    quantiles = {one.quantile for one in options.values()}
+def _y_label(options: dict[str, PlotOptions], labels: Labels) -> str:
+    """The statistic and the outputs, as far as they are few. A label names a mean by itself."""
+    quantiles, printed = {one.quantile for one in options.values()}, list(map(labels.get, options))
     statistic = "estimate of"
     if len(quantiles) == 1:
         quantile = quantiles.pop()
         statistic = "mean" if quantile is None else f"{100 * quantile:g}% quantile of"
-    names = ", ".join(options)
-    return (
-        f"{statistic} {names}"
-        if len(options) == 1 or len(names) <= 40
-        else statistic.removesuffix(" of")
-    )
+    names = ", ".join(map(figure_text, printed))
+    if len(printed) > 1 and len(names) > 40:
+        return statistic.removesuffix(" of")
+    whole = statistic == "mean" and len(printed) == 1 and isinstance(printed[0], Label)
+    return names if whole else f"{statistic} {names}"
 
 
-def setting_names(settings: Sequence[SettingLabels]) -> list[str]:
-    """What a figure calls each setting: its labels for the factors that vary."""
+def axis_name(factor: str, labels: Labels) -> str:
+    """A factor's label. Without one, a single letter is set in italics."""
+    letter = len(factor) == 1 and factor.isascii() and factor.isalpha()
+    return figure_text(labels.get(factor, Label(f"${factor}$") if letter else factor))
+
+
+def level_texts(levels: Sequence[Any], labels: Labels) -> list[str]:
+    """What a figure prints for each of a factor's levels."""
+    return [figure_text(labels.get(*pair)) for pair in zip(levels, shortened(levels), strict=True)]
+
+
+def _level_names(factor: str, levels: Sequence[Any], labels: Labels) -> list[list[str]]:
+    """The sides of ``factor = level``, for each level."""
+    sides = (labels.setting(factor, *pair) for pair in zip(levels, shortened(levels), strict=True))
+    return [[*(axis_name(factor, labels) for _ in one[:-1]), figure_text(one[-1])] for one in sides]
+
+
+def _varying(settings: Sequence[SettingLabels]) -> dict[str, list[Any]]:
     columns = {factor: [one[factor] for one in settings] for factor in next(iter(settings), {})}
-    varying = {f: shortened(labels) for f, labels in columns.items() if len(set(labels)) > 1}
-    return [", ".join(f"{f} = {varying[f][at]}" for f in varying) for at in range(len(settings))]
+    return {factor: levels for factor, levels in columns.items() if len(set(levels)) > 1}
+
+
+def setting_names(settings: Sequence[SettingLabels], labels: Labels) -> list[list[list[str]]]:
+    """The parts of each setting's name in a figure: its levels of the factors that vary."""
+    columns = [_level_names(f, levels, labels) for f, levels in _varying(settings).items()]
+    return [[column[at] for column in columns] for at in range(len(settings))]
+
+
+def looks_of(settings: Sequence[SettingLabels], first: int) -> list[dict[str, Any]]:
+    """The colour, marker and dashes of each setting. Equal settings look the same.
+
+    If a factor has three or more numbers for levels, they get ordered colours, from dark to light,
+    and the markers and dashes tell the other factors apart.
+    """
+    varying = _varying(settings)
+    ordered = [v for v in varying.values() if len(set(v)) > 2 and all(map(is_number, v))][:1]
+    others = [levels for levels in varying.values() if not ordered or levels is not ordered[0]]
+    keys = [tuple(levels[at] for levels in others) for at in range(len(settings))]
+    numbers = {key: first + index for index, key in enumerate(dict.fromkeys(keys))}
+    looks = [
+        {"color": COLORS[k % len(COLORS)], "marker": MARKERS[k % len(MARKERS)], "linestyle": "-"}
+        for k in map(numbers.__getitem__, keys)
+    ]
+    for levels in ordered:
+        ranks = np.unique(levels, return_inverse=True)[1]
+        for look, rank, key in zip(looks, ranks, keys, strict=True):
+            look["color"] = mpl.colormaps["viridis"](0.85 * rank / ranks.max())
+            look["linestyle"] = _DASHES[numbers[key] % len(_DASHES)]
+            if len(numbers) == 1 and not first:
+                look["marker"] = MARKERS[rank % len(MARKERS)]
+    return looks

@@ -11,20 +11,21 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from uproc.montecarlo.analysing.panels import PlotOptions, panels_of, setting_names
+from uproc.montecarlo.analysing.panels import PlotOptions, panels_of
 from uproc.montecarlo.analysing.readable import Fits, estimates_table, fit_outputs, rates_table
 from uproc.montecarlo.analysing.results import replicate_table, results_of
 from uproc.montecarlo.analysing.table import ReplicateTable
-from uproc.montecarlo.design import SIZE
+from uproc.montecarlo.design import SIZE, setting_text
 from uproc.montecarlo.storing.status import Status, status_of
 from uproc.montecarlo.storing.store import Folder
-from uproc.report.bends import BEND_ADVICE
-from uproc.report.figures import save_figure, style
+from uproc.report.figures import figure_text, save_figure, style
+from uproc.report.intervals import plot_intervals
 from uproc.report.latex import number_columns, tabular
 from uproc.report.legends import add_legend
 from uproc.report.pages import write_page
-from uproc.report.series import draw_panel, draw_settings
+from uproc.report.series import draw_panel
 from uproc.report.tables import write_csv
+from uproc.report.wording import Labels
 
 _COLUMNS_A_TABLE = 4  # Of factors and outputs: what fits the width of a paper.
 _ROWS_A_TABLE = 40  # A tabular cannot break across pages.
@@ -32,7 +33,7 @@ _CURVES_A_FIGURE, _SETTINGS_A_FIGURE, _FIGURES_AN_OUTPUT = 6, 30, 10
 _ROWS_ON_THE_PAGE = 2000
 
 
-def publish(folder: Folder, venue: str) -> tuple[Path, Status, Fits]:
+def publish(folder: Folder, venue: str | float) -> tuple[Path, Status, Fits]:
     """Write the report into the folder's ``report/``, and give its page and what it says."""
     manifest = folder.manifest()
     stored = folder.replicates(manifest)
@@ -86,7 +87,7 @@ def _write_latex(tables: list[pd.DataFrame], what: str, path: Path) -> None:
 
 
 def _footnote(table: pd.DataFrame) -> str:
-    return f"Where the curve bends, {BEND_ADVICE}." * ("lack of fit" in table)
+    return "Where the curve bends, the exponent is an average." if "lack of fit" in table else ""
 
 
 def _figures(table: ReplicateTable, summary: pd.DataFrame, folder: Path) -> list[tuple[Path, str]]:
@@ -112,22 +113,27 @@ def _series_figures(table: ReplicateTable, output: str) -> Iterator[Figure]:
     event_with_rate = output in table.expected and output in table.frame and table.is_event(output)
     options = PlotOptions(scale="log" if event_with_rate else None)
     most = _CURVES_A_FIGURE * _FIGURES_AN_OUTPUT + 1
-    (panel,) = panels_of(table, [output], options, [], most).values()
+    groups = table.groups(table.factors if output in table.array_outputs else table.others([SIZE]))
+    rows = np.concatenate([rows for _, rows in groups[:most]])
+    first = replace(table, frame=table.frame.iloc[rows])
+    (panel,) = panels_of(first, [output], options, [], Labels()).values()
     for start in range(0, len(panel.series), _CURVES_A_FIGURE):
-        ax, series = Figure().subplots(), panel.series[start : start + _CURVES_A_FIGURE]
-        draw_panel(ax, replace(panel, series=series), range(len(series)))
+        ax = Figure().subplots()
+        draw_panel(ax, replace(panel, series=panel.series[start : start + _CURVES_A_FIGURE]))
         add_legend(ax)
         yield ax.figure.figure
 
 
 def _setting_figures(table: ReplicateTable, summary: pd.DataFrame, output: str) -> Iterator[Figure]:
     """A line for each setting, for a study that has no size."""
-    names = setting_names([labels for labels, _ in table.groups(table.factors)])
-    rows = summary[summary["output"] == output].set_axis(names)
-    rows = rows[np.isfinite(rows["estimate"])]
+    varying = [factor for factor in table.factors if table.frame[factor].nunique() > 1]
+    names = [setting_text({f: one[f] for f in varying}) for one, _ in table.groups(table.factors)]
+    rows = summary.iloc[:, len(table.factors) :].query("output == @output")
+    rows = rows.assign(name=names, value=rows["estimate"], group="")[np.isfinite(rows["estimate"])]
     for start in range(0, len(rows), _SETTINGS_A_FIGURE):
         figure, part = Figure(), rows.iloc[start : start + _SETTINGS_A_FIGURE]
-        draw_settings(figure, list(part.index), part, output)
+        figure.set_figheight(0.8 + 0.2 * len(part))
+        plot_intervals(part, figure_text(f"mean {output}"), figure.subplots())
         yield figure
 
 

@@ -1,15 +1,16 @@
 """The rates of a study: a fit for each combination of the factors that are not sizes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from uproc.montecarlo.analysing.laws import is_law, resolved
 from uproc.montecarlo.analysing.rates import NO_RATE, FitOptions, Rate, check_expected, judge_curve
-from uproc.montecarlo.analysing.table import Expected, ReplicateTable
-from uproc.montecarlo.design import BySetting, as_label, setting_text, value_at
+from uproc.montecarlo.analysing.table import ReplicateTable
+from uproc.montecarlo.design import SIZE, BySetting, as_label, setting_text, value_at
 from uproc.montecarlo.storing.rows import table_of
 
 
@@ -19,7 +20,7 @@ def fit_rates(
     x: str | Sequence[str],
     options: FitOptions,
     *,
-    expected: Expected = None,
+    expected: Any = None,
     constant: BySetting | None = None,
     correction: BySetting | None = None,
     local: bool = False,
@@ -39,10 +40,15 @@ def fit_rates(
     rows, refusals, groups = list[list[Any]](), list[str](), table.groups(table.others(xs))
     for labels, positions in groups:
         place = f"{output} at {setting_text(labels)}" if labels else output
-        exponents = table.exponents(output, xs, labels, expected)
-        scale = value_at(constant, labels, "constant")
-        check_expected(exponents, scale)
         own = replace(options, correction=value_at(correction, labels, "correction"))
+        scale = value_at(constant, labels, "constant")
+        if is_law(law := resolved(expected, labels, "expected")):
+            exponent, its_constant = _leading_term(law, xs, own)
+            exponents: list[float | None] = [exponent]
+            scale = its_constant if scale is None else scale
+        else:
+            exponents = table.exponents(output, xs, labels, expected)
+        check_expected(exponents, scale)
         lacking = np.isnan(values[positions])
         failed_sizes, positions = sizes[positions[lacking], 0], positions[~lacking]
         try:
@@ -73,6 +79,56 @@ def fit_rates(
     if not frame["failed"].any():
         frame = frame.drop(columns="failed")
     return frame.astype({"reps_needed": "Int64"}), notes + refusals
+
+
+def fit_several(
+    table: ReplicateTable,
+    outputs: list[str],
+    x: str | Sequence[str],
+    options: FitOptions,
+    *,
+    local: bool,
+    **theory: Any,
+) -> tuple[pd.DataFrame, list[str]]:
+    """The tables of `fit_rates`, stacked. Each part of the `theory` may be a dict by output."""
+    if not outputs:
+        raise ValueError("output is an empty list; name at least one")
+    tables, notes = {}, []
+    for output in outputs:
+        own = {
+            name: part.get(output)
+            if isinstance(part, Mapping) and set(part) <= set(outputs)
+            else part
+            for name, part in theory.items()
+        }
+        tables[output], more = fit_rates(table, output, x, options, local=local, **own)
+        notes += more
+    frame = stacked(tables)
+    return frame.fillna({"failed": 0}).astype(
+        {"failed": int}
+    ) if "failed" in frame else frame, notes
+
+
+def stacked(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    """The outputs' tables, one below the other, with a first column ``output``."""
+    if not tables:
+        return pd.DataFrame()
+    frame = pd.concat(tables, names=["output"]).rename(columns={"output": "output_"})
+    return frame.reset_index("output").reset_index(drop=True)
+
+
+def _leading_term(law: Any, xs: list[str], options: FitOptions) -> tuple[float, float | None]:
+    """The exponent of a law's slowest term, and its constant if that is the one being fitted."""
+    terms = sorted(zip(law.terms["exponent"], law.terms["constant"], strict=True), reverse=True)
+    if xs != [SIZE] or not terms:
+        raise ValueError(f"a law gives a rate only in {SIZE!r}, and only if it has a term")
+    if len(terms) > 1 and options.correction is None:
+        raise ValueError(
+            "a law of several terms has no single exponent at these sizes; judge it with "
+            f"against(), or fit its two slowest terms with correction={terms[1][0]:.4g}"
+        )
+    exponent, constant = terms[0]
+    return exponent, constant if options.quantile is None and not options.log_power else None
 
 
 def _check_kind_of_fit(xs: list[str], joint: bool, local: bool, corrected: bool) -> None:

@@ -21,7 +21,7 @@ from uproc.montecarlo.analysing.verdicts import (
     reps_to_decide,
     verdict_on,
 )
-from uproc.report.bends import BEND_ADVICE, bends
+from uproc.report.wording import BEND_ADVICE, bends
 
 CONSTANT_TOLERANCE = 0.1
 
@@ -70,7 +70,9 @@ class Rate:
     lack_of_fit: float = math.nan
 
     def __str__(self) -> str:
-        return repr(self) + f"\nThe curve bends: {BEND_ADVICE}." * bends(self.lack_of_fit)
+        return (
+            f"{self!r}\nThe curve bends: {BEND_ADVICE}." if bends(self.lack_of_fit) else repr(self)
+        )
 
 
 NO_RATE = Rate(*NO_INTERVAL, None, *NO_INTERVAL, None, None)

@@ -8,15 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from uproc.montecarlo.analysing.rate_tables import fit_rates
+from uproc.montecarlo.analysing.rate_tables import fit_rates, stacked
 from uproc.montecarlo.analysing.rates import FitOptions
 from uproc.montecarlo.analysing.results import Results, replicate_table
 from uproc.montecarlo.design import SIZE, as_label
 from uproc.montecarlo.storing.rows import table_of
-from uproc.report.bends import bends
 from uproc.report.rounding import shortened, with_error, with_interval
-
-_TAKEN = {"output": "output_", "expected": "expected_"}  # For factors of these names.
+from uproc.report.wording import bends
 
 
 def estimates_table(results: Results, summary: pd.DataFrame, outputs: list[str]) -> pd.DataFrame:
@@ -33,7 +31,9 @@ def estimates_table(results: Results, summary: pd.DataFrame, outputs: list[str])
     for setting, rows in zip(labels, settings.values(), strict=True):
         shared = min(row.failed for row in rows)
         entries = [
-            with_error(row.estimate, row.mcse, f", {row.failed} failed" * (row.failed > shared))
+            with_error(
+                row.estimate, row.mcse, f", {row.failed} failed" if row.failed > shared else ""
+            )
             if row.reps
             else "none"
             for row in rows
@@ -63,16 +63,13 @@ def fit_outputs(results: Results, outputs: list[str]) -> Fits:
             notes += [f"no verdict on {output}: {error}"] if output in table.expected else []
             continue
         notes += cautions
-        fits, by_step = (each.rename(columns=_TAKEN) for each in (fits, fit(local=True)[0]))
+        taken = {"expected": "expected_"}  # A factor may have that name.
+        fits, by_step = fits.rename(columns=taken), fit(local=True)[0].rename(columns=taken)
         groups = table.groups(table.others([SIZE]))
         exponents = np.array([table.exponents(output, [SIZE], one)[0] for one, _ in groups], float)
         fits.insert(list(fits).index("exponent"), "expected", exponents)
         rates[output], local[output] = fits, by_step
-    return Fits(_stacked(rates), _stacked(local), list(dict.fromkeys(notes)))
-
-
-def _stacked(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
-    return pd.concat(tables, names=["output"]).reset_index("output") if tables else pd.DataFrame()
+    return Fits(stacked(rates), stacked(local), list(dict.fromkeys(notes)))
 
 
 def rates_table(rates: pd.DataFrame) -> pd.DataFrame:

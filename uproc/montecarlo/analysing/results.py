@@ -13,7 +13,7 @@ from uproc.montecarlo.analysing.estimates import Summary, as_quantile, summarise
 from uproc.montecarlo.analysing.frames import derived, table_from_frame
 from uproc.montecarlo.analysing.laws import LawBySetting, ratio_table
 from uproc.montecarlo.analysing.performance import performance_table
-from uproc.montecarlo.analysing.rate_tables import fit_rates
+from uproc.montecarlo.analysing.rate_tables import fit_rates, fit_several
 from uproc.montecarlo.analysing.rates import FitOptions
 from uproc.montecarlo.analysing.splitting import with_control, worst_case
 from uproc.montecarlo.analysing.table import Expected, ReplicateTable
@@ -254,13 +254,13 @@ class Results:
 
     def rates(
         self,
-        output: str,
+        output: str | Sequence[str],
         *,
         x: str | Sequence[str] = SIZE,
         local: bool = False,
-        expected: Expected = None,
-        constant: BySetting | None = None,
-        correction: BySetting | None = None,
+        expected: ByOutput[Expected | LawBySetting] = None,
+        constant: ByOutput[BySetting] = None,
+        correction: ByOutput[BySetting] = None,
         tolerance: float = 0.05,
         quantile: float | None = None,
         log_power: float = 0,
@@ -271,8 +271,9 @@ class Results:
 
         Parameters
         ----------
-        output : str
-            Replicates without a value are left out, and counted in a warning.
+        output : str or list of str
+            Replicates without a value are left out, and counted in a warning. With a list, the table
+            begins with a column ``output``, and the theory may be given in dicts by output.
         x : str or list of str
             The factor that is the size. With a list, the law is a product of their powers, such as
             C · n^a · K^b, and `log_power` belongs to the first.
@@ -281,6 +282,8 @@ class Results:
         expected, constant, correction : float or callable, optional
             As in `fit_rate`, or functions of the other factors' labels. The exponent in ``n``
             defaults to the study's. In a joint fit, `expected` is a dict from factors to exponents.
+            It may also be a law, whose slowest term is judged; one of several terms needs
+            `correction`.
         tolerance, quantile, log_power, exact, confidence
             As in `fit_rate`.
 
@@ -305,16 +308,17 @@ class Results:
         0      n      -1.0  confirmed
         1      K       1.0       None
         """
-        rates, notes = fit_rates(
-            replicate_table(self),
-            output,
-            x,
-            FitOptions(tolerance, quantile, log_power, exact, confidence),
-            expected=expected,
-            constant=constant,
-            correction=correction,
-            local=local,
-        )
+        table = replicate_table(self)
+        options = FitOptions(tolerance, quantile, log_power, exact, confidence)
+        theory: dict[str, Any] = {
+            "expected": expected,
+            "constant": constant,
+            "correction": correction,
+        }
+        if isinstance(output, str):
+            rates, notes = fit_rates(table, output, x, options, local=local, **theory)
+        else:
+            rates, notes = fit_several(table, _names(output), x, options, local=local, **theory)
         _warn(notes)
         return rates
 
@@ -406,13 +410,14 @@ class Results:
         quantile: ByOutput[float] = None,
         where: Mapping[str, object] | None = None,
         ax: "Axes | None" = None,
-        expected: ByOutput[BySetting] = None,
+        expected: ByOutput[BySetting | LawBySetting] = None,
         constant: ByOutput[BySetting] = None,
         correction: ByOutput[BySetting] = None,
         scale: ByOutput[Literal["log", "linear"]] = None,
         fit: bool = True,
         line: ByOutput[float] = None,
         legend: bool = True,
+        labels: Mapping[Any, str] | None = None,
     ) -> "Axes":
         """Draw estimates against a factor, with 95% error bars and, on log-log axes, fitted laws.
 
@@ -432,11 +437,14 @@ class Results:
         ax : matplotlib.axes.Axes, optional
             By default, a new figure in the style of `uproc.style`. Your own figure is laid out to
             make room for the text, unless you have set its margins.
-        expected, constant : float or callable, optional
-            A dashed line's exponent and constant, as in `rates`. By default it has the study's
-            exponent, and passes through the estimates at the larger sizes.
+        expected : Law, float or callable, optional
+            A law is drawn as a dashed line, named theory. An exponent alone, by default the
+            study's, is drawn as a slope guide, apart from the data. A function of the other
+            factors may return either.
+        constant : float or callable, optional
+            With an exponent, this makes a law of one term, which is drawn as theory.
         correction : float or callable, optional
-            Fit two terms, as in `rates`. The dashed line is then the leading term alone.
+            Fit two terms, as in `rates`.
         scale : {"log", "linear"}, optional
             Of the y axis. By default it is linear for booleans, and for outputs whose mean is
             negative or, with values of both signs, may be.
@@ -446,6 +454,10 @@ class Results:
             A level to mark, such as 0.95.
         legend : bool
             Whether to name the series. Without a legend, a curve that bends gives a warning.
+        labels : dict, optional
+            What to print for the name of an output, a factor or a level. Only here is ``$...$``
+            read as mathematics. A level's label replaces ``factor = level``, unless the factor has
+            a label too.
 
         Returns
         -------
@@ -464,10 +476,11 @@ class Results:
         >>> plt.close(ax.figure)
         """
         from uproc.montecarlo.analysing.panels import PlotOptions
-        from uproc.montecarlo.analysing.plotting import plot
+        from uproc.montecarlo.analysing.plotting import figure_labels, plot
 
         options = PlotOptions(x, quantile, expected, constant, correction, scale, fit, line)
-        return plot(replicate_table(self).where(where or {}), _names(outputs), options, legend, ax)
+        table = replicate_table(self).where(where or {})
+        return plot(table, _names(outputs), options, figure_labels(labels), legend, ax)
 
     def figure(
         self,
@@ -475,17 +488,18 @@ class Results:
         *,
         col: str | None = None,
         row: str | None = None,
-        venue: str = "neurips",
+        venue: str | float = "neurips",
         x: str = SIZE,
         quantile: ByOutput[float] = None,
         where: Mapping[str, object] | None = None,
-        expected: ByOutput[BySetting] = None,
+        expected: ByOutput[BySetting | LawBySetting] = None,
         constant: ByOutput[BySetting] = None,
         correction: ByOutput[BySetting] = None,
         scale: ByOutput[Literal["log", "linear"]] = None,
         fit: bool = True,
         line: ByOutput[float] = None,
         legend: bool = True,
+        labels: Mapping[Any, str] | None = None,
     ) -> "Figure":
         """A finished figure of panels, at a venue's text width, with one legend.
 
@@ -495,11 +509,11 @@ class Results:
             Without `col` and `row`, each gets a panel. With one of them, they share each panel,
             unless their scales differ. Name ``"output"`` in `col` or `row` to part them anyway.
         col, row : str, optional
-            Factors whose values get a column or a row of panels. Without `row`, more than four
-            columns are wrapped.
-        venue : {"neurips", "jmlr"}
+            Factors whose values get a column or a row of panels. Without `row`, more columns
+            than four, or than a narrow figure has room for, are wrapped.
+        venue : {"neurips", "jmlr", "icml", "aistats"} or float
             As in `uproc.style`.
-        x, quantile, where, expected, constant, correction, scale, fit, line, legend
+        x, quantile, where, expected, constant, correction, scale, fit, line, legend, labels
             As in `plot`. Each panel lists its own slopes.
 
         Returns
@@ -519,11 +533,107 @@ class Results:
         >>> plt.close(figure)
         """
         from uproc.montecarlo.analysing.panels import PlotOptions
-        from uproc.montecarlo.analysing.plotting import figure
+        from uproc.montecarlo.analysing.plotting import figure, figure_labels
 
         table = replicate_table(self).where(where or {})
         options = PlotOptions(x, quantile, expected, constant, correction, scale, fit, line)
-        return figure(table, _names(outputs), options, legend, col, row, venue)
+        return figure(
+            table, _names(outputs), options, figure_labels(labels), legend, col, row, venue
+        )
+
+    def qq(
+        self,
+        output: str,
+        law: LawBySetting,
+        *,
+        where: Mapping[str, object] | None = None,
+        labels: Mapping[Any, str] | None = None,
+        ax: "Axes | None" = None,
+    ) -> "Axes":
+        """Draw the quantiles of an output against those of a law, from 1% to 99%.
+
+        If the law is right, each point lies in the band with probability 95%. Several settings are
+        drawn together, each divided by the law's mean if those means are positive.
+
+        Parameters
+        ----------
+        output : str
+            Replicates without a value are left out, and counted in a warning.
+        law : Law or callable
+            As in `against`, with a method ``quantile(n, q)``.
+        where, labels, ax
+            As in `plot`. At most 12 settings may be left.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+
+        Examples
+        --------
+        >>> import matplotlib.pyplot as plt
+        >>> import uproc
+        >>> class Flat:
+        ...     terms = {"exponent": [-1], "constant": [0.5]}
+        ...
+        ...     def __call__(self, n):
+        ...         return 0.5 / n
+        ...
+        ...     def quantile(self, n, q):
+        ...         return q / n
+        >>> study = uproc.Study(lambda rng, n: {"gap": rng.random() / n}, {"n": [10]}, reps=200)
+        >>> ax = study.run(n_jobs=1).qq("gap", Flat())
+        >>> ax.get_ylabel()
+        'simulated quantile'
+        >>> plt.close(ax.figure)
+        """
+        from uproc.montecarlo.analysing.plotting import figure_labels, qq
+
+        return qq(replicate_table(self).where(where or {}), output, law, figure_labels(labels), ax)
+
+    def heatmap(
+        self,
+        output: str,
+        *,
+        x: str,
+        y: str,
+        rate: bool = False,
+        where: Mapping[str, object] | None = None,
+        labels: Mapping[Any, str] | None = None,
+        ax: "Axes | None" = None,
+    ) -> "Axes":
+        """Draw the mean of an output, or its rate, over two factors, with the values written in.
+
+        Each value ends at the first digit of its Monte Carlo error, and has four digits at most.
+
+        Parameters
+        ----------
+        output : str
+            Replicates without a value are left out, and counted in a warning.
+        x, y : str
+            The factors along the axes, of up to 40 levels. Any other must have a single level.
+        rate : bool
+            Draw the fitted exponent in ``n`` instead of the mean. A dagger marks a curve that bends.
+        where, labels, ax
+            As in `plot`.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+
+        Examples
+        --------
+        >>> import matplotlib.pyplot as plt
+        >>> import uproc
+        >>> study = uproc.Study(lambda rng, a, b: {"sum": a + b}, {"a": [1, 2], "b": [10]}, reps=2)
+        >>> ax = study.run(n_jobs=1).heatmap("sum", x="a", y="b")
+        >>> [text.get_text() for text in ax.texts]
+        ['11', '12']
+        >>> plt.close(ax.figure)
+        """
+        from uproc.montecarlo.analysing.plotting import figure_labels, heatmap
+
+        table = replicate_table(self).where(where or {})
+        return heatmap(table, output, x, y, rate, figure_labels(labels), ax)
 
 
 def _names(outputs: str | Sequence[str]) -> list[str]:

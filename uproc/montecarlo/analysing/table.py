@@ -16,6 +16,7 @@ from uproc.montecarlo.design import (
     OWN_COLUMNS,
     SIZE,
     BySetting,
+    Label,
     SettingLabels,
     as_label,
     setting_key,
@@ -125,6 +126,10 @@ class ReplicateTable:
             ({factor: as_label(first[factor], factor) for factor in factors}, rows)
             for first, rows in zip(firsts, groups, strict=True)
         ]
+
+    def levels(self, factor: str) -> list[Label]:
+        """The values of a factor, in order: numbers before text."""
+        return [as_label(level, factor) for level in pd.factorize(self.frame[factor], sort=True)[1]]
 
     def others(self, named: list[str], argument: str = "x") -> list[str]:
         """The factors but those that an `argument` names."""
