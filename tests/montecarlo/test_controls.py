@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from uproc import Results, to_latex
+from uproc import Law, Results, to_latex
 
 
 @dataclass
@@ -145,3 +145,15 @@ def test_against_needs_a_law_a_size_and_enough_replicates(results):
     few = Results.from_frame(pd.DataFrame({"n": 1, "y": [1, 1.01, np.nan]}), "n")
     with pytest.warns(UserWarning, match="too few|have no"):
         assert few.against("y", ChiSquare()).iloc[0, -2:].tolist() == ["inconclusive", 1]
+
+
+def test_rates_takes_a_list_of_outputs_and_a_law(results):
+    both = results.assign(root=lambda f: f.loss**0.5)
+    expected = {"loss": lambda scale: ChiSquare(scale), "root": -0.5}
+    table = both.rates(["loss", "root"], expected=expected)
+    alone = both.rates("loss", expected=-1, constant=lambda scale: scale)
+    assert table.output.tolist() == ["loss", "loss", "root", "root"]
+    pd.testing.assert_frame_equal(table.iloc[:2, 1:], alone)
+    assert set(table.verdict) == {"confirmed"}
+    with pytest.raises(ValueError, match=r"several terms.*against"):
+        both.rates("loss", expected=Law({-1: 1, -2 / 3: 0.1}))

@@ -6,11 +6,13 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.colors import to_rgb
 from matplotlib.legend import Legend
 from matplotlib.text import Text
+from scipy import stats
 
 import uproc
-from uproc import Results
+from uproc import Law, Results
 
 METHODS = ["ridge", "lasso", "elastic net", "forest", "boosting", "nearest", "spline", "oracle"]
 SIZES = [64, 256, 1024, 4096]
@@ -156,7 +158,7 @@ def test_a_correction_draws_both_terms_and_theory_takes_the_series_colour():
     assert fit.get_ydata() == pytest.approx(n**-0.5 + 60 * n**-1.5, rel=0.06)
     assert theory.get_ydata() == pytest.approx(theory.get_xdata() ** -0.5)
     assert theory.get_color() == points.get_color()
-    assert "bends" not in ax.containers[0].get_label()
+    assert "†" not in ax.containers[0].get_label()
 
 
 @pytest.mark.parametrize(
@@ -217,3 +219,137 @@ def test_a_bad_option_is_refused_before_a_figure_is_made(options, message):
     with pytest.raises(ValueError, match=message):
         simulated().figure("error", **options)
     assert not plt.get_fignums()
+
+
+def legend_of(ax):
+    return [text.get_text() for text in ax.get_legend().get_texts()]
+
+
+def test_a_law_is_drawn_as_it_is_and_called_theory():
+    laws = {"ridge": Law({-0.5: 7, -1.5: 60}), "lasso": None}
+    ax = simulated().plot("error", expected=lambda method: laws[method], fit=False)
+    n, heights = ax.lines[-1].get_xydata().T
+    assert heights == pytest.approx(7 * n**-0.5 + 60 * n**-1.5)
+    assert (len(ax.lines), n[0], n[-1], legend_of(ax)[-1]) == (3, 64, 4096, "theory")
+
+
+def test_along_another_factor_each_place_has_its_own_law():
+    results = simulated(1, 3)
+    ax = results.plot("error", x="d", where={"n": 64}, expected=lambda d: Law({-1: d**2}))
+    assert ax.lines[-1].get_ydata() == pytest.approx(np.array([1, 4, 9]) / 64)
+
+
+def test_an_exponent_alone_is_a_guide_that_stays_clear_of_later_series_too():
+    results, ax = simulated(1, 3), plt.subplots()[1]
+    for d in [1, 3]:
+        results.plot("error", where={"d": d}, expected=-2 / 3, ax=ax)
+    (guide,) = [line for line in ax.lines if line.get_label() == "slope guide −2/3"]
+    x, y = np.log(guide.get_xydata().T)
+    assert np.diff(y) / np.diff(x) == pytest.approx(-2 / 3)
+    data = np.log(ax.containers[-1][0].get_xydata().T.astype(float))
+    assert (y > np.interp(x, *data) + 0.2).all()
+    assert legend_of(ax)[-1] == "slope guide"
+    assert "theory" not in "".join(legend_of(ax))
+    ax.clear()
+    assert len(legend_of(results.plot("error", where={"d": 1}, ax=ax))) == 1
+
+
+@pytest.mark.filterwarnings("ignore:.*bends")
+def test_a_legend_rounds_to_its_error_and_names_the_interval():
+    results = simulated(2)
+    rate = results.rates("error").iloc[0]
+    ax = results.plot("error")
+    margin = (rate.high - rate.low) / 2
+    assert legend_of(ax)[0].endswith(f"slope −{-rate.exponent:.3f} ± {margin:.3f}")
+    assert "95% intervals" in ax.get_legend().get_title().get_text()
+
+
+def test_only_labels_hold_mathematics():
+    frame = simulated(2, 2).frame.replace({"lasso": "$x$ (slope = 1)"})
+    labels = {"error": r"$\hat L - L^*$ in $", "d": r"$\delta$", "ridge": r"$\ell_2$", "n": "size"}
+    figure = Results.from_frame(frame, ["method", "d", "n"]).figure("error", col="d", labels=labels)
+    ax, names = figure.axes[0], [text.get_text() for text in figure.legends[0].get_texts()]
+    assert (ax.get_title(), ax.get_xlabel()) == (r"$\delta$ = 1", "size")
+    assert ax.get_ylabel() == r"$\hat L - L^*$ in \$"
+    assert names == [r"method = \$x\$ (slope = 1)", r"$\ell_2$"]
+    assert faults_of(figure) == []
+    with pytest.raises(ValueError, match="cannot set the label"):
+        simulated().plot("error", labels={"error": r"$\nothing$"})
+
+
+def test_ordered_levels_get_ever_lighter_colours():
+    ax = simulated(1, 5).plot("error")
+    lightness = [np.dot(to_rgb(bars[0].get_color()), [2, 7, 1]) for bars in ax.containers]
+    assert (np.diff(lightness) > 0).all()
+
+
+@pytest.mark.parametrize("power", [-0.1, -0.4, -1, -3])
+@pytest.mark.parametrize("unit", [1, 1e-9])
+def test_the_labels_of_an_axis_have_one_form(power, unit):
+    frame = pd.DataFrame({"n": np.repeat(SIZES, 2)}).assign(y=lambda f: unit * f.n ** float(power))
+    ax = Results.from_frame(frame, "n").plot("y", fit=False, legend=False)
+    low, high = ax.get_ylim()
+    ticks = [
+        t.get_text() for t in ax.get_yticklabels(which="both") if low <= t.get_position()[1] <= high
+    ]
+    shown = list(filter(None, ticks))
+    assert len(set(shown)) == len(shown) >= 2
+    assert len({("times" in text, "^" in text) for text in shown}) == 1
+
+
+def test_a_narrow_figure_wraps_its_panels():
+    figure = simulated(3, 4).figure("error", col="d", venue=3.25, expected=-0.5)
+    assert (figure.get_figwidth(), figure.axes[0].get_gridspec().ncols) == (3.25, 2)
+    assert faults_of(figure, rows=2) == []
+
+
+class Exponential:
+    terms = None
+
+    def __init__(self, mean):
+        self.mean = mean
+
+    def __call__(self, n):
+        return self.mean / n
+
+    def quantile(self, n, q):
+        return -np.log1p(-q) * self(n)
+
+
+@pytest.mark.parametrize(("mean", "least", "most"), [(1, 0.9, 0.995), (1.3, 0, 0.6)])
+def test_the_band_of_a_qq_plot_holds_the_right_law_and_not_a_wrong_one(mean, least, most):
+    n = np.arange(1, 13).repeat(400)
+    frame = pd.DataFrame({"n": n, "y": stats.expon.rvs(size=len(n), random_state=0) / n})
+    ax = Results.from_frame(frame, "n").qq("y", Exponential(mean))
+    inside = []
+    for line, band in zip(ax.lines, ax.collections, strict=False):
+        corners = pd.DataFrame(band.get_paths()[0].vertices).groupby(0)[1]
+        inside += list((corners.min() <= line.get_ydata()) & (line.get_ydata() <= corners.max()))
+    assert least <= np.mean(inside) <= most
+
+
+def test_a_controlled_output_has_no_quantiles_to_draw():
+    results = simulated(1).controlled("error", by="bias")
+    for draw in [
+        lambda: results.qq("error", Exponential(1)),
+        lambda: results.plot("error", quantile=0.5),
+    ]:
+        with pytest.raises(ValueError, match="only its mean"):
+            draw()
+
+
+def test_a_heat_map_writes_each_value_in_its_cell():
+    frame = pd.DataFrame(
+        itertools.product([1, 2, 10], "ba", SIZES, [0, 1]), columns=["a", "m", "n", "rep"]
+    )
+    frame["y"] = frame.n ** -(frame.a / 8 + (frame.m == "b"))
+    results = Results.from_frame(frame.query("not (a == 1 and m == 'a')"), ["a", "m", "n"])
+    ax = results.heatmap("y", x="a", y="m", rate=True, labels={"a": "A", "b": "B"})
+    cells = {text.get_position(): text.get_text() for text in ax.texts}
+    assert [cells[0, 0], cells[2, 0], cells[0, 1]] == ["", "−1.25", "−1.125"]
+    assert [text.get_text() for text in ax.get_xticklabels()] == ["1", "2", "10"]
+    assert faults_of(ax.figure) == []
+    means = results.heatmap("y", x="a", y="m", where={"n": 256}).collections[0].get_array()
+    assert means[0, 1] == pytest.approx(0.25)
+    with pytest.raises(ValueError, match="'n' varies too"):
+        results.heatmap("y", x="a", y="m")

@@ -166,7 +166,9 @@ def test_a_narrow_panel_has_no_overlapping_text(sizes):
     figure, (ax, _) = plt.subplots(1, 2, figsize=(5.5, 4), layout="constrained")
     study.run(n_jobs=1).plot(["a", "b"], expected=-1, ax=ax)
     figure.draw_without_rendering()
-    texts = [*ax.get_xticklabels(which="both"), ax.xaxis.label, ax.get_legend(), ax.patch]
+    low, high = ax.get_xlim()
+    ticks = [tick for tick in ax.get_xticklabels() if low <= tick.get_position()[0] <= high]
+    texts = [*ticks, ax.xaxis.label, ax.get_legend(), ax.patch]
     boxes = [text.get_window_extent() for text in texts]
     assert [box.count_overlaps(boxes) for box in boxes] == [1] * len(boxes)
     plt.close(figure)
@@ -175,7 +177,7 @@ def test_a_narrow_panel_has_no_overlapping_text(sizes):
 def test_a_legend_shortens_labels_but_keeps_them_apart():
     study = Study(trial, {"n": SIZES, "a": [1 / 3, 0.1 + 0.2, 0.30001]}, reps=2)
     _, labels = study.run(n_jobs=1).plot("error").get_legend_handles_labels()
-    assert [label.split("\n")[0] for label in labels] == ["a = 0.3", "a = 0.30001", "a = 0.33333"]
+    assert [label.split(":")[0] for label in labels] == ["a = 0.3", "a = 0.30001", "a = 0.33333"]
 
 
 def test_plots_on_the_users_axes_take_new_colours_and_name_what_they_omit(results):

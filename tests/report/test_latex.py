@@ -43,6 +43,19 @@ def test_text_stays_text_and_a_factor_is_spread():
     assert r"$2.50\,(0.50)$" in text
 
 
+LABELS = {"a": r"$\alpha_1$ & 5%", "n": "$n$", 10: "ten", "x": r"\$1 or $2", "estimate": "$5%$"}
+
+
+def test_only_labels_hold_mathematics_and_a_measured_number_is_no_level(results):
+    lines = to_latex(results.summary().assign(reps=10), labels=LABELS).splitlines()
+    assert lines[2] == r"method & $n$ & output & $5\%$ & reps & failed \\"
+    assert lines[4].startswith(r"$\alpha_1$ \& 5\% & ten & \$1 or \$2 &")
+    assert lines[4].endswith(r"& $10$ & $7$ \\")
+    spread = to_latex(results.summary(), columns="n", labels=LABELS)
+    assert r"$n$ = ten & $n$ = 100 &" in spread
+    assert "†" not in spread
+
+
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 def test_every_table_compiles(results, tmp_path):
     summary = results.summary()
@@ -60,7 +73,8 @@ def test_every_table_compiles(results, tmp_path):
         to_latex(summary[:0]),
         to_latex(summary[:0], columns="method"),
         to_latex(summary.assign(estimate=np.nan), columns="method"),
-        to_latex(summary, columns="n"),
+        to_latex(summary, columns="n", labels=LABELS),
+        to_latex(summary, labels=LABELS),
         to_latex(results.rates("x").assign(lack_of_fit=0.0)),
     ]
     body = "\n\\par\n".join(tables)

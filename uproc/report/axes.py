@@ -29,14 +29,16 @@ def slope_guides(ax: Axes, colors: Mapping[float, Any], data: list[Floats]) -> l
     falling, single = sum(colors) <= 0, len(colors) == 1
     ends = points[:, 0].min() + width * np.array([0.55, 0.95] if falling else [0.05, 0.45])
     x, y = np.vstack([heights_between(data, *ends), [ends[0], points[:, 1].min()]]).T
-    start = max((y - exponent * (x - ends[0])).max() for exponent in colors)
-    start += 0.1 * max(np.ptp(points[:, 1]), width * max(map(abs, colors)), 0.1)
+    gap = 0.1 * max(np.ptp(points[:, 1]), width * max(map(abs, colors)), 0.1)
+    start = gap + max((y - exponent * (x - ends[0])).max() for exponent in colors)
     artists: list[Artist] = []
     for exponent, color in colors.items():
         look = GUIDE_STYLE if single or color is None else GUIDE_STYLE | {"color": color}
         heights, name = start + exponent * (ends - ends[0]), exponent_text(exponent)
         artists += ax.plot(np.exp(ends), np.exp(heights), label=f"slope guide {name}", **look)
     if single:
+        ax.update_datalim([np.exp([ends[0], heights.max() + gap / 2])])  # Room for the text.
+        ax.autoscale_view()
         at = np.exp([ends.mean(), heights.mean()])
         look = {"color": "0.3", "fontsize": "small", "ha": "left" if falling else "right"}
         artists.append(ax.annotate(name, at, (1, 3), textcoords="offset points", **look))

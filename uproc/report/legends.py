@@ -68,7 +68,7 @@ def add_legend(ax: Axes) -> None:
     movable = lay_out(figure)
     room = ax.bbox.frozen()
     for form in _forms(ax):
-        box = ax.legend(loc="best", **form).get_window_extent()
+        box = ax.legend(loc="best", **form | {"borderaxespad": 0.3}).get_window_extent()
         if (
             box.width < room.width
             and box.height < room.height

@@ -40,8 +40,10 @@ def with_interval(value: float, low: float, high: float) -> Rounded:
 
 
 def with_margin(value: float, margin: float) -> Rounded:
-    """``-0.501 ± 0.013``: both end at the margin's second significant digit."""
-    (value_text, margin_text), power = _to_error([value, margin], margin)
+    """``-0.501 ± 0.013``, or ``-0.50 ± 0.06``: the margin has 4 to 35 units of the last digit."""
+    leading = _leading_place(margin / 3.55, 6) if 0 < margin < math.inf else None
+    unit = margin if leading is None else 10.0**leading
+    (value_text, margin_text), power = _to_error([value, margin], unit, digits=1)
     text = f"{value_text} ± {margin_text}"
     return Rounded(f"({text})" if power else text, power)
 

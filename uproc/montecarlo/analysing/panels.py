@@ -199,7 +199,7 @@ def _with_theory(
         return replace(series, guide=exponent if log_log else None)
     if exponent is None:
         raise ValueError(f"constant needs an exponent of {output!r}; give expected too")
-    places = places[places > 0]
+    places = np.unique(places[[0, -1]]) if log_log else places[places > 0]
     return replace(series, theory=np.column_stack([places, constant * places**exponent]))
 
 
@@ -222,7 +222,7 @@ def _fitted_line(
         if correction is None:
             return None
         raise
-    (slope,), grid = law.exponents, np.geomspace(sizes.min(), sizes.max(), 50)
+    (slope,), grid = law.exponents, np.geomspace(sizes.min(), sizes.max(), 2 if correction is None else 50)
     if math.isnan(slope.value):
         return None
     heights = law.constant.value * grid**slope.value
@@ -265,7 +265,7 @@ def level_texts(levels: Sequence[Any], labels: Labels) -> list[str]:
 def _level_names(factor: str, levels: Sequence[Any], labels: Labels) -> list[list[str]]:
     """The sides of ``factor = level``, for each level."""
     sides = (labels.setting(factor, *pair) for pair in zip(levels, shortened(levels), strict=True))
-    return [[*(axis_name(factor, labels) for _ in one[:-1]), figure_text(one[-1])] for one in sides]
+    return [list(map(figure_text, one)) for one in sides]
 
 
 def _varying(settings: Sequence[SettingLabels]) -> dict[str, list[Any]]:

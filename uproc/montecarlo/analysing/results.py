@@ -235,15 +235,10 @@ class Results:
         Examples
         --------
         >>> import uproc
-        >>> class Inverse:
-        ...     terms = {"exponent": [-1], "constant": [1]}
-        ...
-        ...     def __call__(self, n):
-        ...         return 1 / n
         >>> def trial(rng, n):
         ...     return {"loss": rng.chisquare(20) / (20 * n)}
         >>> results = uproc.Study(trial, {"n": [10, 100]}, reps=400).run(n_jobs=1)
-        >>> results.against("loss", Inverse())[["n", "predicted", "verdict"]]
+        >>> results.against("loss", uproc.Law({-1: 1}))[["n", "predicted", "verdict"]]
              n  predicted    verdict
         0   10       0.10  confirmed
         1  100       0.01  confirmed
@@ -272,8 +267,8 @@ class Results:
         Parameters
         ----------
         output : str or list of str
-            Replicates without a value are left out, and counted in a warning. With a list, the table
-            begins with a column ``output``, and the theory may be given in dicts by output.
+            Replicates without a value are left out, and counted in a warning. With a list, the
+            first column is ``output``, and the theory may be given in dicts by output.
         x : str or list of str
             The factor that is the size. With a list, the law is a product of their powers, such as
             C · n^a · K^b, and `log_power` belongs to the first.
@@ -612,7 +607,7 @@ class Results:
         x, y : str
             The factors along the axes, of up to 40 levels. Any other must have a single level.
         rate : bool
-            Draw the fitted exponent in ``n`` instead of the mean. A dagger marks a curve that bends.
+            Draw the fitted exponent in ``n`` instead. A dagger marks a curve that bends.
         where, labels, ax
             As in `plot`.
 
