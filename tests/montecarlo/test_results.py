@@ -168,9 +168,11 @@ def test_a_narrow_panel_has_no_overlapping_text(sizes):
     figure.draw_without_rendering()
     low, high = ax.get_xlim()
     ticks = [tick for tick in ax.get_xticklabels() if low <= tick.get_position()[0] <= high]
-    texts = [*ticks, ax.xaxis.label, ax.get_legend(), ax.patch]
+    texts = [*ticks, ax.xaxis.label, ax.get_legend()]
     boxes = [text.get_window_extent() for text in texts]
     assert [box.count_overlaps(boxes) for box in boxes] == [1] * len(boxes)
+    points = np.vstack([ax.transData.transform(line.get_xydata()) for line in ax.lines])
+    assert boxes[-1].count_contains(points) == 0
     plt.close(figure)
 
 

@@ -222,7 +222,10 @@ def _fitted_line(
         if correction is None:
             return None
         raise
-    (slope,), grid = law.exponents, np.geomspace(sizes.min(), sizes.max(), 2 if correction is None else 50)
+    (slope,), grid = (
+        law.exponents,
+        np.geomspace(sizes.min(), sizes.max(), 2 if correction is None else 50),
+    )
     if math.isnan(slope.value):
         return None
     heights = law.constant.value * grid**slope.value
