@@ -127,10 +127,11 @@ def test_a_pickle_opens_whole_and_answers_as_it_did(release, name):
     if not readable(stored):
         pytest.skip("it was pickled with pandas 3, whose text columns pandas 2 cannot unpickle")
     value, X = pickle.loads(stored)
+    answers = recorded(release, "answers")[name]
+    if name == "Results":  # A mean's interval is asymptotic, and now allows for skewness.
+        answers[1].pop("high", None)
     for each in [value, pickle.loads(pickle.dumps(value))]:
-        assert (
-            differences(recorded(release, "answers")[name], cases.plain(cases.ask(each, X))) == []
-        )
+        assert differences(answers, cases.plain(cases.ask(each, X))) == []
         attributes = cases.attributes(each)
         if expected := recorded(release, "attributes").get(name):
             assert differences(expected, attributes) == []

@@ -155,7 +155,7 @@ def replay(
 def report(
     folder: SavedRun,
     venue: Annotated[
-        str, typer.Option(metavar="neurips|jmlr|icml|aistats", help="Whose text width the figures take.")
+        str, typer.Option(help="Whose text width the figures take: neurips, jmlr, icml or aistats.")
     ] = "neurips",
 ) -> None:
     """Write the tables, figures and page of a saved run into DIR/report/."""
