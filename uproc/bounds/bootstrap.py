@@ -9,7 +9,7 @@ import numpy as np
 
 from uproc._checks import Floats, Ints
 from uproc._compile import jit
-from uproc.bounds.jackknife import Jackknife
+from uproc.bounds.jackknife import REMAINDER_TUPLES, Jackknife
 from uproc.bounds.method import Method, Terms, largest_sum
 from uproc.core.kernel_class import KernelClass, first_least
 from uproc.core.problem import Problem
@@ -22,8 +22,8 @@ MAX_CANDIDATES = 10_000
 MAX_PROJECTIONS = 10**9
 MAX_PROCESS = 10**8
 _VALUES_AT_ONCE = 2**21
-# A list may be long, so each candidate's remainder is measured on fewer tuples than for one rule.
-_REMAINDER_TUPLES = 2**11
+# The candidates share the tuples on which remainders are measured, but each gets this many.
+_LEAST_TUPLES = 2**9
 
 
 def checked_draws(kernels: KernelClass, delta: float, draws: int | None) -> int:
@@ -110,7 +110,8 @@ class Bootstrap(Method):
     @cached_property
     def _drawn(self) -> Multipliers:
         draws = checked_draws(self.kernels, self.delta, self.draws)
-        jackknife = Jackknife(self.kernels, self.range, _REMAINDER_TUPLES)
+        tuples = max(REMAINDER_TUPLES // len(self.kernels), _LEAST_TUPLES)
+        jackknife = Jackknife(self.kernels, self.range, tuples)
         drawn = Multipliers(jackknife, self.delta, draws, self.rng)
         self.reasons += drawn.reasons
         return drawn

@@ -7,6 +7,7 @@ docs/proofs.md has the formulas.
 """
 
 import math
+from bisect import bisect_right
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import combinations
@@ -23,7 +24,10 @@ from uproc.pairs.chosen import all_tuples
 from uproc.pairs.sample import slices
 
 # The remainder is ignored unless it lengthens one side of the interval by more than this share.
-_NEGLIGIBLE = 0.05
+_NEGLIGIBLE = 0.1
+# The allowance for an unseen point is whole once the count is this far below FEW_POINTS.
+_FADE = 5
+REMAINDER_TUPLES = 2**13
 _VALUES_AT_ONCE = 2**18
 
 
@@ -44,7 +48,9 @@ class Jackknife:
     on all tuples of a subsample, which has at most `most_tuples` of them.
     """
 
-    def __init__(self, kernels: KernelClass, limits: ValueRange, most_tuples: int = 2**15) -> None:
+    def __init__(
+        self, kernels: KernelClass, limits: ValueRange, most_tuples: int = REMAINDER_TUPLES
+    ) -> None:
         check_jackknife(kernels)
         self.kernels, self.limits, self._most_tuples = kernels, limits, most_tuples
         self.means, self.projection = kernels.jackknife()
@@ -84,19 +90,30 @@ class Jackknife:
         normal, sides = critical * stderr, np.array([[-1.0], [1.0]])  # Below, then above.
 
         variance, third = self._remainder_cumulants(projection, members, reference)
-        with_remainder = _gamma_quantile(stderr**2 + variance, sides * third, critical)
+        variance += stderr**2
+        # The standard error moves with the estimate, so the truth lies further on the skewed side.
+        shift = np.sqrt(variance) * _skewness(variance, sides * third) / 3
+        with_remainder = shift + _gamma_quantile(variance, sides * third, critical)
         degenerate = (with_remainder > (1 + _NEGLIGIBLE) * normal + 1e-12).any(axis=0)
-        variance, third = stderr**2 + variance * degenerate, third * degenerate
+        variance = np.where(degenerate, variance, stderr**2)
+        third, shift = third * degenerate, shift * degenerate
 
-        count, unseen = effective_points(projection), np.zeros((2, len(members)))
-        if (few := count < FEW_POINTS).any():
+        # The allowance for an unseen point fades out, so that no interval jumps with the count.
+        weight = np.clip((FEW_POINTS - effective_points(projection)) / _FADE, 0, 1)
+        unseen, linear_third = np.zeros((2, len(members))), np.zeros(len(members))
+        if (few := weight > 0).any():
             # The Bayesian bootstrap gives each point, seen or not, a standard exponential weight.
-            third[few] += 2 * ((degree / n * projection[few]) ** 3).sum(axis=1)
+            linear_third[few] = ((degree / n * projection[few]) ** 3).sum(axis=1)
             room = self._room(members[few], reference) / self._unit
-            unseen[:, few] = degree / (n + 1) * _unseen_projection(projection[few], room)
+            farthest = _unseen_projection(projection[few], room)
+            unseen[:, few] = weight[few] * degree / (n + 1) * farthest
         finite = np.where(np.isinf(unseen), 0, unseen)
-        quantile = _gamma_quantile(variance + finite**2, sides * third + 2 * finite**3, critical)
-        lengths = np.where(degenerate | few, np.maximum(unseen + quantile, normal), normal)
+        third = sides * (third + 2 * linear_third) + 2 * finite**3
+        lengthened = shift + unseen + _gamma_quantile(variance + finite**2, third, critical)
+        if self.limits.span == np.inf:
+            skewness = sides * linear_third / np.maximum(stderr**3, np.finfo(float).tiny)
+            lengthened = np.maximum(lengthened, stderr * _hall_quantile(skewness, critical))
+        lengths = np.where(degenerate | few, np.maximum(lengthened, normal), normal)
         used = [name for name, rows in [("remainder", degenerate), ("unseen", few)] if rows.any()]
         below, above = lengths * self._unit
         return Margins(below, above, stderr * self._unit, frozenset(used))
@@ -157,11 +174,10 @@ class Jackknife:
     def _subsample(self) -> tuple[Ints, Ints]:
         """Some rows, and all tuples of their places. The seed is fixed, so no result is random."""
         n, degree = self.kernels.n, self.kernels.degree
-        m = degree + 1
-        while m < n and math.comb(m + 1, degree) <= self._most_tuples:
-            m += 1
+        m = bisect_right(range(1, n + 1), self._most_tuples, key=lambda m: math.comb(m, degree))
+        m = max(m, degree + 1)
         rows = np.sort(np.random.default_rng(0).choice(n, m, replace=False))
-        return rows, np.array(next(all_tuples(m, degree, self._most_tuples)))
+        return rows, np.array(next(all_tuples(m, degree, math.comb(m, degree))))
 
 
 def method_name(base: str, *margins: Margins) -> str:
@@ -197,13 +213,24 @@ def _unseen_projection(projection: Floats, room: Floats) -> Floats:
     return np.asarray(seen + np.maximum(room - seen, 0) / (effective_points(projection) + 1))
 
 
-def _gamma_quantile(variance: Floats, third: Floats, critical: Floats) -> Floats:
-    """The upper quantile of a centred gamma law with these cumulants, at a normal critical value.
+def _skewness(variance: Floats, third: Floats) -> Floats:
+    """The skewness to allow for: none if negative, and at most the √8 of a squared normal."""
+    return np.clip(third / np.maximum(variance**1.5, np.finfo(float).tiny), 0, math.sqrt(8))
 
-    A negative skewness counts as none. No quadratic form in normal variables has one above √8.
-    """
+
+def _gamma_quantile(variance: Floats, third: Floats, critical: Floats) -> Floats:
+    """The upper quantile of a centred gamma law with these cumulants, at a normal quantile."""
     from scipy.special import gammainccinv, ndtr
 
-    skewness = third / np.maximum(variance**1.5, np.finfo(float).tiny)
-    shape = 4 / np.clip(skewness, 1e-3, math.sqrt(8)) ** 2
+    shape = 4 / np.maximum(_skewness(variance, third), 1e-3) ** 2
     return np.asarray((gammainccinv(shape, ndtr(-critical)) - shape) * np.sqrt(variance / shape))
+
+
+def _hall_quantile(skewness: Floats, critical: Floats) -> Floats:
+    """How many standard errors the truth may lie above an estimate of this skewness.
+
+    It inverts Hall's cubic transformation, which removes the skewness of a studentised mean.
+    """
+    shifted = critical + skewness / 6
+    root = np.cbrt(1 - skewness * shifted)
+    return np.asarray(3 * shifted / (root**2 + root + 1))

@@ -1,0 +1,145 @@
+"""How often the default intervals cover, on hard cases and on ordinary ones."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from common import QUICK
+from scipy.special import erf, ndtr
+
+import uproc
+from uproc.distributions import Uniform
+from uproc.families import Candidates
+from uproc.partitions import Cuts
+from uproc.ranking import Score
+
+PRODUCT = uproc.Kernel(lambda a, b: a * b)
+VARIANCE = uproc.Kernel(lambda a, b: (a - b) ** 2 / 2)
+GINI = uproc.Kernel(lambda a, b: abs(a - b))
+ZERO = uproc.Kernel(lambda a, b: np.zeros(len(a)))
+
+
+@uproc.Kernel
+def mmd(a, b):
+    """The squared maximum mean discrepancy between the two columns."""
+
+    def gaussian(i, j):
+        return np.exp(-((a[:, i] - b[:, j]) ** 2) / 2)
+
+    return gaussian(0, 0) + gaussian(1, 1) - gaussian(0, 1) - gaussian(1, 0)
+
+
+@dataclass(frozen=True)
+class Case:
+    """`truth` is the risk of `rule`, less that of `reference` if there is one."""
+
+    draw: Callable
+    rule: object
+    truth: float
+    reference: object = None
+
+    @property
+    def rules(self):
+        return [self.rule] if self.reference is None else [self.rule, self.reference]
+
+
+def normal(mean, shape):
+    return lambda rng: rng.normal(mean, 1, shape)
+
+
+def lognormal(n):
+    return lambda rng: rng.lognormal(size=n)
+
+
+def uniform(n):
+    return lambda rng: rng.random(n)
+
+
+def two_classes(distance, n):
+    def draw(rng):
+        y = rng.integers(2, size=n)
+        return np.column_stack([rng.normal(distance * y), y])
+
+    return Case(draw, Score([1]), ndtr(-distance / 2**0.5) / 2)
+
+
+def shifted_columns(shift):
+    return Case(normal([0, shift], (100, 2)), mmd, 2 * (1 - np.exp(-(shift**2) / 6)) / 3**0.5)
+
+
+def two_cuts(first, second, n):
+    risks = Uniform().risk([Cuts([first]), Cuts([second])])
+    return Case(uniform(n), Cuts([first]), risks[0] - risks[1], Cuts([second]))
+
+
+HARD = {
+    **{f"product, mean {mu}": Case(normal(mu, 200), PRODUCT, mu**2) for mu in (0, 0.1, 0.2)},
+    "variance of a coin": Case(lambda rng: rng.integers(2, size=200), VARIANCE, 1 / 4),
+    **{f"MMD, shift {shift}": shifted_columns(shift) for shift in (0, 0.2, 0.4)},
+    "cuts at 0.305 and 0.3": two_cuts(0.305, 0.3, 200),
+    "ranking, classes 4 apart": two_classes(4, 50),
+}
+ORDINARY = {
+    "cut at 0.5": Case(uniform(200), Cuts([0.5]), 1 / 12),
+    "cuts at 0.3 and 0.5": two_cuts(0.3, 0.5, 200),
+    "variance of a normal": Case(normal(0, 200), VARIANCE, 1),
+    "Gini's mean difference": Case(normal(0, 200), GINI, 2 / np.pi**0.5),
+    "ranking, classes 1 apart": two_classes(1, 200),
+}
+HEAVY = {
+    "mean difference, lognormal": Case(lognormal(200), GINI, 2 * np.e**0.5 * erf(0.5)),
+    "variance, lognormal": Case(lognormal(200), VARIANCE, np.e * (np.e - 1)),
+}
+
+
+def interval(X, case):
+    """The default interval, beside the value ± 1.96 standard errors."""
+    found = uproc.risk_interval(X, case.rule, reference=case.reference)
+    first, *second = uproc.hoeffding_decomposition(X, case.rules).projection
+    n, projection = len(X), first - sum(second)
+    normal = 1.96 * 2 * np.sqrt((n - 1) / n) / (n - 2) * np.linalg.norm(projection)
+    return {
+        "normal": abs(found.value - case.truth) <= normal,
+        "interval": found.low <= case.truth <= found.high,
+        "length": found.high - found.low,
+        "normal length": 2 * normal,
+    }
+
+
+def gap_covers(X, case, rng):
+    """A lone rule is compared with one whose risk is 0, so that the gap is its risk."""
+    nothing = np.arange(len(X)) if isinstance(case.rule, Cuts) else ZERO
+    rules = {"rule": case.rule, "reference": case.reference or nothing}
+    second = uproc.compare(X, rules, rng=rng).table.iloc[1]
+    gap = case.truth if second["name"] == "rule" else -case.truth
+    return second.gap_low <= gap <= second.gap_high
+
+
+def bound_covers(X, case, rng):
+    """The bootstrap's bound on the risk of a lone rule, or on the excess of the better of two."""
+    listed = Candidates if isinstance(case.rule, Cuts) else uproc.Kernels
+    # A tie goes to the first of the list, which is the hard case if that is the worse.
+    rules = case.rules if case.truth > 0 else case.rules[::-1]
+    bound = uproc.excess_risk_bound(X, listed(rules), method="bootstrap", draws=199, rng=rng)
+    if case.reference is None:
+        return case.truth <= bound.risk
+    return abs(case.truth) * (bound.fit.rule == rules[0]) <= bound.excess
+
+
+def trial(rng, case):
+    X = case.draw(rng)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "most of the variance|these partitions have different")
+        others = {"gap": gap_covers(X, case, rng), "bound": bound_covers(X, case, rng)}
+        return interval(X, case) | others
+
+
+study = uproc.Study(trial, {"case": HARD | ORDINARY | HEAVY}, reps=2 if QUICK else 2000)
+
+if __name__ == "__main__":
+    frame = study.run("runs/interval-coverage").frame
+    outputs = ["normal", "interval", "gap", "bound", "length", "normal length"]
+    table = frame.groupby("case", sort=False)[outputs].mean()
+    table["length"] /= table.pop("normal length")
+    print(table.round(3).to_string())
