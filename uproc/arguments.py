@@ -7,9 +7,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from uproc._checks import as_count
+from uproc._checks import Ints, as_count
 from uproc._results import MetricLike
 from uproc.core.family import Family, FiniteFamily
 from uproc.core.fit import Fit
@@ -22,6 +23,7 @@ from uproc.kernels.listed import kernel_list
 from uproc.pairs.sample import Sample, as_sample
 from uproc.partitions import Partition
 from uproc.partitions.forms import as_partitions
+from uproc.partitions.kernel_class import PartitionKernels
 
 # For overloads: what gives one number, and what gives an array. Labels may give either.
 OneRule: TypeAlias = Rule | Fit | Callable[..., Any]
@@ -36,6 +38,14 @@ class GivenRules(NamedTuple):
     many: bool
 
 
+class Labelled(NamedTuple):
+    """A sample, the cell of each of its points, and the partition's number of cells."""
+
+    sample: Sample
+    labels: Ints
+    n_cells: int
+
+
 def read_rules(
     X: ArrayLike, rule: object, metric: MetricLike | None, *, cells: bool = False
 ) -> GivenRules:
@@ -47,6 +57,26 @@ def read_rules(
         for each in rules:
             each._check_sample(sample)
     return GivenRules(rules, rules.on(sample), rules.many)
+
+
+def read_partition(X: ArrayLike, partition: object, metric: MetricLike | None) -> Labelled:
+    """Check the arguments of a function that takes one partition, and label the sample."""
+    rules = as_partitions(partition)
+    if rules.many:
+        raise TypeError("this function takes one partition: call it once for each")
+    sample = as_sample(X, rules.metric(metric))
+    labels = next(PartitionKernels(rules, sample).labels())[0].astype(np.intp)
+    # A function does not say how many cells it has, so they are counted on the sample.
+    return Labelled(sample, labels, rules.rules[0].n_cells or len(np.unique(labels)))
+
+
+def read_sample_to_cluster(X: ArrayLike, method: object, metric: MetricLike | None) -> Sample:
+    """Check the `X` and the `metric` that come with a clusterer, or a family that has cells."""
+    if isinstance(method, Family):
+        if not hasattr(as_family(method), "n_cells"):
+            raise TypeError(f"this function is about partitions, but {method!r} holds kernels")
+        metric = method._metric(metric)
+    return as_sample(X, metric)
 
 
 def as_rules(rule: object, *, cells: bool = False) -> RuleList[Any]:

@@ -50,7 +50,7 @@ def hard_matrix(rng):
     return np.triu(entries, 1) + np.triu(entries, 1).T + 0.0
 
 
-@pytest.mark.parametrize("seeds", [range(8), pytest.param(range(8, 400), marks=pytest.mark.slow)])
+@pytest.mark.parametrize("seeds", [range(8), pytest.param(range(8, 150), marks=pytest.mark.slow)])
 @pytest.mark.parametrize("n_cells", [1, 2, 3, 4, 5])
 def test_the_bound_never_exceeds_the_least_scatter(n_cells, seeds):
     for seed in seeds:

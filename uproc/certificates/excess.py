@@ -5,30 +5,31 @@ population. So the mean of L is at most the least risk W*. docs/proofs.md has th
 """
 
 import math
-import threading
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from uproc._checks import Floats, Ints, Seed, as_count, as_probability
+from uproc._checks import Seed, as_count, as_probability
 from uproc._results import MetricLike, Printable
-from uproc._threads import map_threads, one_blas_thread
+from uproc.arguments import Labelled, read_partition, read_sample_to_cluster
 from uproc.bounds.betting import Bets
 from uproc.bounds.diagnostics import few_points_carry_variance
-from uproc.bounds.held_out import is_unfitted
+from uproc.bounds.held_out import is_unfitted, labels_from_part
 from uproc.bounds.interval import fitted_reasons
 from uproc.bounds.ranges import diameter_range
-from uproc.certificates.arguments import fit_on_half, read_partition
-from uproc.certificates.relaxation import lower_bound
-from uproc.pairs.sample import Sample
+from uproc.certificates.blocks import (
+    LEAST_BLOCKS,
+    bound_blocks,
+    hoeffding_lower_limit,
+    random_blocks,
+    student_upper_limit,
+)
 from uproc.partitions.forms import as_partitions
 from uproc.partitions.kernel_class import PartitionKernels
-from uproc.report.progress import progress_bar
 
-_LEAST_BLOCKS, _MOST_BLOCKS = 10, 200
-_USUAL_SIZE, _LARGEST_SIZE = 200, 400
-_LEAST_ROWS = 2 * _LEAST_BLOCKS
+_LEAST_ROWS = 2 * LEAST_BLOCKS
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -130,7 +131,7 @@ def certify(
     if n_cells is not None:
         n_cells = as_count(n_cells, "n_cells")
     if is_unfitted(rule):
-        sample, labels, own_cells = fit_on_half(X, rule, metric, _LEAST_ROWS, generator)
+        sample, labels, own_cells = _fit_on_half(X, rule, metric, generator)
     else:
         sample, labels, own_cells = read_partition(X, rule, metric)
     if len(sample) < _LEAST_ROWS:
@@ -138,21 +139,21 @@ def certify(
     limits = diameter_range(sample, diameter, needed=False)
     reasons = [*limits.reasons, *fitted_reasons([rule], sample)]
 
-    blocks = _random_blocks(len(sample), generator)
-    row_means, lowers = _bound_blocks(sample, labels, blocks, n_cells or own_cells)
+    blocks = random_blocks(len(sample), generator)
+    row_means, lowers = bound_blocks(sample, labels, blocks, n_cells or own_cells)
     scatters = row_means.mean(axis=1)
     if limits.high < math.inf:
         guarantee, rows = "finite-sample", blocks.ravel()
         kernel = PartitionKernels(as_partitions(labels[rows]), sample[rows])
         risk = Bets(kernel, 0.0, limits.high, generator).upper(0, delta / 2)
         pairs = len(blocks) * (blocks.shape[1] // 2)
-        optimum = _hoeffding_lower_limit(float(lowers.mean()), limits.high, pairs, delta / 2)
+        optimum = hoeffding_lower_limit(float(lowers.mean()), limits.high, pairs, delta / 2)
         excess = risk - optimum
     else:
         guarantee = "asymptotic"
-        excess = _student_upper_limit(scatters - lowers, delta)
-        risk = _student_upper_limit(scatters, delta)
-        optimum = max(0.0, -_student_upper_limit(-lowers, delta))
+        excess = student_upper_limit(scatters - lowers, delta)
+        risk = student_upper_limit(scatters, delta)
+        optimum = max(0.0, -student_upper_limit(-lowers, delta))
         if few_points_carry_variance(row_means.ravel()):
             reasons.append(
                 "few points carry the variance, so Student's limits may be too short: use more "
@@ -161,54 +162,14 @@ def certify(
     return Certificate(excess, risk, optimum, "estimate" if reasons else guarantee, tuple(reasons))
 
 
-def _random_blocks(n: int, rng: np.random.Generator) -> Ints:
-    """The rows of each block. Their number and size depend on n alone, as the proofs require."""
-    count = min(max(n // _USUAL_SIZE, _LEAST_BLOCKS), _MOST_BLOCKS)
-    return rng.choice(n, (count, min(n // count, _LARGEST_SIZE)), replace=False)
-
-
-def _bound_blocks(
-    sample: Sample, labels: Ints, blocks: Ints, n_cells: int
-) -> tuple[Floats, Floats]:
-    """Each point's mean of the rule's kernel over its block, and each block's lower bound."""
-    size = blocks.shape[1]
-    with one_blas_thread(), progress_bar(blocks.size > 4_000) as bar:
-        task = bar.add_task("Certifying", total=len(blocks), detail=f"blocks of {size} points")
-        one_at_a_time = threading.Lock()  # A user's metric may not be safe to call from threads.
-
-        def bound_block(rows: Ints) -> tuple[Floats, float]:
-            with one_at_a_time:
-                matrix = sample[rows].matrix()
-            cells = labels[rows]
-            row_means = (matrix * (cells[:, None] == cells)).sum(axis=1) / (size - 1)
-            attained = row_means.mean() if len(np.unique(cells)) <= n_cells else math.inf
-            lower = lower_bound(matrix, n_cells, attained)
-            bar.advance(task)
-            return row_means, lower
-
-        found = map_threads(bound_block, list(blocks), parallel=size >= 80)
-    return np.array([means for means, _ in found]), np.array([lower for _, lower in found])
-
-
-def _student_upper_limit(values: Floats, delta: float) -> float:
-    """Student's one-sided limit for the mean of independent values."""
-    from scipy.special import stdtrit
-
-    count, unit = len(values), np.abs(values).max() or 1.0  # Squares could overflow or vanish.
-    stderr = unit * (values / unit).std(ddof=1) / math.sqrt(count)
-    return float(values.mean() - stdtrit(count - 1, delta) * stderr)
-
-
-def _hoeffding_lower_limit(mean: float, diameter: float, pairs: int, delta: float) -> float:
-    """The w ≤ mean at which pairs · kl(mean / B, w / B) = log(1 / δ), for the diameter B."""
-    from scipy.optimize import brentq
-    from scipy.special import rel_entr
-
-    seen = min(mean / diameter, 1.0) if diameter else 0.0
-
-    def surplus(share: float) -> float:
-        divergence = rel_entr(seen, share) + rel_entr(1 - seen, 1 - share)
-        return float(pairs * divergence + math.log(delta))
-
-    least = 1e-12 * seen
-    return diameter * float(brentq(surplus, least, seen, xtol=least)) if surplus(least) > 0 else 0.0
+def _fit_on_half(
+    X: ArrayLike, method: Any, metric: MetricLike | None, rng: np.random.Generator
+) -> Labelled:
+    """Fit a family or a clusterer on a random half of the rows, and label the other half."""
+    sample = read_sample_to_cluster(X, method, metric)
+    if (n := len(sample)) < 2 * _LEAST_ROWS:
+        raise ValueError(f"fitting on half of the rows needs at least {2 * _LEAST_ROWS}, not {n}")
+    seen, held_out = np.split(rng.permutation(n), [n // 2])
+    cells, labels = np.unique(labels_from_part(sample, method, seen, rng), return_inverse=True)
+    n_cells = getattr(method, "n_cells", None) or len(cells)
+    return Labelled(sample[held_out], labels[held_out], n_cells)

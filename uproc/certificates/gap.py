@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from uproc._checks import as_count
 from uproc._results import MetricLike, Printable
 from uproc._threads import one_blas_thread
-from uproc.certificates.arguments import read_partition
+from uproc.arguments import read_partition
 from uproc.certificates.relaxation import lower_bound
 from uproc.report.progress import progress_bar
 

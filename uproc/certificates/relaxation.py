@@ -23,6 +23,7 @@ Singles: TypeAlias = NDArray[np.float32]
 MOST_STEPS = 3_000
 _STEPS_PER_BOUND = 30
 # The search ends when two bounds in a row have gained less than this share of the scatter.
+# Below 200 points its steps are cheap, and the share shrinks in proportion.
 _TOLERANCE = 1e-4
 # ADMM's penalty, as a multiple of the mean dissimilarity within a cell; and its over-relaxation.
 _PENALTY, _OVER_RELAXATION = 4.0, 1.3
@@ -35,13 +36,15 @@ def lower_bound(
     n_cells: int,
     attained: float = math.inf,
     *,
+    gap_tolerance: float = 0.0,
     most_steps: int = MOST_STEPS,
     report: Callable[[float], None] | None = None,
 ) -> float:
     """A number that the W_n of no partition into at most `n_cells` lies below.
 
-    `attained` is the W_n of some such partition, which sets the scale of the search. `report` is
-    called with each bound on the way.
+    `attained` is the W_n of some such partition, which sets the scale of the search. The search
+    may end once it gains less than `gap_tolerance` times the gap to that. `report` is called with
+    each bound on the way.
     """
     n = len(matrix)
     one_cell = float((matrix / (n * (n - 1))).sum(axis=1).sum())
@@ -51,23 +54,27 @@ def lower_bound(
     if attained < 1e-290 or len({row.tobytes() for row in matrix}) <= n_cells:
         return 0.0
 
-    search, bounds = _Admm(matrix, n_cells, attained), [-math.inf, -math.inf]
+    search, tolerance = _Admm(matrix, n_cells, attained), _TOLERANCE * min(n / 200, 1)
+    best, earlier = -math.inf, [-math.inf]
     for done in range(0, most_steps, _STEPS_PER_BOUND):
         for _ in range(min(_STEPS_PER_BOUND, most_steps - done)):
             search.step()
-        bound = search.bound()
-        if bound < bounds[-1]:
+        bound, estimate = search.bound(), search.relaxed_scatter()
+        if bound < best:
             search.diagonal_gain /= 2  # Long steps on the diagonal can oscillate.
-        bounds.append(max(bound, bounds[-1]))
+        earlier.append(best)
+        best = max(best, bound)
         if report:
-            report(max(bounds[-1], 0.0))
-        if min(bounds[-1] - bounds[-3], attained - bounds[-1]) < _TOLERANCE * search.scatter:
+            report(max(best, 0.0))
+        # With two cells, Y meets every constraint, so no bound can pass its value either.
+        ceiling = min(attained, estimate) if n_cells == 2 else attained
+        enough = max(tolerance * search.scatter, gap_tolerance * min(attained - best, best / 2))
+        if min(best - earlier[-2], ceiling - best) < enough:
             break
         # A poor partition overstates the scale, and ADMM would then be slow.
-        if 1e-12 * attained < (estimate := search.relaxed_scatter()) < search.scatter / 3:
-            search = _Admm(matrix, n_cells, estimate)
-            bounds = [-math.inf, -math.inf, bounds[-1]]
-    return max(bounds[-1], 0.0)
+        if 1e-12 * attained < estimate < search.scatter / 3:
+            search, earlier = _Admm(matrix, n_cells, estimate), [-math.inf]
+    return max(best, 0.0)
 
 
 def proven_bound(matrix: Floats, n_cells: int, factor: Floats) -> float:
@@ -147,4 +154,4 @@ class _Admm:
     def relaxed_scatter(self) -> float:
         """An estimate of the relaxation's least value, from the present Y."""
         shared = np.maximum(self.factor @ self.factor.T + 1 / self.n_cells, 0)
-        return self.penalty * float((self.costs * shared).mean())
+        return self.penalty * float((self.matrix * shared).sum()) / math.perm(len(shared), 2)

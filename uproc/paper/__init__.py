@@ -12,6 +12,7 @@ CLAIMS: dict[str, str] = {
     "hoeffding": "The U-process is an empirical process plus a remainder of order 1/n",
     "slow-rate": "In the worst case, the excess risk is of order 1/sqrt(n)",
     "bounds": "Each bound covers the excess risk",
+    "certificate": "A relaxation bounds the excess over all partitions, with no complexity",
     "fast-rates": "Under the variance condition, the excess risk is of order n^(-1/(2 - alpha))",
     "plane": "The fast rate holds in the plane too",
     "mixture": "It holds for Voronoi cells on a mixture of Gaussians",

@@ -130,6 +130,11 @@ class Findings:
         found = uproc.judge(values, at_least=least)
         self._state(text, least, (found.estimate, found.low, found.high), found.verdict, control)
 
+    def at_most(self, text: str, values: Any, most: float, *, control: bool = False) -> None:
+        """State that a mean is at most `most`."""
+        found = uproc.judge(values, at_most=most)
+        self._state(text, most, (found.estimate, found.low, found.high), found.verdict, control)
+
     def near(self, text: str, values: Any, theory: float, *, control: bool = False) -> None:
         """State that a mean is within 10% of `theory`."""
         found = uproc.judge(values, at_least=(1 - BAND) * theory, at_most=(1 + BAND) * theory)

@@ -1,4 +1,4 @@
-"""The figure of the bounds."""
+"""The figures of the bounds and of the certificate."""
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -30,3 +30,16 @@ def bounds(figure: Figure, table: pd.DataFrame) -> None:
     right.axhline(0.95, **THEORY)
     right.set(title="a rare far point", xlabel="its mass", ylabel="coverage of betting")
     legend(right, "95%", above=False, loc="lower right", handletextpad=0.3)
+
+
+def certificate(figure: Figure, table: pd.DataFrame) -> None:
+    """The mean of each certificate as n grows, beside the paper's bound over all partitions."""
+    ax = figure.subplots()
+    for rows in series_of(table, "growth"):
+        points(ax, rows, rows["series"].iloc[0], linestyle="-")
+    ax.axhline(table["theory"].iloc[0], **THEORY)
+    size_axis(ax, table["n"])
+    ax.set(yscale="log", ylabel="bound on the excess risk")
+    legend(
+        ax, "true excess of the cut at 0.3", above=False, loc="center left", bbox_to_anchor=(1, 0.5)
+    )
