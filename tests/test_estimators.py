@@ -10,15 +10,16 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 import uproc
-from uproc.estimators import MinSumClustering
+from uproc.estimators import KGroups, MinSumClustering
 from uproc.families import AllPartitions
 
 X, CLUSTERS = make_blobs(60, centers=[[0, 0], [0, 9], [9, 4]], random_state=0)
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
-def test_scikit_learns_checks_pass():
-    outcomes = check_estimator(MinSumClustering(), on_fail=None)
+@pytest.mark.parametrize("estimator", [KGroups, MinSumClustering])
+def test_scikit_learns_checks_pass(estimator):
+    outcomes = check_estimator(estimator(), on_fail=None)
     assert [one["check_name"] for one in outcomes if one["status"] == "failed"] == []
     assert "check_clustering" in [one["check_name"] for one in outcomes]
 
@@ -40,8 +41,19 @@ def test_a_pipeline_fits_predicts_and_serves_as_a_partition():
     assert uproc.within_scatter(frame, pipeline) == uproc.within_scatter(frame, labels)
 
 
-def test_cross_validation_cuts_a_matrix_both_ways():
-    model = MinSumClustering(3, metric="precomputed", random_state=np.random.RandomState(0))
+@pytest.mark.parametrize("d", [1, 2, 10])
+def test_k_groups_recovers_groups_of_unequal_size(d):
+    groups = np.repeat([0, 1, 2], [20, 40, 140])
+    points = np.random.default_rng(0).normal(size=(200, d)) + np.outer(8 * groups, np.eye(d)[0])
+    model = KGroups(3, random_state=0).fit(points)
+    assert model.labels_.tolist() == model.predict(points).tolist() == groups.tolist()
+    cells = [points[groups == group] for group in range(3)]
+    assert model.inertia_ == pytest.approx(sum(cdist(x, x).sum() / 2 / len(x) for x in cells))
+
+
+@pytest.mark.parametrize("estimator", [KGroups, MinSumClustering])
+def test_cross_validation_cuts_a_matrix_both_ways(estimator):
+    model = estimator(3, metric="precomputed", random_state=np.random.RandomState(0))
     scores = cross_val_score(model, cdist(X, X), CLUSTERS, scoring="adjusted_rand_score", cv=3)
     assert scores.tolist() == [1, 1, 1]
 

@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import uproc
-from uproc.families import Intervals, Voronoi
+from uproc.families import Centroids, Intervals, Voronoi
 from uproc.ranking import LinearScores
 
 
@@ -46,10 +46,20 @@ def test_the_strength_equals_a_count_of_pairs():
     assert found.stderr[0] == pytest.approx(np.std(strengths, ddof=1) / 2)
 
 
-@pytest.mark.parametrize("model", [Voronoi, KMeans, AgglomerativeClustering])
+@pytest.mark.parametrize("model", [Centroids, Voronoi, KMeans, AgglomerativeClustering])
 def test_families_and_clusterers_find_three_groups(model):
     X = groups(3, 2, 120, np.random.default_rng(0))
     assert uproc.stable_cells(X, model, cells=range(1, 6), splits=3, rng=0).cells == 3
+
+
+@pytest.mark.parametrize("metric", [None, "euclidean", "precomputed"])
+def test_centroids_find_groups_of_unequal_size(metric):
+    X = np.random.default_rng(0).normal(size=(400, 2))
+    X[:, 0] += np.repeat([0, 8, 16], [40, 80, 280])
+    X = squareform(pdist(X)) if metric == "precomputed" else X
+    assert (
+        uproc.stable_cells(X, Centroids, cells=[2, 3, 4], splits=3, metric=metric, rng=0).cells == 3
+    )
 
 
 def test_a_matrix_serves_too():

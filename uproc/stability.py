@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 
 from uproc._checks import Bools, Floats, Ints, Seed, as_count, as_number
 from uproc._results import MetricLike
-from uproc.arguments import of_partitions
 from uproc.bounds.held_out import as_clustered, is_unfitted, labels_from_part
 from uproc.core.family import Family
 from uproc.pairs.sample import Sample, as_sample
@@ -109,18 +108,18 @@ def stable_cells(
     X : array_like of shape (n,) or (n, d)
         The sample, or its matrix if `metric` is ``"precomputed"``.
     model : callable
-        ``model(K)`` gives a family or an unfitted scikit-learn clusterer with K cells, so `Voronoi`
-        and ``KMeans`` both serve. A clusterer without ``predict`` gives a new row the label of the
-        nearest row that it saw. In a pipeline, distances are taken after the transforms. With a
-        matrix, a clusterer needs ``metric="precomputed"`` itself.
+        ``model(K)`` gives a family or an unfitted scikit-learn clusterer with K cells, so
+        `Centroids`, `Voronoi` and ``KMeans`` all serve. A clusterer without ``predict`` gives a new
+        row the label of the nearest row that it saw. In a pipeline, distances are taken after the
+        transforms. With a matrix, a clusterer needs ``metric="precomputed"`` itself.
     cells : iterable of int, default 1 to 8
         The numbers of cells on offer.
     threshold : float, default 0.8
         The strength to be reached.
     splits : int, default 10
         How often the rows are split at random.
-    metric : str or callable, default "euclidean"
-        The dissimilarity D.
+    metric : str or callable, optional
+        The dissimilarity D. The default is ``"sqeuclidean"`` for `Centroids`, else ``"euclidean"``.
     rng : seed or numpy.random.Generator, optional
         For the splits and the fits.
 
@@ -143,8 +142,8 @@ def stable_cells(
     cells of the first half must also be parted by valleys, in most of the splits. A valley is
     located on that half, and confirmed on the other by sign tests at the 5% level.
 
-    The scatter favours cells of equal size. So where groups differ much in size, a family may
-    split the large one and join the small ones, and ``KMeans`` may find more stable cells.
+    The scatter favours cells of equal size. So where groups differ much in size, use
+    `Centroids`: a family of partitions would split the large group and join the small ones.
 
     References
     ----------
@@ -170,7 +169,15 @@ def stable_cells(
         raise ValueError("cells is empty: give at least one number of cells")
     if not 0 < (threshold := as_number(threshold, "threshold")) <= 1:
         raise ValueError(f"threshold must be above 0 and at most 1, not {threshold}")
-    splits, sample = as_count(splits, "splits", most=MAX_SPLITS), as_sample(X, metric)
+    splits, largest = as_count(splits, "splits", most=MAX_SPLITS), model(counts[-1])
+    if isinstance(largest, Family) and hasattr(largest, "n_cells"):
+        metric = largest._metric(metric)
+    elif isinstance(largest, Family) or not is_unfitted(largest):
+        raise TypeError(
+            f"model({counts[-1]}) must give Centroids, a family of partitions or an unfitted "
+            f"scikit-learn clusterer, not {largest!r}"
+        )
+    sample = as_sample(X, metric)
     # Every K gets the same splits, and none depends on which others are on offer.
     seeds = np.random.default_rng(rng).integers(2**63, size=splits)
     return stability_of({k: strengths(sample, model, k, seeds) for k in counts}, threshold)
@@ -189,13 +196,7 @@ def strengths(sample: Sample, model: Callable[[int], Any], cells: int, seeds: In
     found = Strengths(np.full(len(seeds), float(trivial)), np.full(len(seeds), trivial))
     if trivial or n < 4 * cells:
         return found
-    if not is_unfitted(unfitted := model(cells)) or (
-        isinstance(unfitted, Family) and not of_partitions(unfitted)
-    ):
-        raise TypeError(
-            f"model({cells}) must give a family of partitions or an unfitted scikit-learn "
-            f"clusterer, not {unfitted!r}"
-        )
+    unfitted = model(cells)
     for split, rng in enumerate(map(np.random.default_rng, seeds)):
         first, second = np.split(rng.permutation(n), [n // 2])
         space, last_step = as_clustered(sample, unfitted, first, rng)

@@ -59,6 +59,10 @@ class Rule(EqualByKey, ABC):
         """Refuse a user's sample on which the risk means nothing."""
         return None
 
+    def _check_metric(self, given: MetricLike) -> None:
+        """Refuse the metric of a call, if the rule keeps another of its own."""
+        return None
+
     def with_columns(self: AnyRule, columns: Columns | None) -> AnyRule:
         """An equal rule that refuses a data frame with other columns, if these have names."""
         if not isinstance(columns, tuple) or columns == self.columns:
@@ -124,6 +128,8 @@ class RuleList(Stored, Generic[AnyRule]):
         """The metric that was given, else that of the fits, else the rules' own default."""
         if given is None and any(metric != self.metrics[0] for metric in self.metrics):
             raise ValueError("these fits used different metrics: say which one with metric=")
+        if given is not None:
+            self.rules[0]._check_metric(given)
         default = self.metrics[0] if self.metrics else self.rules[0].default_metric
         return chosen_metric(given, default)
 

@@ -1,4 +1,4 @@
-"""Families of partitions, each with its search; and `Parametric`, a family of kernels.
+"""Families of partitions, each with its search; and `Centroids` and `Parametric`, of kernels.
 
 A family with K cells holds the partitions with at most K.
 """
@@ -7,6 +7,8 @@ from uproc.core.family import Family
 from uproc.core.objective import Objective
 from uproc.families.all_partitions import AllPartitions
 from uproc.families.candidates import Candidates
+from uproc.families.centroids.distortion import Distortion
+from uproc.families.centroids.family import Centroids
 from uproc.families.half_spaces import HalfSpaces
 from uproc.families.intervals import Intervals
 from uproc.families.parametric.family import Parametric
@@ -19,6 +21,8 @@ __all__ = [
     "SGD",
     "AllPartitions",
     "Candidates",
+    "Centroids",
+    "Distortion",
     "Family",
     "HalfSpaces",
     "Intervals",

@@ -9,7 +9,9 @@ import numpy as np
 from uproc._checks import Floats, Ints
 from uproc._threads import map_threads
 from uproc.families.centroids import moves
+from uproc.families.centroids.groups import NearestGroup
 from uproc.families.centroids.line import best_runs
+from uproc.pairs.potentials import potentials
 from uproc.pairs.sample import Sample, slices
 
 #: About the most points on which the starts work, with coordinates and with a matrix.
@@ -77,8 +79,7 @@ def k_groups(
     rough = _rough_start(sample, weights, cells, rng)
     rows, row_weights = _subsample(weights, *rough, np.lexsort(rough[::-1]), _MATRIX_POINTS, rng)
     start = _starts(_matrix(sample[rows]), True, row_weights, cells, rng)[0]
-    sums = cell_sums(sample[rows], row_weights, start, sample)
-    labels = _losses(sums, sums[:, rows], row_weights, start).argmin(axis=0)
+    labels = NearestGroup(sample[rows], row_weights, start).label_sample(sample)
     labels[rows] = start
     _descend_in_blocks(sample, weights, labels)
     return labels, False
@@ -151,39 +152,12 @@ def _subsample(
     return rows, weights[rows] / chances[rows]
 
 
-def cell_sums(members: Sample, weights: Floats, labels: Ints, sample: Sample) -> Floats:
-    """Entry (k, i) is the weighted sum of D from point i of `sample` to the members of cell k."""
-    sums = np.empty((labels.max() + 1, len(sample)))
-    cells = [
-        (members[rows], weights[rows])
-        for rows in (np.flatnonzero(labels == k) for k in range(len(sums)))
-    ]
-
-    def fill(part: slice) -> None:
-        others = sample[part]
-        for k, (cell, weight) in enumerate(cells):
-            sums[k, part] = sum(
-                weight[some] @ cell[some].block(others) for some in slices(len(cell), 256)
-            )
-
-    parallel = sample.metric.threaded and len(members) * len(sample) > _BLOCK_ENTRIES
-    map_threads(fill, slices(len(sample), 512), parallel=parallel)
-    return sums
-
-
-def _losses(sums: Floats, own_sums: Floats, weights: Floats, labels: Ints) -> Floats:
-    """The loss from each point to each barycentre. `own_sums` are the sums at the members."""
-    masses = np.bincount(labels, weights)[:, None]
-    scatters = moves.cell_scatters(np.ascontiguousarray(own_sums), weights, labels)[:, None]
-    return np.asarray((sums - scatters / masses) / masses)
-
-
 def _descend_in_blocks(sample: Sample, weights: Floats, labels: Ints) -> None:
     """Hartigan's moves, with the rows of D computed only for the points that would move."""
-    sums, n = cell_sums(sample, weights, labels, sample), len(sample)
+    sums = potentials(sample, sample, weights, labels, labels.max() + 1).T.copy()
     for _ in range(moves.MAX_PASSES):
         movers, gain = moves.would_move(weights, labels, sums), 0.0
-        for part in slices(len(movers), max(1, _BLOCK_ENTRIES // n)):
+        for part in slices(len(movers), max(1, _BLOCK_ENTRIES // len(sample))):
             block = sample[movers[part]].block(sample)
             gain += moves.move_rows(block, movers[part], weights, labels, sums)
         if not gain:
