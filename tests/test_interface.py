@@ -1,6 +1,7 @@
 """The public surface, and that the claims and experiments keep to it."""
 
 import ast
+import doctest
 import importlib
 import inspect
 from pathlib import Path
@@ -74,3 +75,22 @@ def test_every_public_name_is_documented(module):
 def test_every_public_name_has_an_example(module):
     found = {name: getattr(importlib.import_module(module), name) for name in NAMES[module]}
     assert [name for name, value in found.items() if ">>>" not in value.__doc__] == []
+
+
+@pytest.mark.parametrize("module", PUBLIC)
+def test_every_public_class_pickles_by_its_public_path(module):
+    found = [getattr(importlib.import_module(module), name) for name in NAMES[module]]
+    assert [each for each in found if inspect.isclass(each) and each.__module__ != module] == []
+
+
+@pytest.mark.parametrize("name", [name for name in NAMES["uproc"] if name[0].isupper()])
+def test_the_examples_of_a_class_of_the_top_level(name, pytestconfig, monkeypatch, tmp_path):
+    """Doctest does not collect these classes, since their module loads them lazily."""
+    monkeypatch.chdir(tmp_path)
+    flags = sum(getattr(doctest, flag) for flag in pytestconfig.getini("doctest_optionflags"))
+    runner = doctest.DocTestRunner(optionflags=flags)
+    cls = getattr(importlib.import_module("uproc"), name)
+    for examples in doctest.DocTestFinder().find(cls, module=False, globs={"__name__": "example"}):
+        runner.run(examples)
+    assert runner.tries > 0
+    assert runner.failures == 0

@@ -1,27 +1,42 @@
-"""How pickles of earlier releases open: the old paths of classes, and upgrades of their state.
+"""How objects are pickled, and how the pickles of earlier releases open.
 
-This module imports nothing of the library until an old pickle asks for it.
+A pickle names only public classes, by their public path, so that any file may move. Older pickles
+name files and private classes: `MOVED` has their new places, and `UPGRADES` brings their state up
+to date. This module imports nothing of the library until a pickle asks for it.
 """
 
 import sys
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pkgutil import resolve_name
 from types import ModuleType
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 State: TypeAlias = dict[str, Any]
+Class = TypeVar("Class", bound=type)
+
+#: The private classes of rules. A pickle names the public base of each, and this key.
+PRIVATE_RULES = {
+    "LeastSum": "uproc.families.all_partitions.rule:LeastSum",
+    "ParametricKernel": "uproc.families.parametric.loss:ParametricKernel",
+    "SampleLabels": "uproc.partitions.user_rules:SampleLabels",
+    "SingleCell": "uproc.partitions.base:SingleCell",
+    "UserRule": "uproc.partitions.user_rules:UserRule",
+}
 
 #: For each old module, where the names that its pickles hold are now.
 MOVED: dict[str, dict[str, str]] = {
     "uproc._results": {"Fit": "uproc:Fit", "KernelFit": "uproc:Fit"},
-    "uproc.kernels.kernel": {"KernelList": "uproc.core.rule:RuleList"},
-    "uproc.partitions.rules": {"Rules": "uproc.core.rule:RuleList"},
+    "uproc.kernels.kernel": {"KernelList": "types:SimpleNamespace"},
+    "uproc.montecarlo.rates": {"Rate": "uproc:Rate"},
+    "uproc.montecarlo.results": {"Results": "uproc:Results"},
+    "uproc.montecarlo.verdicts": {"Judgement": "uproc:Judgement"},
+    "uproc.partitions.rules": {"Rules": "types:SimpleNamespace"},
     "uproc.partitions.foreign": {
-        "Foreign": "uproc.partitions.user_rules:UserRule",
-        "Labels": "uproc.partitions.user_rules:SampleLabels",
-        "Whole": "uproc.partitions.base:SingleCell",
+        "Foreign": PRIVATE_RULES["UserRule"],
+        "Labels": PRIVATE_RULES["SampleLabels"],
+        "Whole": PRIVATE_RULES["SingleCell"],
     },
 }
 
@@ -41,13 +56,11 @@ def _upgrade_fit(state: State) -> State:
     }
 
 
-def _upgrade_rule_list(state: State) -> State:
-    names = {"kernels": "rules", "_metrics": "metrics", "_columns": "columns"}
-    return {names.get(name, name): value for name, value in state.items()}
-
-
 def _upgrade_candidates(state: State) -> State:
-    return {"rule_list" if name == "_rules" else name: value for name, value in state.items()}
+    if (rules := state.pop("_rules", None)) is not None:
+        metrics, columns = rules._metrics, getattr(rules, "_columns", ())
+        state["rule_list"] = rules.rules, True, metrics, list(columns)
+    return state
 
 
 def _upgrade_kernels(state: State) -> State:
@@ -55,7 +68,31 @@ def _upgrade_kernels(state: State) -> State:
         return state
     known = [name for name in ("degree", "range", "independent") if f"_{name}" in state]
     options = {name: state[f"_{name}"] for name in known}
-    return dict(vars(resolve_name("uproc:Kernels")(state["_functions"], **options)))
+    return dict(resolve_name("uproc:Kernels")(state["_functions"], **options).__getstate__())
+
+
+def _upgrade_least_sum(state: State) -> State:
+    if "_pairs" not in state:
+        return state
+    rule = object.__new__(resolve_name(PRIVATE_RULES["LeastSum"]))
+    vars(rule).update(state)
+    return dict(rule.__getstate__())
+
+
+def _upgrade_parametric(state: State) -> State:
+    if not isinstance(state["_loss"], dict):
+        state["_loss"] = vars(state["_loss"])
+    return state
+
+
+def _upgrade_parametric_kernel(state: State) -> State:
+    if "_function" in state:
+        return {"_loss": vars(state["_function"].func), "_theta": state["_theta"]}
+    return state
+
+
+def _upgrade_selection(state: State) -> State:
+    return state | {"_rows": tuple(map(tuple, state["_rows"]))}
 
 
 #: By the name of a `Stored` class. Each upgrade leaves today's state as it is.
@@ -63,18 +100,45 @@ UPGRADES: dict[str, Callable[[State], State]] = {
     "Candidates": _upgrade_candidates,
     "Fit": _upgrade_fit,
     "Kernels": _upgrade_kernels,
-    "RuleList": _upgrade_rule_list,
+    "LeastSum": _upgrade_least_sum,
+    "Parametric": _upgrade_parametric,
+    "ParametricKernel": _upgrade_parametric_kernel,
+    "Selection": _upgrade_selection,
 }
 
 
+def public(module: str) -> Callable[[Class], Class]:
+    """A decorator that makes pickles name a class by the public module that exports it."""
+
+    def place(cls: Class) -> Class:
+        cls.__module__ = module
+        return cls
+
+    return place
+
+
 class Stored:
-    """A class whose pickled state passes through its entry in `UPGRADES`."""
+    """A class whose pickles hold no caches, and pass through its entry in `UPGRADES`.
+
+    One that holds private objects turns them into plain data in `__getstate__`, and back again in
+    `_restored`.
+    """
+
+    def __getstate__(self) -> State:
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if not isinstance(getattr(type(self), name, None), cached_property)
+        }
 
     def __setstate__(self, state: State) -> None:
         for each in type(self).__mro__:
             if each.__module__.partition(".")[0] == "uproc" and each.__name__ in UPGRADES:
                 state = UPGRADES[each.__name__](state)
-        vars(self).update(state)
+        vars(self).update(self._restored(state))
+
+    def _restored(self, state: State) -> State:
+        return state
 
 
 def _moved(module: str, name: str) -> Any:

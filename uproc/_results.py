@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from uproc._checks import Floats
+from uproc._migrations import public
 
 MetricLike: TypeAlias = str | Callable[..., Any]
 # A float for one rule, and an array for many.
@@ -60,6 +61,7 @@ def short_repr(value: object) -> str:
     return repr(value)
 
 
+@public("uproc")
 @dataclass(frozen=True, repr=False, eq=False)
 class Estimate(Printable):
     """A Monte Carlo estimate.

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from uproc._checks import Floats
+from uproc._migrations import public
 from uproc._results import MetricLike, Numbers, Printable, one_or_many
 from uproc.arguments import read_rules
 from uproc.core.kernel_class import KernelClass
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from uproc.distributions import Distribution
 
 
+@public("uproc")
 @dataclass(frozen=True, repr=False, eq=False)
 class Decomposition(Printable):
     """W_n = risk + linear + remainder. For many partitions, each field gains a first axis.

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from uproc._checks import Floats, Seed, Signs, as_count, as_floats, check_choice
+from uproc._migrations import public
 from uproc._results import MetricLike, Printable
 from uproc.arguments import as_family, read_problem
 from uproc.core.family import Family
@@ -16,6 +17,7 @@ DEFAULT_DRAWS = 200
 MAX_SIGNS = 2 * 10**9
 
 
+@public("uproc")
 @dataclass(frozen=True, repr=False, eq=False)
 class Complexity(Printable):
     """A Rademacher complexity, averaged over draws of the signs.

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from uproc._checks import Seed, as_number, as_probability, check_choice
+from uproc._migrations import Stored, public
 from uproc._results import MetricLike, Printable
 from uproc.arguments import as_family, of_partitions, problem_on, read_problem
 from uproc.bounds import METHODS, as_draws
@@ -33,8 +34,9 @@ class _Row(NamedTuple):
     criterion: float
 
 
+@public("uproc")
 @dataclass(frozen=True, repr=False, eq=False)
-class Selection(Printable, Generic[AnyFamily]):
+class Selection(Printable, Stored, Generic[AnyFamily]):
     """The family with the least scatter plus penalty.
 
     Attributes
@@ -65,7 +67,7 @@ class Selection(Printable, Generic[AnyFamily]):
     fit: Fit
     guarantee: str
     reasons: tuple[str, ...]
-    _rows: tuple[_Row, ...] = field(repr=False)
+    _rows: tuple[tuple[object, ...], ...] = field(repr=False)
     _complexity_stderr: float = field(default=0.0, repr=False)
 
     @property
@@ -73,7 +75,7 @@ class Selection(Printable, Generic[AnyFamily]):
         """A row for each family, as listed: its name, cells, scatter, penalty and criterion."""
         import pandas as pd
 
-        return pd.DataFrame(list(self._rows))
+        return pd.DataFrame(list(self._rows), columns=_Row._fields)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw scatter, penalty and criterion, with the winner ringed.
@@ -192,7 +194,9 @@ def select_model(
         )
     guarantee = kind.guarantee if kind and not reasons else "estimate"
     said = tuple(dict.fromkeys(reasons))
-    return Selection(index, listed[index], fits[index], guarantee, said, tuple(rows), errors[index])
+    return Selection(
+        index, listed[index], fits[index], guarantee, said, tuple(map(tuple, rows)), errors[index]
+    )
 
 
 def complexity_stderr(selection: Selection[AnyFamily]) -> float:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from uproc._checks import Bools, Floats, Ints, Seed, as_count, as_number
+from uproc._migrations import public
 from uproc._results import MetricLike
 from uproc.bounds.held_out import as_clustered, is_unfitted, labels_from_part
 from uproc.core.family import Family
@@ -28,6 +29,7 @@ _PLACES = np.linspace(0, 1, 21)
 _SQUARED_METRICS = ("sqeuclidean", "cosine", "correlation")
 
 
+@public("uproc")
 @dataclass(frozen=True, repr=False, eq=False)
 class Stability:
     """The largest number of cells that are reproducible and parted by valleys.

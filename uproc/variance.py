@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from uproc._checks import Floats, Seed
+from uproc._migrations import public
 from uproc._results import MetricLike
 from uproc.arguments import as_family, of_partitions
 from uproc.distributions import Distribution, Numerical
@@ -23,6 +24,7 @@ _UPPER_EDGE = 0.9
 _WELL_ABOVE = 6
 
 
+@public("uproc")
 @dataclass(frozen=True, repr=False, eq=False)
 class VarianceCondition:
     """An estimate of the condition ζ₁(h − h*) ≤ constant · excess^alpha, near the optimum h*.

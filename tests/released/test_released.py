@@ -2,6 +2,8 @@
 
 import functools
 import gzip
+import importlib
+import io
 import json
 import math
 import pickle
@@ -137,6 +139,32 @@ def test_a_pickle_opens_whole_and_answers_as_it_did(release, name):
             assert differences(expected, attributes) == []
     cases.use_the_rest(value)
     plt.close("all")
+
+
+def private_names(stored):
+    """The names of ours in a pickle that are not public, or not given by their public path."""
+    found = []
+
+    class Reader(pickle.Unpickler):
+        def find_class(self, module, name):
+            if module.partition(".")[0] == "uproc":
+                exported = getattr(importlib.import_module(module), "__all__", [])
+                if module.count(".") > 1 or name.partition(".")[0] not in exported:
+                    found.append(f"{module}.{name}")
+            return super().find_class(module, name)
+
+    Reader(io.BytesIO(stored)).load()
+    return found
+
+
+@pytest.mark.parametrize(
+    "name", sorted(set(recorded("d5b75f5", "pickles")) - {"Study", "distribution: Continuous"})
+)
+def test_a_new_pickle_names_only_public_classes(name):
+    assert private_names(recorded("d5b75f5", "pickles")["Fit: Voronoi"])
+    stored = recorded("d5b75f5", "pickles")[name]
+    if readable(stored):
+        assert private_names(pickle.dumps(pickle.loads(stored))) == []
 
 
 def test_pickles_open_in_a_program_that_imports_only_pickle(tmp_path):

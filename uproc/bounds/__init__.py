@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from uproc._checks import Seed, as_count, as_probability, check_choice
+from uproc._migrations import public
 from uproc._results import MetricLike, Printable
 from uproc.arguments import as_family, of_partitions, read_problem
 from uproc.bounds.betting import Betting
@@ -21,6 +22,7 @@ METHODS = {kind.name: kind for kind in _KINDS}
 MAX_DRAWS = 10**6
 
 
+@public("uproc")
 @dataclass(frozen=True, repr=False, eq=False)
 class Bound(Printable):
     """Two bounds, each of which holds with probability 1 − δ on its own.

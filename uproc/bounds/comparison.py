@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from uproc._checks import Floats, Ints, Seed, as_probability, check_choice
+from uproc._migrations import public
 from uproc._results import MetricLike
 from uproc.arguments import of_partitions, read_rules
 from uproc.bounds.betting import Bets
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
+@public("uproc")
 @dataclass(frozen=True, repr=False, eq=False)
 class Comparison:
     """Rules ranked by their U-statistics on one sample.

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from uproc._checks import Seed, as_probability, check_choice
+from uproc._migrations import public
 from uproc._results import MetricLike, Printable
 from uproc.arguments import OneRule, read_rules
 from uproc.bounds.betting import Bets
@@ -31,6 +32,7 @@ _ONE_RULE = (
 )
 
 
+@public("uproc")
 @dataclass(frozen=True, repr=False, eq=False)
 class Interval(Printable):
     """A risk, or a difference of two, with an interval that misses with δ/2 on each side.

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from uproc._checks import Seed, as_count, as_probability
+from uproc._migrations import public
 from uproc._results import MetricLike, Printable
 from uproc.arguments import Labelled, read_partition, read_sample_to_cluster
 from uproc.bounds.betting import Bets
@@ -32,6 +33,7 @@ from uproc.partitions.kernel_class import PartitionKernels
 _LEAST_ROWS = 2 * LEAST_BLOCKS
 
 
+@public("uproc")
 @dataclass(frozen=True, repr=False, eq=False)
 class Certificate(Printable):
     """Bounds on a rule's risk, on the least risk of all partitions, and on their difference.

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from numpy.typing import ArrayLike
 
 from uproc._checks import as_count
+from uproc._migrations import public
 from uproc._results import MetricLike, Printable
 from uproc._threads import one_blas_thread
 from uproc.arguments import read_partition
@@ -15,6 +16,7 @@ from uproc.report.progress import progress_bar
 MAX_POINTS = 3_000
 
 
+@public("uproc")
 @dataclass(frozen=True, repr=False, eq=False)
 class Gap(Printable):
     """A partition's within-cell scatter, beside a proven lower bound on that of any partition.

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from uproc._checks import Bools, Floats, Signs
-from uproc._migrations import Stored
+from uproc._migrations import State, Stored, public
 from uproc._results import MetricLike
 from uproc.core.fit import Fit
 from uproc.core.kernel_class import first_least
@@ -16,6 +16,7 @@ from uproc.pairs.chosen import Tuples
 from uproc.pairs.sample import Sample
 
 
+@public("uproc.families")
 class Family(ABC):
     """A family of rules. Subclass it and write `search`.
 
@@ -164,3 +165,10 @@ class FiniteFamily(Family, Stored):
 
     def _metric(self, given: MetricLike | None) -> MetricLike | None:
         return self.rule_list.metric(given)
+
+    def __getstate__(self) -> State:
+        rules = self.rule_list
+        return vars(self) | {"rule_list": (rules.rules, True, rules.metrics, rules.columns)}
+
+    def _restored(self, state: State) -> State:
+        return state | {"rule_list": RuleList(*state["rule_list"])}

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, Generic, TypeVar
 
-from uproc._migrations import Stored
+from uproc._migrations import Stored, public
 from uproc._results import Columns, MetricLike, short_repr
 from uproc.core.rule import AnyRule, RuleList
 
@@ -33,6 +33,7 @@ def _scatter(fit: "Fit") -> float | None:
     return fit.value if fit.partition is fit.rule else None
 
 
+@public("uproc")
 @dataclass(frozen=True, repr=False, eq=False)
 class Fit(Stored):
     """The rule that `minimize_risk` or `minimize_scatter` found.

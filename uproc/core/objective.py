@@ -6,12 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from uproc._checks import Floats
+from uproc._migrations import public
 from uproc._results import Numbers, one_or_many
 from uproc.core.rule import Rule, RuleList
 from uproc.pairs.chosen import Tuples
 from uproc.pairs.sample import Sample
 
 
+@public("uproc.families")
 @dataclass(frozen=True, eq=False)
 class Objective:
     """A weighted sum of a rule's kernel over tuples of rows, which `Family.search` minimises.

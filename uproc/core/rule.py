@@ -1,16 +1,16 @@
 """A rule is whatever has a kernel: a partition, a score, or a user's own loss."""
 
-import copy
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Generic, TypeVar
+from pkgutil import resolve_name
+from typing import Any, Generic, SupportsIndex, TypeVar
 
 import numpy as np
 
 from uproc._checks import Floats
-from uproc._migrations import Stored
+from uproc._migrations import PRIVATE_RULES, Stored
 from uproc._results import Columns, EqualByKey, MetricLike
 from uproc.core.kernel_class import KernelClass
 from uproc.pairs.sample import Sample
@@ -18,7 +18,7 @@ from uproc.pairs.sample import Sample
 AnyRule = TypeVar("AnyRule", bound="Rule")
 
 
-class Rule(EqualByKey, ABC):
+class Rule(EqualByKey, Stored, ABC):
     """The base of `Partition` and `Kernel`. Its risk is the mean of its kernel."""
 
     #: The names of the columns of the data frame on which it was fitted.
@@ -67,9 +67,21 @@ class Rule(EqualByKey, ABC):
         """An equal rule that refuses a data frame with other columns, if these have names."""
         if not isinstance(columns, tuple) or columns == self.columns:
             return self
-        named = copy.copy(self)
-        vars(named).update(columns=columns, _unnamed=self._unnamed or self)
+        named = object.__new__(type(self))
+        vars(named).update(vars(self), columns=columns, _unnamed=self._unnamed or self)
         return named
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        cls = type(self)
+        if PRIVATE_RULES.get(cls.__name__) != f"{cls.__module__}:{cls.__name__}":
+            return super().__reduce_ex__(protocol)
+        base: Any = cls.__base__
+        return base._private_rule, (cls.__name__,), self.__getstate__()
+
+    @classmethod
+    def _private_rule(cls, name: str) -> Any:
+        """A rule of a private class, without its state. Pickles call this by name."""
+        return object.__new__(resolve_name(PRIVATE_RULES[name]))
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Rule):
@@ -81,7 +93,7 @@ class Rule(EqualByKey, ABC):
 
 
 @dataclass(frozen=True, eq=False)
-class RuleList(Stored, Generic[AnyRule]):
+class RuleList(Generic[AnyRule]):
     """The rules of one call, apart from any sample. They are all partitions, or all kernels."""
 
     rules: Sequence[AnyRule]

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from uproc._checks import Floats, Seed, as_count, as_floats, as_points, frozen
+from uproc._migrations import public
 from uproc._results import MetricLike
 from uproc.distributions.base import Distribution
 from uproc.distributions.cache import Cache, metric_key
@@ -26,6 +27,7 @@ from uproc.pairs.sample import MAX_COORDINATE, Sample
 _SUPPORTS, _SOLVERS = Cache(16), Cache(4)
 
 
+@public("uproc.distributions")
 @dataclass(frozen=True, eq=False, repr=False, init=False)
 class Atoms(Distribution):
     """Finitely many points with masses: any data set, as a population whose truth is known.

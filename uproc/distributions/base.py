@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from uproc._checks import Floats, Seed, as_count, as_points, first_caller_outside
+from uproc._migrations import public
 from uproc._results import EqualByKey, Estimate, MetricLike, Numbers, one_or_many
 from uproc.arguments import as_family, degree_of, of_partitions
 from uproc.core.family import Family, FiniteFamily
@@ -46,6 +47,7 @@ class Query(NamedTuple):
     metric: Metric | None
 
 
+@public("uproc.distributions")
 class Distribution(EqualByKey, ABC):
     """A distribution of points. Subclass it and write `sample`, and `estimate_risk` works.
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from uproc._checks import Floats, Seed, as_count, as_number, as_points
+from uproc._migrations import public
 from uproc._scipy_pickles import mend_scipy_pickles
 from uproc.distributions import mesh
 from uproc.distributions.base import Distribution
@@ -121,6 +122,7 @@ class _Standard:
         return self._knots.setdefault(order, knots)
 
 
+@public("uproc.distributions")
 @dataclass(frozen=True, eq=False, repr=False, init=False)
 class Continuous(Distribution):
     """A continuous distribution of `scipy.stats`, on the line.

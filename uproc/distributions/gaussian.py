@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from uproc._checks import Floats, Seed, as_count, as_floats, frozen
+from uproc._migrations import public
 from uproc.core.family import Family
 from uproc.distributions.base import Distribution
 from uproc.distributions.exact.half_spaces import GaussianSolver
@@ -32,6 +33,7 @@ def gaussian_solver(parts: Parts, metric: Metric) -> GaussianSolver:
     return GaussianSolver(weights, means, covs, metric)
 
 
+@public("uproc.distributions")
 @dataclass(frozen=True, eq=False, repr=False, init=False)
 class Gaussian(Distribution):
     """The normal distribution, on the line or in any dimension.

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from uproc._checks import Floats, Seed
+from uproc._migrations import public
 from uproc.distributions.atoms import Atoms, as_weights, draw_indices
 from uproc.distributions.base import Distribution, draw, lay_nodes
 from uproc.distributions.exact.boxes import BoxSolver
@@ -19,6 +20,7 @@ from uproc.distributions.uniform import Uniform
 from uproc.pairs.metrics import Metric
 
 
+@public("uproc.distributions")
 @dataclass(frozen=True, eq=False, repr=False, init=False)
 class Mixture(Distribution):
     """A point comes from one of the parts, chosen at random.

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from uproc._checks import Floats, Seed, as_count, as_number
+from uproc._migrations import public
 from uproc.core.family import Family
 from uproc.distributions.base import Distribution
 from uproc.distributions.exact.panels import FRACTIONS
@@ -18,6 +19,7 @@ _HALVINGS = 2.0 ** np.arange(-80, 1)
 _KNOTS = np.concatenate([-_HALVINGS[::-1], [0], _HALVINGS])
 
 
+@public("uproc.distributions")
 @dataclass(frozen=True, eq=False)
 class Power(Distribution):
     """The density (β + 1)/2 · |x|^β on [−1, 1], with β = 2(α − 1)/(2 − α).

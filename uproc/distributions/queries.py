@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
+from uproc._migrations import public
 from uproc._results import MetricLike, Printable
 from uproc.arguments import as_family, as_rules, degree_of, of_partitions
 from uproc.core.family import Family
@@ -16,6 +17,7 @@ Rule: TypeAlias = Partition | Kernel
 _K_MEANS = ("KMeans", "MiniBatchKMeans")
 
 
+@public("uproc.distributions")
 @dataclass(frozen=True, repr=False, eq=False)
 class Optimum(Printable):
     """The rule that `Distribution.optimum` found.

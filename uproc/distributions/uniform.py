@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from uproc._checks import Floats, Seed, as_count, as_floats, as_number, frozen
+from uproc._migrations import public
 from uproc._results import Numbers
 from uproc.core.family import Family
 from uproc.distributions.base import Distribution
@@ -19,6 +20,7 @@ from uproc.pairs.sample import MAX_COORDINATE
 from uproc.partitions import Cuts, Partition, Tree
 
 
+@public("uproc.distributions")
 @dataclass(frozen=True, eq=False, repr=False, init=False)
 class Uniform(Distribution):
     """The uniform distribution on an interval, or on a box.

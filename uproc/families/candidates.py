@@ -6,12 +6,14 @@ from typing import overload
 import numpy as np
 
 from uproc._checks import Bools, as_count
+from uproc._migrations import public
 from uproc.core.family import FiniteFamily
 from uproc.families.weighted import WeightedPairs
 from uproc.partitions import Partition
 from uproc.partitions.forms import PartitionLike, as_partitions
 
 
+@public("uproc.families")
 class Candidates(FiniteFamily):
     """Exactly the listed partitions. The search is exact, and the first listed wins a tie.
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from uproc._checks import Floats, Ints
+from uproc._migrations import public
 from uproc._results import MetricLike, Numbers, one_or_many
 from uproc.pairs.chosen import Tuples
 from uproc.pairs.distinct import Distinct
@@ -15,6 +16,7 @@ from uproc.partitions.kernel_class import PartitionKernels
 MAX_MATRIX_POINTS = 20_000
 
 
+@public("uproc.families")
 @dataclass(frozen=True, eq=False, repr=False)
 class WeightedPairs:
     """Distinct points, and a weight on each pair of them: what `Family.search` receives.

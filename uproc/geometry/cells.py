@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from uproc._checks import Bools, Floats, Ints, as_count, as_points
+from uproc._migrations import public
 from uproc.geometry.chart import Chart
 from uproc.geometry.differences import first_differences, second_differences
 
@@ -27,6 +28,7 @@ class Faces(NamedTuple):
     found: Bools
 
 
+@public("uproc.geometry")
 class CellChart(Chart):
     """Coordinates near a partition, in which each point joins the cell of its largest score.
 

@@ -5,8 +5,10 @@ from collections.abc import Callable
 from typing import Any
 
 from uproc._checks import Floats, as_count
+from uproc._migrations import public
 
 
+@public("uproc.geometry")
 class Chart(ABC):
     """Coordinates t for the rules of a family near one of them, which lies at t = 0.
 
@@ -29,6 +31,7 @@ class Chart(ABC):
         """The rule at the coordinates `t`."""
 
 
+@public("uproc.geometry")
 class KernelChart(Chart):
     """Coordinates near a kernel.
 

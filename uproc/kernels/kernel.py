@@ -8,6 +8,7 @@ from numba.extending import is_jitted
 from numpy.typing import ArrayLike
 
 from uproc._checks import Floats, accepts, as_count, as_floats, as_points
+from uproc._migrations import public
 from uproc.core.fit import Fit
 from uproc.core.kernel_class import Joined, KernelClass
 from uproc.core.rule import Rule, RuleList
@@ -19,6 +20,7 @@ from uproc.pairs.sample import Sample, as_pandas, check_columns, check_one_sampl
 MAX_DEGREE = 4
 
 
+@public("uproc")
 class Kernel(Rule):
     """A loss h of one row, of a pair of rows, or of a tuple. It stands wherever a partition does.
 

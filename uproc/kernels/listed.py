@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from uproc._migrations import public
 from uproc.core.family import FiniteFamily
 from uproc.core.fit import Fit, rule_list
 from uproc.core.kernel_class import hull
@@ -11,6 +12,7 @@ from uproc.kernels.kernel import Kernel, as_degree, as_range, kernel_in
 from uproc.pairs.sample import Sample
 
 
+@public("uproc")
 class Kernels(FiniteFamily):
     """A finite list of symmetric kernels, which may be signed: many rules, and a family too.
 

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from uproc._checks import Floats, Seed, as_count, as_floats, as_number, as_points, as_probability
+from uproc._migrations import public
 from uproc.laws.control import Control
 
 if TYPE_CHECKING:
@@ -60,6 +61,7 @@ class Limit(NamedTuple):
         return at
 
 
+@public("uproc")
 @dataclass(frozen=True, eq=False, repr=False, init=False)
 class Law:
     """How the excess risk of the minimiser falls with the sample size n, for large n.

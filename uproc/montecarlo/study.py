@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from uproc._checks import as_count
+from uproc._migrations import public
 from uproc.montecarlo.design import (
     BySetting,
     Design,
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from uproc.montecarlo.analysing.results import Results
 
 
+@public("uproc")
 class Study:
     """A Monte Carlo study: `reps` replicates of `trial` in each setting of `grid`.
 

@@ -71,6 +71,11 @@ class Metric:
         on_the_line = dimension == 1 and self.spec in ("euclidean", "chebyshev")
         return 1 if self.code == tiles.CITYBLOCK or on_the_line else None
 
+    @property
+    def plain(self) -> Any:
+        """What a pickle holds of it, and `metric_from_plain` reads."""
+        return self.spec
+
     def __call__(self, u: Floats, v: Floats) -> float:
         """The value at two points."""
         return float(self.block(np.array([u], float), np.array([v], float))[0, 0])
@@ -106,10 +111,12 @@ class _SciPy(Metric):
     # Whether a boolean metric has yet to look at its points.
     _watching = False
 
-    def __init__(self, name: str, points: Floats | None) -> None:
+    def __init__(
+        self, name: str, points: Floats | None, parameters: dict[str, Floats] | None = None
+    ) -> None:
         self.spec = name
         self.fitted = name in ("seuclidean", "mahalanobis")
-        self._parameters = _fit_parameters(name, points) if self.fitted else {}
+        self._parameters = (parameters or _fit_parameters(name, points)) if self.fitted else {}
         if not self.fitted:
             try:
                 self.block(np.ones((1, 1)), np.ones((1, 1)))
@@ -121,6 +128,10 @@ class _SciPy(Metric):
         self._watching = name in _BOOLEAN and points is None
         if name in _BOOLEAN and points is not None:
             _warn_unless_boolean(name, points)
+
+    @property
+    def plain(self) -> Any:
+        return (self.spec, self._parameters) if self.fitted else self.spec
 
     def block(self, A: Floats, B: Floats, keep: Bools | None = None) -> Floats:
         from scipy.spatial.distance import cdist
@@ -221,6 +232,11 @@ class Precomputed(Metric):
     def __init__(self, matrix: Floats) -> None:
         self.matrix = matrix
 
+    @property
+    def plain(self) -> Any:
+        """The name and the matrix."""
+        return self.spec, self.matrix
+
     def block(self, A: Floats, B: Floats, keep: Bools | None = None) -> Floats:
         """The entries in the rows `A` and the columns `B`."""
         return self.matrix[A.astype(np.intp), B.astype(np.intp).T]
@@ -250,3 +266,11 @@ def as_metric(metric: MetricLike | None, points: Floats | None = None) -> Metric
     if not callable(metric):
         raise TypeError(f"metric must be a name or a function, not {type(metric).__name__}")
     return _Jitted(metric) if is_jitted(metric) else _Function(metric)
+
+
+def metric_from_plain(plain: Any) -> Metric:
+    """The inverse of `Metric.plain`."""
+    if not isinstance(plain, tuple):
+        return as_metric(plain)
+    name, data = plain
+    return Precomputed(data) if is_precomputed(name) else _SciPy(name, None, data)

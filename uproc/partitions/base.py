@@ -7,12 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from uproc._checks import Floats, Ints, as_points
+from uproc._migrations import public
 from uproc.core.kernel_class import KernelClass
 from uproc.core.rule import Rule, RuleList
 from uproc.pairs.sample import Sample, check_columns, column_names
 from uproc.partitions.kernel_class import PartitionKernels
 
 
+@public("uproc.partitions")
 class Partition(Rule):
     """The type of our partitions. One of your own is a plain function from `X` to labels.
 

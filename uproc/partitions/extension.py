@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from uproc._checks import Floats, Ints
+from uproc._migrations import public
 from uproc._results import MetricLike
 from uproc._threads import thread_count
 from uproc.pairs.sample import Sample, as_sample, column_names
@@ -21,6 +22,7 @@ _MINKOWSKI_POWERS: dict[MetricLike, float] = {
 _ROWS_AN_ORTHANT = 256
 
 
+@public("uproc.partitions")
 class Extension(Partition):
     """The rule that gives a point the label of its nearest row of `X`, the first in a tie.
 
@@ -49,8 +51,12 @@ class Extension(Partition):
         sample = as_sample(X, metric)
         self._labels = SampleLabels(labels).label_sample(sample)
         self._rows = Nearest(sample.points, metric=metric if sample.precomputed else sample.metric)
-        self.metric = self._rows.metric
         self.columns = None if sample.precomputed else column_names(X)
+
+    @property
+    def metric(self) -> MetricLike:
+        """What "nearest" means."""
+        return self._rows.metric
 
     @property
     def n_cells(self) -> int:

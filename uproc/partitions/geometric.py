@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from uproc._checks import Floats, Ints, as_count, as_floats, as_number, frozen
+from uproc._migrations import public
 from uproc.partitions.base import Partition
 
 
@@ -32,6 +33,7 @@ def _as_vector(values: ArrayLike, name: str) -> Floats:
     return frozen(vector)
 
 
+@public("uproc.partitions")
 @dataclass(frozen=True, eq=False, repr=False, init=False)
 class Cuts(Partition):
     """Intervals (c_{k−1}, c_k] of the line.
@@ -87,6 +89,7 @@ class Cuts(Partition):
         return f"Cuts({self.points.tolist()})"
 
 
+@public("uproc.partitions")
 @dataclass(frozen=True, eq=False, repr=False, init=False)
 class HalfSpace(Partition):
     """Two cells: 1 where normal · x > offset, else 0.
@@ -131,6 +134,7 @@ class HalfSpace(Partition):
         return f"HalfSpace({self.normal.tolist()}, {self.offset})"
 
 
+@public("uproc.partitions")
 @dataclass(frozen=True, eq=False, repr=False)
 class Tree(Partition):
     """Boxes from nested splits. Leaves are numbered from left to right.

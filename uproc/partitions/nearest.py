@@ -8,15 +8,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from uproc._checks import Floats, Ints, as_floats, as_points, frozen
+from uproc._migrations import State, public
 from uproc._results import MetricLike
 from uproc._threads import map_threads
 from uproc.pairs import tiles
 from uproc.pairs.matrix import as_square
-from uproc.pairs.metrics import Metric, Precomputed, as_metric, is_precomputed
+from uproc.pairs.metrics import Metric, Precomputed, as_metric, is_precomputed, metric_from_plain
 from uproc.pairs.sample import Sample, slices
 from uproc.partitions.base import Partition
 
 
+@public("uproc.partitions")
 @dataclass(frozen=True, eq=False, repr=False, init=False)
 class Nearest(Partition):
     """Voronoi cells: a point joins its nearest centre, and the first of them in a tie.
@@ -111,6 +113,13 @@ class Nearest(Partition):
         return (
             ("Nearest", self.centers.shape, self.centers.tobytes(), self.metric) if named else None
         )
+
+    def __getstate__(self) -> State:
+        return super().__getstate__() | {"metric": getattr(self.metric, "plain", self.metric)}
+
+    def _restored(self, state: State) -> State:
+        fitted = isinstance(metric := state["metric"], tuple)
+        return state | {"metric": metric_from_plain(metric) if fitted else metric}
 
     def __repr__(self) -> str:
         centers = " ".join(np.array2string(self.centers, threshold=24, separator=", ").split())

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from uproc._checks import Floats
+from uproc._migrations import public
 from uproc.core.family import Family
 from uproc.core.objective import Objective
 from uproc.families.shared.rounding import TIE
@@ -18,6 +19,7 @@ from uproc.ranking.sweep import best_weights
 MAX_SWEPT_ROWS = 50_000
 
 
+@public("uproc.ranking")
 @dataclass(frozen=True)
 class LinearScores(Family):
     """All scores that are linear in the features, under the ranking loss. A rule is a `Score`.

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from uproc._checks import Floats, Ints, accepts, as_floats, frozen
+from uproc._migrations import public
 from uproc._results import Columns
 from uproc.kernels.function import FunctionKernel
 from uproc.kernels.kernel import Kernel
@@ -17,6 +18,7 @@ from uproc.partitions.geometric import heights
 from uproc.ranking.discordance import row_losses
 
 
+@public("uproc.ranking")
 class Score(Kernel):
     """The ranking loss of a score s: the kernel 1{(s − s′)(y − y′) < 0} + ½ · 1{s = s′, y ≠ y′}.
 

@@ -10,6 +10,7 @@ import numpy as np
 from numba.extending import is_jitted
 
 from uproc._checks import Floats, Seed, as_count, first_caller_outside
+from uproc._migrations import public
 from uproc.arguments import of_partitions
 from uproc.core.rule import RuleList
 from uproc.distributions.base import Distribution, Query, draw, lay_nodes
@@ -29,6 +30,7 @@ MAX_INTERPRETED_POINTS = 2**12
 _NODES, _SOLVERS = Cache(16), Cache(8)
 
 
+@public("uproc.distributions")
 @dataclass(frozen=True, eq=False, repr=False, init=False)
 class Numerical(Distribution):
     """Any distribution, with its truth for every rule, metric and family by quadrature.

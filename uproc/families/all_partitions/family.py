@@ -3,6 +3,7 @@
 import numpy as np
 
 from uproc._checks import Bools, Floats, Signs
+from uproc._migrations import public
 from uproc.families.all_partitions import complete, listed
 from uproc.families.all_partitions.rule import LeastSum
 from uproc.families.shared.limits import SizedFamily, check_quadratic, usable_cells
@@ -13,6 +14,7 @@ from uproc.pairs.sample import Sample
 from uproc.partitions import Partition
 
 
+@public("uproc.families")
 class AllPartitions(SizedFamily):
     """All partitions into at most `n_cells` cells: min-sum clustering, or maximum K-cut.
 

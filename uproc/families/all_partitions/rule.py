@@ -6,9 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from uproc._checks import Floats, Ints, as_floats, as_points
+from uproc._migrations import State
+from uproc._results import MetricLike
 from uproc.families.shared.weights import cell_sums
 from uproc.families.weighted import WeightedPairs, all_pairs
 from uproc.pairs.matrix import as_square
+from uproc.pairs.metrics import metric_from_plain
 from uproc.pairs.sample import Sample, slices
 from uproc.partitions import Partition
 
@@ -20,9 +23,14 @@ class LeastSum(Partition):
     """
 
     def __init__(self, pairs: WeightedPairs, labels: Ints) -> None:
-        self._pairs, self.metric = all_pairs(pairs.sample, pairs.masses, merge=False), pairs.metric
+        self._pairs = all_pairs(pairs.sample, pairs.masses, merge=False)
         _, first, cells = np.unique(labels, return_index=True, return_inverse=True)
         self._labels: Ints = first.argsort().argsort()[cells]
+
+    @property
+    def metric(self) -> MetricLike:
+        """The dissimilarity that is summed."""
+        return self._pairs.metric
 
     @property
     def n_cells(self) -> int:
@@ -72,6 +80,16 @@ class LeastSum(Partition):
             return np.array([(rows[:, sample.rows[c]] * mass[c]).sum(axis=1) for c in cells])
         new = all_pairs(Sample(rows, sample.metric), merge=False)
         return cell_sums(new, self._pairs, self._labels, self.n_cells)
+
+    def __getstate__(self) -> State:
+        state, sample = super().__getstate__(), self._pairs.sample
+        state["_points"] = sample.points, sample.rows, sample.metric.plain, self._pairs.masses
+        return {name: value for name, value in state.items() if name not in ("_pairs", "metric")}
+
+    def _restored(self, state: State) -> State:
+        points, rows, metric, masses = state.pop("_points")
+        sample = Sample(points, metric_from_plain(metric), rows=rows)
+        return state | {"_pairs": all_pairs(sample, masses, merge=False)}
 
     def __repr__(self) -> str:
         return (

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from uproc._checks import Floats, Ints, as_floats, as_points
+from uproc._migrations import public
 from uproc._results import MetricLike
 from uproc.families.centroids import moves
 from uproc.families.centroids.groups import NearestGroup, sample_of
@@ -19,6 +20,7 @@ from uproc.partitions.nearest import Nearest
 from uproc.partitions.user_rules import SampleLabels
 
 
+@public("uproc.families")
 class Distortion(Kernel):
     """The squared distance from a point to its nearest centre: the loss of k-means, of degree 1.
 

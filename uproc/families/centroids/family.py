@@ -3,6 +3,7 @@
 import numpy as np
 
 from uproc._checks import Floats
+from uproc._migrations import public
 from uproc._results import MetricLike
 from uproc.core.objective import Objective
 from uproc.families.centroids.distortion import Distortion
@@ -13,6 +14,7 @@ from uproc.geometry import KernelChart
 from uproc.pairs.distinct import Distinct
 
 
+@public("uproc.families")
 class Centroids(SizedFamily):
     """The loss from a point to the nearest of `n_cells` barycentres: k-means, or k-groups.
 

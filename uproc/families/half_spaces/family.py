@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from uproc._checks import Bools, Floats, Signs
+from uproc._migrations import public
 from uproc._threads import map_threads
 from uproc.core.family import Family
 from uproc.families.half_spaces.margin import widest
@@ -23,6 +24,7 @@ from uproc.partitions.geometric import HalfSpace, heights
 _DRAWS_AT_ONCE = 100
 
 
+@public("uproc.families")
 @dataclass(frozen=True)
 class HalfSpaces(Family):
     """All partitions into the two sides of a hyperplane.

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from uproc._checks import Bools, Floats, Signs, as_floats
+from uproc._migrations import public
 from uproc._results import MetricLike
 from uproc.core.fit import Fit
 from uproc.families.candidates import Candidates
@@ -26,6 +27,7 @@ MAX_CELLS_TIMES_POINTS = 5 * 10**8
 _LAST_CELL_SUPREMA: WeakKeyDictionary[Sample, tuple[Signs, Floats]] = WeakKeyDictionary()
 
 
+@public("uproc.families")
 class Intervals(SizedFamily):
     """All partitions of the line into at most `n_cells` intervals. The search is exact.
 

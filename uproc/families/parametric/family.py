@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from uproc._checks import accepts, as_floats
+from uproc._migrations import State, Stored, public
 from uproc.core.family import Family
 from uproc.core.fit import Fit
 from uproc.core.objective import Objective
@@ -24,7 +25,8 @@ from uproc.pairs.sample import Sample
 _MOST_SUMMED_TUPLES = 10**7
 
 
-class Parametric(Family):
+@public("uproc.families")
+class Parametric(Family, Stored):
     """The kernels ``loss(theta, A, B)``, over all arrays θ of one shape. The search is never exact.
 
     Its rules are `Kernel`s that have the attribute `theta`.
@@ -145,6 +147,12 @@ class Parametric(Family):
         rule = self.search(Objective(sample), rng)[0]
         value = rule.on(sample).means(as_pairs(10**6, n, rng, degree))[0]
         return Problem(self, sample, degree).result(rule, float(value), False)
+
+    def __getstate__(self) -> State:
+        return vars(self) | {"_loss": vars(self._loss)}
+
+    def _restored(self, state: State) -> State:
+        return state | {"_loss": Loss(**state["_loss"])}
 
     def __repr__(self) -> str:
         solver = f", solver={self._solver}" if self._solver else ""

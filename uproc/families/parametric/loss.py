@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from uproc._checks import Floats
+from uproc._migrations import State
 from uproc.kernels.function import FunctionKernel
 from uproc.kernels.kernel import Kernel
 from uproc.pairs.chosen import Tuples
@@ -79,7 +80,7 @@ class ParametricKernel(Kernel):
     """The kernel of a `Parametric` family at one θ."""
 
     def __init__(self, loss: Loss, theta: Floats) -> None:
-        self._name, self._theta = loss.name, np.array(theta)
+        self._loss, self._theta = loss, np.array(theta)
         self._theta.flags.writeable = False
         super().__init__(partial(loss, self._theta), degree=loss.degree, range=loss.range)
 
@@ -91,8 +92,15 @@ class ParametricKernel(Kernel):
     def on(self, sample: Sample, name: str = "the kernel") -> FunctionKernel:
         return super().on(sample, f"the loss at theta = {format_theta(self._theta)}")
 
+    def __getstate__(self) -> State:
+        return {"_loss": vars(self._loss), "_theta": self._theta, "columns": self.columns}
+
+    def _restored(self, state: State) -> State:
+        rule = ParametricKernel(Loss(**state["_loss"]), state["_theta"])
+        return vars(rule) | {"columns": state.get("columns")}
+
     def __repr__(self) -> str:
-        return f"Kernel({self._name}, theta={format_theta(self._theta)})"
+        return f"Kernel({self._loss.name}, theta={format_theta(self._theta)})"
 
 
 def format_theta(theta: Floats) -> str:

@@ -9,6 +9,7 @@ from itertools import count
 import numpy as np
 
 from uproc._checks import Floats, as_count, as_number, check_choice, first_caller_outside
+from uproc._migrations import public
 from uproc.core.objective import Objective
 from uproc.families.parametric.loss import format_theta
 from uproc.families.parametric.loss_sum import Frame, LossSum, select
@@ -21,6 +22,7 @@ MAX_BATCH = 10**7
 _CHECKED_TUPLES = 2_000
 
 
+@public("uproc.families")
 @dataclass(frozen=True)
 class SGD:
     """Stochastic gradient descent, as the `solver` of a `Parametric` family.

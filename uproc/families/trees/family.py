@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from uproc._checks import Bools
+from uproc._migrations import public
 from uproc.families.intervals import Intervals
 from uproc.families.shared.limits import SizedFamily, usable_cells
 from uproc.families.shared.scan import Scan
@@ -18,6 +19,7 @@ from uproc.partitions.base import SingleCell
 from uproc.partitions.geometric import Tree
 
 
+@public("uproc.families")
 @dataclass(frozen=True, init=False, repr=False)
 class Trees(SizedFamily):
     """All trees of cuts across the axes with at most `n_cells` leaves.

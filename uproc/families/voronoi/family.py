@@ -3,12 +3,14 @@
 import numpy as np
 
 from uproc._checks import Bools
+from uproc._migrations import public
 from uproc.families.shared.limits import SizedFamily, usable_cells
 from uproc.families.voronoi.centres import good_centres, nearest
 from uproc.families.weighted import WeightedPairs
 from uproc.partitions.nearest import Nearest
 
 
+@public("uproc.families")
 class Voronoi(SizedFamily):
     """All partitions into the cells of at most `n_cells` centres. The search is local.
 

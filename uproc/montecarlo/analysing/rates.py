@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from uproc._checks import Floats, as_number, as_probability
+from uproc._migrations import public
 from uproc.montecarlo.analysing.curves import Curve
 from uproc.montecarlo.analysing.estimates import FEWEST_REPS, as_quantile
 from uproc.montecarlo.analysing.power_law import FittedLaw, fit_power_law
@@ -26,6 +27,7 @@ from uproc.report.wording import BEND_ADVICE, bends
 CONSTANT_TOLERANCE = 0.1
 
 
+@public("uproc")
 @dataclass(frozen=True)
 class Rate:
     """The result of `fit_rate`.

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
 import numpy as np
 import pandas as pd
 
+from uproc._migrations import public
 from uproc.montecarlo.analysing.estimates import Summary, as_quantile, summarise
 from uproc.montecarlo.analysing.frames import derived, table_from_frame
 from uproc.montecarlo.analysing.laws import LawBySetting, ratio_table
@@ -38,6 +39,7 @@ ByOutput: TypeAlias = _T | Mapping[str, _T] | None
 _SUMMARY_COLUMNS = ["output", *(field.name for field in fields(Summary)), "reps", "failed"]
 
 
+@public("uproc")
 class Results:
     """The replicates of a study, as `Study.run` and `load_results` give them.
 

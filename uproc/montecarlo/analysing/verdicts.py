@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from uproc._checks import Floats, as_floats, as_number, as_probability
+from uproc._migrations import public
 from uproc.montecarlo.analysing.estimates import FEWEST_REPS, as_quantile, is_event, summarise
 
 Verdict: TypeAlias = Literal["confirmed", "refuted", "inconclusive"]
@@ -49,6 +50,7 @@ def as_replicates(values: ArrayLike, name: str) -> Floats:
     return numbers
 
 
+@public("uproc")
 @dataclass(frozen=True)
 class Judgement:
     """The result of `judge`.

@@ -1,3 +1,0 @@
-"""The path under which released pickles hold `Rate`."""
-
-from uproc.montecarlo.analysing.rates import Rate as Rate
