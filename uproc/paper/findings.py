@@ -114,7 +114,7 @@ class Findings:
             subject,
             points,
             fitted=free.constant * n**free.exponent,
-            theory=(constant or rate.constant) * n**power,
+            theory=(constant or np.nan) * n**power,
             exponent=rate.exponent,
             lack_of_fit=rate.lack_of_fit,
             exponent_low=rate.low,

@@ -9,6 +9,7 @@ from dataclasses import astuple, fields, replace
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
+from pkgutil import iter_modules
 from typing import Any
 
 import pandas as pd
@@ -16,11 +17,11 @@ from joblib import Parallel, delayed
 from matplotlib.figure import Figure
 
 from uproc import __version__, style
-from uproc.paper import CLAIMS
+from uproc.paper import CLAIMS, figures
 from uproc.paper.claims.covertype import SOURCE
-from uproc.paper.figures import drawing_of
 from uproc.paper.findings import Findings, Statement
 from uproc.paper.lab import Lab
+from uproc.report.axes import log_ticks
 from uproc.report.figures import save_figure
 from uproc.report.pages import write_page
 from uproc.report.rounding import with_interval
@@ -132,10 +133,25 @@ def _test(claim: str, lab: Lab, out: Path) -> tuple[list[Statement], float]:
     found: Findings = import_module(f"uproc.paper.claims.{claim.replace('-', '_')}").run(lab)
     write_csv(found.table().convert_dtypes(), table)
     with style("neurips"):
-        figure = Figure(figsize=(5.5, 2.5))
-        drawing_of(claim)(figure, pd.read_csv(table))
-        save_figure(figure, out / "figures", claim)
+        save_figure(figure_of(claim, pd.read_csv(table)), out / "figures", claim)
     return found.statements, time.monotonic() - start
+
+
+def figure_of(claim: str, table: pd.DataFrame) -> Figure:
+    """A claim's figure, drawn from its table by the function of its name in `paper.figures`."""
+    name, figure = claim.replace("-", "_"), Figure(figsize=(5.5, 2.6))
+    modules = [
+        import_module(f"{figures.__name__}.{m.name}") for m in iter_modules(figures.__path__)
+    ]
+    next(vars(module)[name] for module in modules if name in vars(module))(figure, table)
+    for ax in figure.axes:
+        log_ticks(ax, "y")
+    if any(ax.containers for ax in figure.axes):
+        marks = "Bars and ±" if "exponent" in table else "Bars"
+        figure.supxlabel(
+            f"{marks} are 95% intervals.", x=0.995, ha="right", fontsize=7, color="0.3"
+        )
+    return figure
 
 
 def readable(statements: list[Statement]) -> pd.DataFrame:

@@ -72,18 +72,26 @@ def log_ticks(ax: Axes, which: str = "xy") -> None:
             axis.set_minor_formatter(NullFormatter())
 
 
+def _plain_numbers(axis: Any) -> bool:
+    """Whether plain numbers are short on this axis, and on those like it in the whole figure."""
+    alike = [getattr(ax, f"{axis.axis_name}axis") for ax in axis.figure.axes]
+    ends = [end for one in alike if one.get_scale() == "log" for end in one.get_view_interval()]
+    return all(5e-5 < end < 3e5 for end in ends)
+
+
 class _RoundTicks(LogLocator):
-    """Powers of ten, or finer steps if fewer than three of those are in view and there is room."""
+    """Powers of ten, or finer steps if too few of those are in view and there is room."""
 
     def __call__(self) -> Any:
         axis: Any = self.axis
         (low, high), room = sorted(axis.get_view_interval()), max(axis.get_tick_space(), 2)
         finer = [LogLocator(subs=subs, numticks=20) for subs in [(1, 3), (1, 2, 5)]]
         even = MaxNLocator(min(room, 4), steps=[1, 2, 5, 10], integer=True)
-        best: list[float] = []
-        for locator in [super(), *finer, even]:
-            ticks = [tick for tick in locator.tick_values(low, high) if low <= tick <= high]  # type: ignore[attr-defined]
-            if len(best) < 2 or len(best) < min(len(ticks), 3) <= len(ticks) <= room:
+        locators: list[Any] = [super(), *finer, even]
+        enough, best = 3 if _plain_numbers(axis) else 2, list[float]()
+        for locator in locators:
+            ticks = [tick for tick in locator.tick_values(low, high) if low <= tick <= high]
+            if len(best) < 2 or (len(best) < enough <= len(ticks) <= room):
                 best = ticks
         return best
 
@@ -92,10 +100,11 @@ class _OneForm(Formatter):
     """Plain numbers if all of them are short, or else a power of ten in every label."""
 
     def __call__(self, x: float, pos: int | None = None) -> str:
-        ticks = [tick for tick in [x, *self.axis.get_majorticklocs()] if tick > 0]  # type: ignore[union-attr]
-        if x <= 0 or all(0.99e-4 < tick < 1.01e5 for tick in ticks):
-            return f"{x:.6g}"
-        mantissa, power = f"{x:.5e}".split("e")
+        axis: Any = self.axis
+        if x <= 0 or _plain_numbers(axis):
+            return np.format_float_positional(x, 6, fractional=False, trim="-")
+        ticks = [x, *axis.get_majorticklocs()]
         decades = all(math.isclose(tick, 10.0 ** round(math.log10(tick))) for tick in ticks)
+        mantissa, power = f"{x:.5e}".split("e")
         times = "" if decades else rf"{float(mantissa):g}\times"
         return rf"$\mathdefault{{{times}10^{{{int(power)}}}}}$"

@@ -3,7 +3,7 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from uproc.paper.figures.panels import THEORY, legend, points, series_of, size_axis
+from uproc.paper.figures.panels import THEORY, legend, name_of, points, series_of, size_axis
 
 
 def bounds(figure: Figure, table: pd.DataFrame) -> None:
@@ -13,8 +13,8 @@ def bounds(figure: Figure, table: pd.DataFrame) -> None:
     for ax, setting in [(left, "uniform"), (middle, "three atoms")]:
         *methods, truth, floor = series_of(table, setting)
         for rows in methods:
-            points(ax, rows, rows["series"].iloc[0], linestyle="-")
-        points(ax, truth, truth["series"].iloc[0], color="0.15", marker=".", linestyle="--")
+            points(ax, rows, name_of(rows), linestyle="-")
+        points(ax, truth, name_of(truth), color="0.15", marker=".", linestyle=":")
         ax.plot(floor["n"], floor["estimate"], color="0.75", linewidth=3, label="floor")
         size_axis(ax, truth["n"])
         ax.set(yscale="log", title=setting)
@@ -28,8 +28,8 @@ def bounds(figure: Figure, table: pd.DataFrame) -> None:
         label = rows["series"].iloc[0].replace("delta", "δ")
         points(right, rows, label, x="mass", color=color)
     right.axhline(0.95, **THEORY)
-    right.set(title="a rare far point", xlabel="its mass", ylabel="coverage of betting")
-    legend(right, "95%", above=False, loc="lower right", handletextpad=0.3)
+    right.set(title="a rare far point", xlabel="its mass", ylabel="coverage of the betting bound")
+    legend(right, "95%", above=False, loc="lower right", handletextpad=0.3, frameon=True)
 
 
 def certificate(figure: Figure, table: pd.DataFrame) -> None:

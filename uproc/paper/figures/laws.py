@@ -17,8 +17,8 @@ def mixture(figure: Figure, table: pd.DataFrame) -> None:
     for (_, rows), color in zip(sample.groupby("cell"), ["C1", "C2", "C3"], strict=False):
         left.plot(rows["x"], rows["y"], ".", color=color, markersize=2.5)
     left.set(aspect="equal", xlabel="$x_1$", ylabel="$x_2$")
-    left.set_title(f"Voronoi(3) on {len(sample)} points")
-    rate_panel(right, table, [""], EXCESS, dashed="slope −1")
+    left.set_title(f"three Voronoi cells, $n = {len(sample)}$")
+    rate_panel(right, table, [""], EXCESS)
 
 
 def cells(figure: Figure, table: pd.DataFrame) -> None:
@@ -28,7 +28,7 @@ def cells(figure: Figure, table: pd.DataFrame) -> None:
     points(ax, simulated, f"simulation at $n = {simulated['n'].iloc[0]:.0f}$", x="cells")
     ax.plot(theory["cells"], theory["estimate"], **THEORY)
     ax.set(xlabel="number of cells $K$", ylabel=r"$n\;\times$ mean excess risk", ylim=(0, 0.11))
-    legend(ax, r"$(K-1)(K+4)\,/\,18K^2$", above=False, loc="lower right")
+    legend(ax, r"theory: $(K-1)(K+4)\,/\,18K^2$", above=False, loc="lower right")
 
 
 def _laws(ax: Axes, table: pd.DataFrame, names: list[str], scaled: bool) -> None:
@@ -54,7 +54,7 @@ def misaligned(figure: Figure, table: pd.DataFrame) -> None:
     axes["b"].legend(loc="upper center", bbox_to_anchor=(0.5, 0), handlelength=1.5)
     _laws(axes["L"], table, ["aligned, $r = 0$", "tilted, $r = 1/2$"], scaled=True)
     axes["L"].set(ylabel=r"$n\;\times$ mean excess risk", ylim=(0, None))
-    legend(axes["L"], "the law of two terms", above=False, loc="upper left")
+    legend(axes["L"], "theory, with both terms", above=False, loc="upper left")
 
 
 def _gaussian(ax: Axes, r: float, color: str) -> None:
@@ -76,4 +76,4 @@ def ranking(figure: Figure, table: pd.DataFrame) -> None:
     ax = figure.subplots()
     _laws(ax, table, ["all pairs", "half-sample pairs"], scaled=False)
     ax.set(yscale="log", ylabel="mean excess ranking risk")
-    legend(ax, "formula", above=False, loc="upper right")
+    legend(ax, "theory", above=False, loc="upper right")

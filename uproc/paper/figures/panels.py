@@ -1,5 +1,6 @@
 """The kinds of panel that the figures share."""
 
+import math
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import Any
@@ -8,16 +9,23 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.ticker import LogLocator, NullFormatter
 
-FALSE_RATE = "the false rate (in brackets)"
 THEORY: dict[str, Any] = {"color": "0.15", "linestyle": (0, (4, 3)), "linewidth": 0.8}
+_GUIDE: dict[str, Any] = {"color": "0.3", "linestyle": (0, (5, 1.2, 1, 1.2)), "linewidth": 0.8}
+_NAMES = {"paper": "the paper's", "rademacher": "Rademacher", "bernstein": "Bernstein"}
+_COLORS = [f"C{index}" for index in range(8)]
 _MARKERS = "os^DvP"
 
 
 def series_of(table: pd.DataFrame, panel: str) -> Iterator[pd.DataFrame]:
     """The rows of each series of a panel, in the table's order."""
     return (rows for _, rows in table[table["panel"] == panel].groupby("series", sort=False))
+
+
+def name_of(rows: pd.DataFrame) -> str:
+    """A series' name as a reader knows it, where the table has the name of an option."""
+    name = str(rows["series"].iloc[0])
+    return _NAMES.get(name, name)
 
 
 def points(ax: Axes, rows: pd.DataFrame, label: str | None, *, x: str = "n", **style: Any) -> str:
@@ -34,29 +42,70 @@ def legend(ax: Axes, dashed: str | None = None, *, above: bool = True, **options
     handles: list[Any] = [*ax.containers, *ax.lines]
     handles = [handle for handle in handles if not str(handle.get_label()).startswith("_")]
     handles += [Line2D([], [], label=dashed, **THEORY)] if dashed else []
-    options |= {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0} if above else {}
+    if above:
+        options |= {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0}
     ax.legend(handles=handles, handlelength=1.5, labelspacing=0.3, **options)
 
 
 def rate_panel(
-    ax: Axes, table: pd.DataFrame, names: Sequence[str], ylabel: str, **options: Any
+    ax: Axes,
+    table: pd.DataFrame,
+    names: Sequence[str],
+    ylabel: str,
+    colors: Sequence[Any] = _COLORS,
+    **options: Any,
 ) -> None:
-    """Each rate: its estimates, the fitted line with its exponent, and theory as a dashed line."""
-    for rows, name in zip(series_of(table, "rate"), names, strict=True):
+    """Each rate: its estimates, and the fitted line with its exponent.
+
+    A stated exponent with a stated constant is a dashed line of theory. Alone, it is a slope guide.
+    """
+    guided: dict[Fraction, list[pd.DataFrame]] = {}
+    for index, (rows, name) in enumerate(zip(series_of(table, "rate"), names, strict=True)):
         first = rows.iloc[0]
         margin = first["exponent_high"] - first["exponent"]
+        places = max(-math.floor(math.log10(margin / 3.55)), 0) if 0 < margin < math.inf else 3
+        slope = f"slope {first['exponent']:.{places}f} ± {margin:.{places}f}"
+        slope += "†" if first["lack_of_fit"] < 0.01 else ""
         stated = Fraction(first["stated_exponent"]).limit_denominator(20)
-        slope = f"slope {first['exponent']:.3f} ± {margin:.3f} ({stated})".replace("-", "−")
-        slope += "†" * bool(first["lack_of_fit"] < 0.01)
-        color = points(ax, rows, f"{name}: {slope}" if name else slope)
-        ax.plot(rows["n"], rows["fitted"], color=color, alpha=0.7)
-        ax.plot(rows["n"], rows["theory"], **THEORY)
-    size_axis(ax, table.loc[table["panel"] == "rate", "n"].sort_values())
+        ax.plot(rows["n"], rows["fitted"], color=colors[index], alpha=0.7)
+        if rows["theory"].notna().any():
+            ax.plot(rows["n"], rows["theory"], **THEORY)
+            slope += f" ({stated})"
+        else:
+            guided.setdefault(stated, []).append(rows)
+        slope = slope.replace("-", "−")
+        points(ax, rows, f"{name}: {slope}" if name else slope, color=colors[index])
+    for index, (stated, series) in enumerate(guided.items()):
+        _slope_guide(ax, pd.concat(series), stated, above=index == 0)
+    rates = table[table["panel"] == "rate"]
+    size_axis(ax, rates["n"].sort_values())
     log_axis(ax, ylabel)
-    dashed = options.pop("dashed", "theory (slope in brackets)")
-    if (table["lack_of_fit"] < 0.01).any():
-        dashed += "\n† bends: see correction= and local=True"
-    legend(ax, dashed, **options)
+    if (rates["lack_of_fit"] < 0.01).any():
+        ax.plot([], [], " ", label="† bends: an average slope")
+    legend(
+        ax, "theory (its slope in brackets)" if rates["theory"].notna().any() else None, **options
+    )
+
+
+def _slope_guide(ax: Axes, rows: pd.DataFrame, exponent: Fraction, above: bool) -> None:
+    """A short named line, above the right end of falling estimates or below their left end."""
+    x, slope = np.log(rows["n"]), float(exponent)
+    ends = x.min() + np.ptp(x) * np.array([0.5, 0.85] if above else [0.15, 0.5])
+    lines = [(np.log(one["n"]), np.log(one["fitted"])) for _, one in rows.groupby("series")]
+    offsets = np.array([np.interp(ends, *line) - slope * ends for line in lines])
+    gap = 0.13 * np.ptp(np.log(ax.dataLim.intervaly))
+    heights = slope * ends + (offsets.max() + gap if above else offsets.min() - gap)
+    ax.plot(np.exp(ends), np.exp(heights), label="slope guide" if above else None, **_GUIDE)
+    ax.annotate(
+        str(exponent).replace("-", "−"),
+        np.exp([ends.mean(), heights.mean()]),
+        (2, 2) if above else (-2, -2),
+        textcoords="offset points",
+        ha="left" if above else "right",
+        va="bottom" if above else "top",
+        color="0.3",
+        fontsize=8,
+    )
 
 
 def size_axis(ax: Axes, sizes: "pd.Series[Any]") -> None:
@@ -68,22 +117,17 @@ def size_axis(ax: Axes, sizes: "pd.Series[Any]") -> None:
 
 
 def log_axis(ax: Axes, label: str) -> None:
-    """A logarithmic y axis. One that spans few decades gets more labels, as plain numbers."""
+    """A logarithmic y axis with its label."""
     ax.set(yscale="log", ylabel=label)
-    ax.yaxis.set_minor_formatter(NullFormatter())
-    low, high = ax.get_ylim()
-    if high < 100 * low and low > 1e-4:
-        ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-        ax.yaxis.set_major_formatter("{x:g}")
 
 
-def constant_panel(ax: Axes, table: pd.DataFrame) -> None:
+def constant_panel(ax: Axes, table: pd.DataFrame, colors: Sequence[Any] = _COLORS) -> None:
     """Each estimate over its theoretical value, with the band that a constant must lie in."""
     series = list(series_of(table, "rate"))
     for index, rows in enumerate(series):
         ratios = rows[["estimate", "low", "high"]].div(rows["theory"], axis=0)
         shift = 1.1 ** (index - (len(series) - 1) / 2)  # So that error bars do not overlap.
-        points(ax, ratios.assign(n=rows["n"] * shift), None)
+        points(ax, ratios.assign(n=rows["n"] * shift), None, color=colors[index])
     ax.axhspan(0.9, 1.1, color="0.93", zorder=0)
     ax.axhline(1, **THEORY)
     size_axis(ax, rows["n"])

@@ -4,9 +4,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from uproc.paper.figures.panels import (
-    FALSE_RATE,
     legend,
-    log_axis,
     points,
     rate_panel,
     series_of,
@@ -30,13 +28,12 @@ def u_process(figure: Figure, table: pd.DataFrame) -> None:
 
 def rademacher(figure: Figure, table: pd.DataFrame) -> None:
     """Both complexities, and the bound that R gives."""
-    left, right = figure.subplots(1, 2)
-    rate_panel(left, table, [r"$\mathrm{E}\,A$", r"$\mathrm{E}\,R$"], "complexity")
+    left, right = figure.subplots(1, 2, sharey=True)
+    rate_panel(left, table, [r"$\mathrm{E}\,A$", r"$\mathrm{E}\,R$"], "complexity or deviation")
     names = [r"$2\,\mathrm{E}\,R$", r"$\mathrm{E}\,\sup\,(W - W_n)$"]
-    for rows, name, color in zip(series_of(table, "inequality"), names, ["C1", "C2"], strict=True):
+    for rows, name, color in zip(series_of(table, "inequality"), names, ["C3", "C2"], strict=True):
         points(right, rows, name, color=color, linestyle=":")
     size_axis(right, rows["n"])
-    log_axis(right, "deviation and its bound")
     legend(right)
 
 
@@ -47,7 +44,7 @@ def unrestricted(figure: Figure, table: pd.DataFrame) -> None:
     rate_panel(ax, table, ["all partitions"], r"$\mathrm{E}\,R$")
     [rows] = series_of(table, "beside")
     points(ax, rows, "two intervals", linestyle=":")
-    legend(ax, FALSE_RATE, ncols=2)
+    legend(ax, ncols=3)
 
 
 def hoeffding(figure: Figure, table: pd.DataFrame) -> None:

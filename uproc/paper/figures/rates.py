@@ -2,11 +2,12 @@
 
 from functools import partial
 
+import matplotlib as mpl
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
 from uproc.paper.figures.panels import (
-    FALSE_RATE,
     constant_panel,
     rate_panel,
     series_of,
@@ -16,10 +17,10 @@ from uproc.paper.figures.panels import (
 EXCESS = "mean excess risk"
 
 
-def _with_constants(figure: Figure, table: pd.DataFrame, names: list[str], **legend: int) -> None:
+def _with_constants(figure: Figure, table: pd.DataFrame, names: list[str]) -> None:
     """Rates on the left, and their ratios to theory on the right."""
     left, right = figure.subplots(1, 2)
-    rate_panel(left, table, names, EXCESS, **legend)
+    rate_panel(left, table, names, EXCESS)
     constant_panel(right, table)
 
 
@@ -31,9 +32,13 @@ def fast_rates(figure: Figure, table: pd.DataFrame) -> None:
     """The four rates and their constants."""
     figure.set_figheight(2.9)
     alphas = [rows["series"].iloc[0].split()[-1] for rows in series_of(table, "rate")]
-    _with_constants(figure, table, [rf"$\alpha = {alpha}$" for alpha in alphas], ncols=2)
+    names = [rf"$\alpha = {alpha}$" for alpha in alphas]
+    ordered = list(mpl.colormaps["viridis"](np.linspace(0, 0.85, len(names))))
+    left, right = figure.subplots(1, 2)
+    rate_panel(left, table, names, EXCESS, ordered, ncols=2)
+    constant_panel(right, table, ordered)
     # The legend spans both panels.
-    figure.axes[0].get_legend().set_in_layout(False)  # type: ignore[union-attr]
+    left.get_legend().set_in_layout(False)  # type: ignore[union-attr]
     figure.get_layout_engine().set(rect=(0, 0, 1, 0.83))  # type: ignore[union-attr, call-arg]
 
 
@@ -47,7 +52,7 @@ def controls(figure: Figure, table: pd.DataFrame) -> None:
     """Two quantities of order 1/n, beside the false rate 1/√n."""
     figure.set_figheight(2.9)
     names = ["excess risk", r"$\sup\,|\,\mathrm{remainder}\,|$"]
-    rate_panel(figure.subplots(), table, names, "mean", dashed=FALSE_RATE, ncols=2)
+    rate_panel(figure.subplots(), table, names, "mean", ncols=2)
 
 
 def incomplete(figure: Figure, table: pd.DataFrame) -> None:

@@ -5,13 +5,13 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from uproc.paper.figures.panels import legend, points, series_of, size_axis
+from uproc.paper.figures.panels import legend, name_of, points, series_of, size_axis
 
 
 def _shares(ax: Axes, table: pd.DataFrame, panel: str, ylabel: str) -> None:
     for index, rows in enumerate(series_of(table, panel)):
         shifted = rows.assign(n=rows["n"] * 1.05**index)  # So that points do not overlap.
-        points(ax, shifted, rows["series"].iloc[0], linestyle=":")
+        points(ax, shifted, name_of(rows), linestyle=":")
     size_axis(ax, rows["n"])
     ax.set(ylim=(-0.05, 1.05), ylabel=ylabel)
     legend(ax, ncols=2, columnspacing=1)
@@ -33,13 +33,16 @@ def number_of_cells(figure: Figure, table: pd.DataFrame) -> None:
 def geometry(figure: Figure, table: pd.DataFrame) -> None:
     """The best cells of each family on the turned lattice, and how often half-planes win."""
     *maps, right = figure.subplots(1, 3, width_ratios=[1, 1, 1.3])
-    figure.set_figheight(2.1)
+    figure.set_figheight(2.2)
+    maps[1].sharey(maps[0])
     for ax, rows in zip(maps, series_of(table, "turned"), strict=True):
         for (_, cell), color, marker in zip(rows.groupby("cell"), ["C2", "C3"], "os", strict=True):
             ax.plot(cell["x"], cell["y"], marker, color=color, markersize=3)
         title = f"best of {rows['series'].iloc[0]}\n$W = {rows['risk'].iloc[0]:.4f}$"
-        ax.set(aspect="equal", title=title, xlabel="$x_1$", ylabel="$x_2$")
-    _shares(right, table, "half-planes picked", "probability of half-planes")
+        ax.set(aspect="equal", title=title, xlabel="$x_1$")
+    maps[0].set_ylabel("$x_2$")
+    maps[1].tick_params(labelleft=False)
+    _shares(right, table, "half-planes picked", "share won by half-planes")
 
 
 def covertype(figure: Figure, table: pd.DataFrame) -> None:
@@ -60,4 +63,4 @@ def covertype(figure: Figure, table: pd.DataFrame) -> None:
     right.plot(places + 0.08, rows["paper"], "kx", markeredgewidth=0.7, label="paper")
     right.set_xticks(places, ["5,000\nrandom pairs", "100\nrandom rows"])
     right.set(xlim=(-0.5, 1.5), ylim=(0, 1.05), ylabel="agreement with all pairs")
-    legend(right, above=False, loc="lower left")
+    legend(right, above=False, loc="lower left", frameon=True)
