@@ -21,6 +21,7 @@ from .hoeffding import hoeffding_decomposition as hoeffding_decomposition
 from .kernels import Kernel as Kernel
 from .kernels import Kernels as Kernels
 from .laws.law import Law as Law
+from .laws.predict import predict_law as predict_law
 from .minimize import minimize_risk as minimize_risk
 from .minimize import minimize_scatter as minimize_scatter
 from .montecarlo.analysing.rates import Rate as Rate

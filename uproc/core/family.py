@@ -98,6 +98,22 @@ class Family(ABC):
             "write it, or use over='partitions' or the 'rademacher' method"
         )
 
+    def chart(self, rule: Any) -> Any:
+        """Coordinates for the rules of the family near one of them, which `predict_law` needs.
+
+        Parameters
+        ----------
+        rule : partition or Kernel
+            One that `search` returned. It lies at the coordinates t = 0.
+
+        Returns
+        -------
+        CellChart, KernelChart or None
+            The first for partitions, and the second for kernels; both are in `uproc.geometry`. The
+            default, None, says that the rules do not vary continuously.
+        """
+        return None
+
     @property
     def _of_partitions(self) -> bool:
         """Whether its rules are partitions. Only `uproc.arguments` asks."""

@@ -66,7 +66,7 @@ class CellChart(Chart):
         self._scores, self._rule = scores, rule
         self.dimension = as_count(dimension, "dimension", least=0)
         # The functions that were given take origin + basis @ t.
-        self._origin, self._basis = np.zeros(self.dimension), np.eye(self.dimension)
+        self.origin, self._basis = np.zeros(self.dimension), np.eye(self.dimension)
         self._step = 1e-5
 
     def rule(self, t: Floats) -> Any:
@@ -184,13 +184,13 @@ class CellChart(Chart):
     def moved(self, origin: Floats, basis: Floats | None = None) -> "CellChart":
         """The chart whose coordinates u stand for ``origin + basis @ u`` in this one."""
         chart = copy.copy(self)
-        chart._origin = self._given(origin)
+        chart.origin = self._given(origin)
         if basis is not None:
             chart._basis, chart.dimension = self._basis @ basis, basis.shape[1]
         return chart
 
     def _given(self, t: Floats) -> Floats:
-        return self._origin + self._basis @ np.asarray(t, float)
+        return self.origin + self._basis @ np.asarray(t, float)
 
     def _log_slopes(self, t: Floats, points: Floats, width: float) -> tuple[Floats, Floats]:
         """The soft cells, and the derivative of their logarithms."""

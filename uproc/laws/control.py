@@ -18,6 +18,8 @@ _LANDMARKS = 24
 _MOST_QUADRATIC_DIMENSION = 20
 # Fewer features are preferred if they lose no more than this share of the variance of ψ.
 _NEGLIGIBLE = 0.002
+# An error in the mean of ψ gives the control a mean of about n/_LONGEST_SAMPLE times the excess.
+_LONGEST_SAMPLE = 4e6
 
 
 class Control(NamedTuple):
@@ -67,15 +69,13 @@ class Control(NamedTuple):
         return np.concatenate(rows)
 
 
-def fit_control(
-    points: Floats, psi: Floats, cells: Callable[[Floats], Ints] | None, n_cells: int
-) -> Control:
+def fit_control(points: Floats, psi: Floats, cells: Callable[[Floats], Ints] | None) -> Control:
     """The regression of ψ at these points, on the fewest features that follow it."""
     centre, scale = points.mean(axis=0), points.std(axis=0)
     scale[scale == 0] = 1.0
     chosen = np.random.default_rng(0).choice(len(points), _LANDMARKS, replace=False)
     landmarks = (points[chosen] - centre) / scale
-    fits = []
+    fits, n_cells = [], 1 if cells is None else int(cells(points).max()) + 1
     for count, used in [(1, landmarks[:0]), (n_cells, landmarks[:0]), (n_cells, landmarks)]:
         control = Control(centre, scale, used, np.empty((count, 0, 0)), cells)
         coefficients, residual = [], 0.0
@@ -88,13 +88,17 @@ def fit_control(
     return next(control for residual, control in fits if residual <= enough)
 
 
-def centred(control: Control, nodes: Iterable[tuple[Floats, Floats]]) -> Control:
-    """The same control, with the mean of its ψ over these points and masses taken off."""
-    total, mass = np.zeros(control.coefficients.shape[2]), 0.0
-    for points, masses in nodes:
+def centred(control: Control, scrambles: Iterable[tuple[Floats, Floats]]) -> Control:
+    """The same control with the mean of its ψ taken off, from as many scrambles as that needs."""
+    means, square = [], 0.0
+    for count, (points, masses) in enumerate(scrambles, 1):
+        means.append(np.zeros(control.coefficients.shape[2]))
         for rows, coefficients in zip(control.rows(points), control.coefficients, strict=True):
-            total += control.features(points[rows]) @ masses[rows] @ coefficients
-        mass += masses.sum()
+            psi = coefficients.T @ control.features(points[rows])
+            means[-1] += psi @ masses[rows]
+            square += (psi**2 @ masses[rows]).sum()
+        if count >= 8 and np.var(means, axis=0, ddof=1).sum() < square / _LONGEST_SAMPLE:
+            break
     shifted = control.coefficients.copy()
-    shifted[:, 0] -= total / mass
+    shifted[:, 0] -= np.mean(means, axis=0)
     return control._replace(coefficients=shifted)

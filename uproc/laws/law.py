@@ -161,7 +161,7 @@ class Law:
             Of the shape of `n`.
         """
         sizes = _as_sizes(n)
-        means = sum(row.constant * sizes**row.exponent for row in self._rows)
+        means = np.sum([row.constant * sizes**row.exponent for row in self._rows], axis=0)
         return means if sizes.ndim else float(means)
 
     def sample(self, n: float, size: int, *, rng: Seed = None) -> Floats:
@@ -309,7 +309,9 @@ class Law:
             terms = "two terms" if len(self._terms) == 2 else "two slowest terms"
             size = float(f"{self.crossover:.3g}")
             remarks.append(f"The {terms} are equal at n = {size:,.10g}.")
-        if self._hidden is not None:
+        if self._hidden == 0:
+            remarks.append("No jump was found.")
+        elif self._hidden is not None:
             remarks.append(
                 f"No jump was found. A term below {self._hidden:.1g} n^(−2/3) could hide in the "
                 "quadrature's error."

@@ -9,6 +9,7 @@ from uproc._migrations import public
 from uproc.core.family import Family
 from uproc.core.objective import Objective
 from uproc.families.shared.rounding import TIE
+from uproc.geometry import KernelChart
 from uproc.pairs.sample import Sample
 from uproc.partitions.geometric import heights
 from uproc.ranking.comparisons import AllComparisons, Comparisons, ListedComparisons
@@ -51,6 +52,12 @@ class LinearScores(Family):
 
     def _check_sample(self, sample: Sample) -> None:
         check_response(sample)
+
+    def chart(self, rule: Score) -> KernelChart:
+        """Tilts of the weights, whose length does not matter. See `Family.chart`."""
+        weights = np.asarray(rule.weights)
+        tilts = np.linalg.svd(weights[None]).Vh[1:]
+        return KernelChart(lambda t: Score(weights + t @ tilts), len(tilts))
 
     def search(self, objective: Objective, rng: np.random.Generator) -> tuple[Score, bool]:
         """Find the best weights. See `Family.search`."""

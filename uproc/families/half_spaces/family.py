@@ -16,6 +16,7 @@ from uproc.families.shared.scan import Scan
 from uproc.families.shared.weights import pair_keys
 from uproc.families.voronoi.centres import good_centres
 from uproc.families.weighted import WeightedPairs, all_pairs
+from uproc.geometry import CellChart, chart_of
 from uproc.pairs.chosen import half_sample
 from uproc.pairs.metrics import as_metric
 from uproc.pairs.sample import Sample, slices
@@ -60,6 +61,10 @@ class HalfSpaces(Family):
             normal = self._normal(pairs, rng, one_cell=False)
         height = heights(points, normal)
         return widest(points, height > Scan(pairs, height[None]).split().at, normal), exact
+
+    def chart(self, rule: object) -> CellChart | None:
+        """The offset, and the tilts of the normal. See `Family.chart`."""
+        return chart_of(rule)
 
     def search_cell(self, pairs: WeightedPairs, rng: np.random.Generator) -> tuple[Bools, bool]:
         """Find the best half-space. See `Family.search_cell`."""

@@ -16,6 +16,7 @@ from uproc.families.intervals import complete, listed
 from uproc.families.problem import PartitionProblem
 from uproc.families.shared.limits import SizedFamily
 from uproc.families.weighted import WeightedPairs
+from uproc.geometry import CellChart, chart_of
 from uproc.pairs.chosen import half_sample
 from uproc.pairs.metrics import as_metric
 from uproc.pairs.sample import MAX_COORDINATE, Sample
@@ -92,6 +93,10 @@ class Intervals(SizedFamily):
         else:
             inner_ends = complete.quadratic_ends(pairs.sample, pairs.masses, cells)
         return Cuts([midpoint(x[end - 1], x[end]) for end in inner_ends]), True
+
+    def chart(self, rule: object) -> CellChart | None:
+        """One coordinate for each cut. See `Family.chart`."""
+        return chart_of(rule)
 
     def search_cell(self, pairs: WeightedPairs, rng: np.random.Generator) -> tuple[Bools, bool]:
         """Find the best interval in one sweep. See `Family.search_cell`."""

@@ -17,6 +17,7 @@ from uproc.families.parametric.loss import Loss, ParametricKernel
 from uproc.families.parametric.loss_sum import LossSum
 from uproc.families.parametric.search import MAX_TUPLES, minimise, minimise_from_many_starts
 from uproc.families.parametric.sgd import SGD, descend
+from uproc.geometry import KernelChart
 from uproc.kernels.kernel import as_degree, as_range
 from uproc.pairs.chosen import Tuples, as_pairs
 from uproc.pairs.sample import Sample
@@ -134,6 +135,13 @@ class Parametric(Family, Stored):
             else:
                 theta = descend(self._solver, risk, start, rng)
         return ParametricKernel(self._loss, theta.reshape(self._start.shape)), False
+
+    def chart(self, rule: ParametricKernel) -> KernelChart:
+        """The change in θ, as a flat array. See `Family.chart`."""
+        theta = rule.theta
+        return KernelChart(
+            lambda t: ParametricKernel(self._loss, theta + np.reshape(t, theta.shape)), theta.size
+        )
 
     def _fit(self, sample: Sample, rng: np.random.Generator, tuples: Tuples | None) -> Fit | None:
         n, degree = len(sample), self._loss.degree

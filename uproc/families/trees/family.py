@@ -15,6 +15,7 @@ from uproc.families.shared.weights import merged
 from uproc.families.trees import grid as on_grid
 from uproc.families.trees import local_search
 from uproc.families.weighted import WeightedPairs
+from uproc.geometry import CellChart, chart_of
 from uproc.partitions.base import SingleCell
 from uproc.partitions.geometric import Tree
 
@@ -72,6 +73,10 @@ class Trees(SizedFamily):
             tree = local_search.good_tree(merged(pairs), cells, rng)
             exact = pairs.listed is None and tree is not None and tree.n_cells == len(pairs)
         return tree or SingleCell(), exact
+
+    def chart(self, rule: object) -> CellChart | None:
+        """One coordinate for each split, and none on a grid. See `Family.chart`."""
+        return chart_of(rule) if self.grid is None else None
 
     def search_cell(self, pairs: WeightedPairs, rng: np.random.Generator) -> tuple[Bools, bool]:
         """Find the best box with at most K − 1 faces. See `Family.search_cell`."""

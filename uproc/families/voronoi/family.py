@@ -7,6 +7,7 @@ from uproc._migrations import public
 from uproc.families.shared.limits import SizedFamily, usable_cells
 from uproc.families.voronoi.centres import good_centres, nearest
 from uproc.families.weighted import WeightedPairs
+from uproc.geometry import CellChart, chart_of
 from uproc.partitions.nearest import Nearest
 
 
@@ -47,6 +48,10 @@ class Voronoi(SizedFamily):
         if not np.array_equal(used[nearest(sample, centres[used])], labels):
             used = np.sort(used)  # A point on a boundary goes by the order of the centres.
         return Nearest(centres[used], metric=pairs.metric), False
+
+    def chart(self, rule: object) -> CellChart | None:
+        """The coordinates of the centres. See `Family.chart`."""
+        return chart_of(rule)
 
     def search_cell(self, pairs: WeightedPairs, rng: np.random.Generator) -> tuple[Bools, bool]:
         """The same search, on the weight of one cell. See `Family.search_cell`."""

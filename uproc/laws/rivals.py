@@ -1,0 +1,105 @@
+"""Other local optima, so nearly as good as the best that fits often land on them."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from uproc._checks import Floats
+from uproc.arguments import problem_on
+from uproc.core.family import Family
+from uproc.laws.expansion import LocalRisk, extrapolated, significant_step
+from uproc.laws.quadrature import NoLaw, Quadrature
+from uproc.laws.tuples import Tuples
+
+#: A law is doubted if it is unlikely to hold at this sample size.
+TYPICAL_SIZE = 4_096
+_MOST_DESCENTS = 3
+
+
+class _Comparison:
+    """Rules against the optimum, by their kernels on fixed tuples: a cell's label plays no part."""
+
+    def __init__(self, risk: LocalRisk, quadrature: Quadrature, half: bool) -> None:
+        self._tuples = Tuples(quadrature, 2**12, risk.degree, risk.metric)
+        self._degree, self._half = risk.degree, half
+        self._best = self._values(risk.rule(np.zeros(risk.dimension)))
+
+    def distance(self, rule: Any) -> float:
+        """The mean squared difference of the two kernels."""
+        return self._tuples.mean((self._values(rule) - self._best) ** 2)
+
+    def gap(self, rule: Any) -> tuple[float, float, float]:
+        """The excess risk; its error; and its deviation on a sample of the typical size."""
+        change = self._values(rule) - self._best
+        gaps = (change * self._tuples.weights).sum(axis=(1, 2))
+        change -= gaps.mean()
+        # Two tuples that share one point have the covariance ζ₁.
+        shared = change[:, ::-1] * self._tuples.partner_weights[:, ::-1] * self._degree
+        variance = self._degree * self._tuples.mean(change * (change if self._half else shared))
+        return (
+            gaps.mean(),
+            gaps.std(ddof=1) / len(gaps) ** 0.5,
+            (abs(variance) / TYPICAL_SIZE) ** 0.5,
+        )
+
+    def _values(self, rule: Any) -> Floats:
+        return self._tuples.values(rule)
+
+
+def rival_reasons(
+    family: Family,
+    risk: LocalRisk,
+    axes: Floats,
+    local_risk: Callable[[Any], LocalRisk],
+    quadrature: Quadrature,
+    half: bool,
+) -> list[str]:
+    """Search a few noisy risks, and descend from each result that lies outside the optimum's basin.
+
+    Along the columns of `axes` the Hessian is the identity.
+    """
+    rng, against = quadrature.generator("rivals"), _Comparison(risk, quadrature, half)
+    directions = rng.standard_normal((3, risk.dimension))
+    moves = directions / np.linalg.norm(directions, axis=1, keepdims=True) @ axes.T
+
+    def remoteness(rule: Any) -> float:
+        """The rule's distance, over that of rules in the basin which have the same excess."""
+        gap, error, deviation = against.gap(rule)
+        if not deviation:
+            return 0.0
+        radius = np.sqrt(2 * (max(gap, 0) + 2 * error))
+        usual = np.median([against.distance(risk.rule(radius * move)) for move in moves])
+        return float(against.distance(rule) / usual) if usual else 0.0
+
+    objectives = (risk.coarse_objective(rng) for _ in range(risk.searches))
+    found = [problem_on(family, each.sample).search(each, rng)[0] for each in objectives]
+    ratios = np.array([remoteness(rule) for rule in found])
+    for index in np.argsort(-ratios)[:_MOST_DESCENTS]:
+        if ratios[index] < 1.5:
+            break
+        rule = _descend(found[index], local_risk)
+        gap, error, deviation = against.gap(rule)
+        if gap < -5 * error:
+            return [f"a rule with less risk was found, {rule!r}, so the law is of a local optimum"]
+        if gap < 3 * deviation + error and remoteness(rule) > 2:
+            return [
+                f"another optimum ties or nearly ties with the best, at an excess of {gap:.2g} ± "
+                f"{error:.1g}. Fits to a few thousand points land on either, and the law "
+                "describes only those near the best"
+            ]
+    return []
+
+
+def _descend(rule: Any, local_risk: Callable[[Any], LocalRisk]) -> Any:
+    """The nearest local optimum, roughly; the rule itself where it has no law of its own."""
+    try:
+        risk = local_risk(rule)
+    except NoLaw:
+        return rule
+    for _ in range(8):
+        step = significant_step(extrapolated(risk, risk.sizes[0]), risk.width)
+        if step is None:
+            break
+        risk.move(step)
+    return risk.rule(np.zeros(risk.dimension))

@@ -1,0 +1,96 @@
+"""The terms of a law and the distribution of the excess, from the quadratic expansion."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from uproc._checks import Floats
+from uproc.laws.expansion import Crossings, Expansion
+from uproc.laws.jumps import ONE_COORDINATE, simulate_offsets
+from uproc.laws.law import Limit, Term
+from uproc.laws.quadrature import NoLaw, jackknife_error, without_each
+from uproc.laws.rivals import TYPICAL_SIZE
+
+# A jump counts if it is this many standard errors above zero.
+_SIGNIFICANT = 3.5
+_SMOOTH_CAUSE = "from the noise in the gradient of the empirical risk"
+
+
+class Terms(NamedTuple):
+    """What the expansion says of the excess risk."""
+
+    rows: list[Term]
+    limit: Limit
+    #: The largest constant of n^(−2/3) that the test could have missed; None if there is a jump.
+    hidden: float | None
+
+
+def jump_intensity(found: Expansion, crossings: Crossings | None) -> tuple[float, float]:
+    """Σ variance · |normal| where H is the identity, and its error. It is 0 without jumps."""
+    if crossings is None:
+        return 0.0, 0.0
+    inverses = np.linalg.inv(without_each(found.moments.hessian))
+    squares = ((crossings.normals @ inverses) * crossings.normals).sum(axis=2)
+    left_out = (crossings.variances * np.sqrt(abs(squares))).sum(axis=1)
+    # On the line the jumps are zero but for rounding.
+    if abs(left_out).max() < 1e-12 * abs(found.constant()[0]) ** 1.5:
+        return 0.0, 0.0
+    return float(left_out.mean()), jackknife_error(left_out)
+
+
+def has_jump(found: Expansion, crossings: Crossings | None) -> bool:
+    """The test for a jump."""
+    intensity, error = jump_intensity(found, crossings)
+    return intensity > _SIGNIFICANT * error
+
+
+def quadratic_terms(
+    found: Expansion, crossings: Crossings | None, smooth: bool, rng: np.random.Generator
+) -> Terms:
+    """The term in 1/n, unless `smooth` is false, and that of the jumps if there are any."""
+    axes, variances = found.axes()
+    rows, spreads, (constant, stderr) = [], np.zeros(len(axes)), found.constant()
+    if smooth and constant > max(3 * stderr, 0):
+        rows.append(Term("smooth", -1.0, constant, stderr, _SMOOTH_CAUSE))
+        spreads = np.sqrt(variances * 2 * constant / variances.sum())
+    elif smooth:
+        raise NoLaw(
+            "the gradient of the empirical risk has no variance that the quadrature can tell from "
+            "zero. If the kernel is degenerate, the excess falls faster than any law of this theory"
+        )
+    intensity, error = jump_intensity(found, crossings)
+    if crossings is None or not has_jump(found, crossings):
+        # The constant is that of independent coordinates, which other geometries come close to.
+        most = (max(intensity, 0) + _SIGNIFICANT * error) ** (2 / 3)
+        hidden = ONE_COORDINATE * len(axes) ** (1 / 3) * most
+        return Terms(rows, Limit(spreads, np.zeros((1, len(axes)))), hidden)
+    normals = crossings.normals @ axes
+    lengths = np.linalg.norm(normals, axis=1)
+    weights = np.maximum(crossings.variances.mean(axis=0), 0) * lengths
+    units = normals / np.where(lengths > 0, lengths, 1.0)[:, None]
+    offsets, mean, mean_error = simulate_offsets(units, weights / weights.sum(), rng)
+    constant, exponent = intensity ** (2 / 3) * mean, -2 * crossings.order / 3
+    stderr = constant * float(np.hypot(2 / 3 * error / intensity, mean_error / mean))
+    rows.append(Term("jump", exponent, constant, stderr, crossings.cause))
+    return Terms(rows, Limit(spreads, _with_mean(offsets, constant), exponent), None)
+
+
+def coarse_reasons(terms: Terms) -> list[str]:
+    """The errors that are too large for a prediction."""
+    reasons, advice = [], "pass Numerical(truth, points=...) with more points"
+    for row in terms.rows:
+        if row.stderr > (0.05 if row.source == "smooth" else 0.2) * row.constant:
+            reasons.append(
+                f"the quadrature is too coarse for the constant of the {row.source} term, whose "
+                f"error is {row.stderr / row.constant:.0%}: {advice}"
+            )
+    typical = sum(row.constant * TYPICAL_SIZE**row.exponent for row in terms.rows)
+    if (terms.hidden or 0) * TYPICAL_SIZE ** (-2 / 3) > 0.15 * typical:
+        reasons.append(f"the quadrature is too coarse to rule out a jump that matters: {advice}")
+    return reasons
+
+
+def _with_mean(offsets: Floats, constant: float) -> Floats:
+    """The draws, scaled so that ½|s|² has this mean, in single precision for a small pickle."""
+    scaled = offsets * np.sqrt(2 * constant / (offsets**2).sum(axis=1).mean())
+    return scaled.astype(np.float32)  # type: ignore[return-value]

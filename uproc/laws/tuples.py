@@ -1,0 +1,62 @@
+"""Fixed tuples of the quadrature's points, on which rules are compared."""
+
+from typing import Any
+
+import numpy as np
+
+from uproc._checks import Floats, Ints
+from uproc.arguments import as_rules
+from uproc.laws.quadrature import REPLICATES, Nodes, Quadrature
+from uproc.pairs.metrics import Metric
+from uproc.pairs.sample import Sample
+from uproc.ranking import Score
+
+
+class Tuples:
+    """Each point of one scramble, with two independent sets of partners: the two *rounds*.
+
+    Arrays over the tuples have the shape (replicate, round, first point). Degree 1 has one round.
+    """
+
+    def __init__(self, quadrature: Quadrature, size: int, degree: int, metric: Metric) -> None:
+        rounds = min(degree, 2)
+        laid = quadrature.replicates(size, 1 + rounds * (degree - 1))
+        points, masses = (np.array([[x[i] for x in each] for each in laid]) for i in (0, 1))
+        self._laid, index = laid, np.arange(masses.size).reshape(masses.shape)
+        self.sample = Sample(points.reshape(masses.size, -1), metric)
+        self.first = Nodes(points[:, 0], masses[:, 0])
+        partners = quadrature.generator("partners", size).permuted(index[:, 1:], axis=-1)
+        partners = partners.reshape(REPLICATES, degree - 1, rounds, index.shape[2]).swapaxes(0, 1)
+        #: The rows of the sample, with a first axis over the arguments of the kernel.
+        self.rows = np.stack([np.repeat(index[:, :1], rounds, axis=1), *partners])
+        #: The weight of the partners, which has mean 1.
+        self.partner_weights = (masses.ravel()[partners] * index.shape[2]).prod(axis=0)
+        #: These sum to about 1 in each replicate.
+        self.weights = self.partner_weights * masses[:, :1] / rounds
+
+    def values(self, kernel: Any) -> Floats:
+        """The kernel on each tuple."""
+        return values_on(kernel, self.sample, self.rows)
+
+    def mean(self, values: Floats) -> float:
+        """The mean of an array over all the tuples."""
+        return float(np.vdot(self.weights, values)) / REPLICATES
+
+    def projections(self, kernel: Any) -> Floats:
+        """For each round, an unbiased estimate of the kernel's mean given the first point."""
+        if not isinstance(kernel, Score):
+            return self.values(kernel) * self.partner_weights
+        # Sorting gives a score's mean over a whole scramble, with far less noise than one partner.
+        found = np.empty(self.weights.shape)
+        for replicate, turn in np.ndindex(found.shape[:2]):
+            own, other = self._laid[replicate][0], self._laid[replicate][1 + turn]
+            loss = kernel.on(Sample(np.vstack([own.points, other.points]), self.sample.metric))
+            masses = np.concatenate([np.zeros(len(own.masses)), other.masses])
+            found[replicate, turn] = loss.conditional_expectations(np.arange(len(own[1])), masses)
+        return found
+
+
+def values_on(rule: Any, sample: Sample, rows: Ints) -> Floats:
+    """A rule's kernel on tuples of rows. The first axis of `rows` runs over its arguments."""
+    flat = tuple(rows.reshape(len(rows), -1))
+    return np.reshape(next(as_rules(rule).on(sample).values(flat)), rows.shape[1:])
