@@ -2,7 +2,7 @@
 
 import pickle
 from collections.abc import Callable
-from itertools import product
+from itertools import combinations, product
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +30,17 @@ class Case(NamedTuple):
     exact: bool
     # Every labelling that the family can give X. For a local search, it may list more.
     labellings: Callable
+    # For a local search, from X and its matrix: labellings of the family that it must match.
+    rivals: Callable | None = None
+
+
+def splits_along_differences(X, D):
+    heights = X @ (X[:, None] - X).reshape(-1, X.shape[1]).T
+    return np.unique([height > at + 1e-9 for height in heights.T for at in height], axis=0)
+
+
+def nearest_of_three_points(X, D):
+    return [D[list(centres)].argmin(axis=0) for centres in combinations(range(len(X)), 3)]
 
 
 CASES = {
@@ -37,12 +48,18 @@ CASES = {
     "Intervals": Case(Intervals(3), 1, True, lambda X: naive.intervals(X[:, 0], 3)),
     "half-lines": Case(HalfSpaces(), 1, True, brute.half_planes),
     "half-planes": Case(HalfSpaces(), 2, True, brute.half_planes),
-    "half-spaces": Case(HalfSpaces(), 3, False, lambda X: brute.all_partitions(X, 2)),
+    "half-spaces": Case(
+        HalfSpaces(), 3, False, lambda X: brute.all_partitions(X, 2), splits_along_differences
+    ),
     "one split": Case(Trees(2), 3, True, lambda X: brute.trees(X, 2)),
     "trees on the line": Case(Trees(4), 1, True, lambda X: brute.trees(X, 4)),
     "trees on a grid": Case(Trees(4, grid=GRID), 2, True, lambda X: brute.trees(X, 4, GRID)),
-    "deep trees": Case(Trees(3), 2, False, lambda X: brute.trees(X, 3)),
-    "Voronoi": Case(Voronoi(3), 2, False, lambda X: brute.all_partitions(X, 3)),
+    "deep trees": Case(
+        Trees(3), 2, False, lambda X: brute.trees(X, 3), lambda X, D: brute.trees(X, 3)
+    ),
+    "Voronoi": Case(
+        Voronoi(3), 2, False, lambda X: brute.all_partitions(X, 3), nearest_of_three_points
+    ),
     "AllPartitions": Case(AllPartitions(3), 2, True, lambda X: brute.all_partitions(X, 3)),
 }
 
@@ -64,14 +81,23 @@ def problems(case):
         if case.exact or (seed % 5 == 0 and isinstance(metric, str)):
             rng = np.random.default_rng(seed)
             X = awkward_points(kind, rng.integers(4, 10), case.dimension, rng)
-            yield X, metric, naive.matrix(X, metric), case.labellings(X), rng
+            D, labellings = naive.matrix(X, metric), case.labellings(X)
+            yield (
+                X,
+                metric,
+                D,
+                [labellings, case.rivals(X, D) if case.rivals else labellings[:1]],
+                rng,
+            )
 
 
-def check_minimum(case, found, exact, least):
+def check_minimum(case, found, exact, least, rivals):
+    """A local search lies between the minimum and the best of its rivals."""
     assert exact or not case.exact
-    assert found >= least - 1e-12
     if exact:
         assert found == pytest.approx(least, rel=1e-11)
+    else:
+        assert least - 1e-12 <= found <= rivals + 1e-12
 
 
 def cloud(case, n, seed=0):
@@ -88,37 +114,51 @@ def answers(X, family, **options):
 
 
 def test_the_minimum_is_that_of_brute_force_wherever_it_is_called_exact(case):
-    for X, metric, D, labellings, rng in problems(case):
+    for X, metric, D, lists, rng in problems(case):
         listed = [rng.choice(len(X), 2, replace=False) for _ in range(12)]
         for pairs in [None, listed]:
             fit = uproc.minimize_scatter(X, case.family, pairs=pairs, metric=metric, rng=rng)
             weights = brute.mean_weights(D, pairs)
-            check_minimum(case, fit.scatter, fit.exact, brute.least_total(weights, labellings))
+            least = (brute.least_total(weights, each) for each in lists)
+            check_minimum(case, fit.scatter, fit.exact, *least)
             assert fit.scatter == pytest.approx(naive.scatter(D, fit.labels, pairs), rel=1e-12)
-            assert brute.is_among(fit.labels, labellings)
+            assert brute.is_among(fit.labels, lists[0])
             assert fit.partition(X).tolist() == fit.labels.tolist()
 
 
 @pytest.mark.parametrize("over", ["cells", "partitions"])
 def test_the_complexity_is_that_of_brute_force_wherever_it_is_called_exact(case, over):
-    for X, metric, D, labellings, rng in problems(case):
+    for X, metric, D, lists, rng in problems(case):
         signs = rng.choice([-1, 1], size=(6 if case.exact else 1, len(X) // 2))
         found = uproc.rademacher_complexity(
             X, case.family, over=over, signs=signs, metric=metric, rng=rng
         )
-        best = brute.suprema(D, labellings, signs, over)
-        for value, supremum in zip(found.values, best, strict=True):
-            check_minimum(case, -value, found.exact, -supremum)
+        least = (-brute.suprema(D, each, signs, over) for each in lists)
+        for value, *ends in zip(found.values, *least, strict=True):
+            check_minimum(case, -value, found.exact, *ends)
 
 
 def test_the_optimum_under_atoms_is_that_of_brute_force_wherever_it_is_called_exact(case):
-    for X, metric, D, labellings, rng in problems(case):
+    for X, metric, D, lists, rng in problems(case):
         mass = rng.dirichlet(np.full(len(X), 0.7))
         optimum = Atoms(X, mass).optimum(case.family, metric=metric, rng=rng)
         weights = np.outer(mass, mass) * D * (2 - np.eye(len(X)))
-        check_minimum(case, optimum.risk, optimum.exact, brute.least_total(weights, labellings))
+        least = (brute.least_total(weights, each) for each in lists)
+        check_minimum(case, optimum.risk, optimum.exact, *least)
         reached = brute.least_total(weights, [optimum.partition(X)])
         assert optimum.risk == pytest.approx(reached, rel=1e-11)
+
+
+def test_a_poor_local_search_would_be_noticed():
+    class OneSplit(uproc.families.Family):
+        n_cells = 3
+
+        def search(self, pairs, rng):
+            return Trees(2).search(pairs, rng)[0], False
+
+    poor = CASES["deep trees"]._replace(family=OneSplit())
+    with pytest.raises(AssertionError):
+        test_the_minimum_is_that_of_brute_force_wherever_it_is_called_exact(poor)
 
 
 def test_the_rule_labels_new_points_and_survives_pickling(case):

@@ -1,13 +1,16 @@
 """Partitions, scores and users' kernels meet one contract, checked against plain loops."""
 
+import re
+from functools import partial
 from itertools import combinations, permutations, product
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import uproc
 from uproc.distributions import Atoms, Gaussian, Numerical
-from uproc.families import SGD, Candidates, Parametric
+from uproc.families import SGD, Candidates, Family, Parametric
 from uproc.partitions import Tree
 from uproc.ranking import LinearScores, Score
 
@@ -33,6 +36,10 @@ def signed(axis):
     return lambda A, B: A[:, axis] * B[:, axis] - 0.5
 
 
+def missed(axis):
+    return lambda A: abs(A[:, axis] - 0.4)
+
+
 def triplet(axis):
     return lambda A, B, C: 1.0 * (abs(A[:, axis] - B[:, axis]) > abs(A[:, 2] - C[:, 2]))
 
@@ -44,6 +51,11 @@ def kernels(functions, **options):
 CASES = {
     "partitions": (Candidates(SPLITS, independent=True), list(map(scatter, SPLITS)), 2),
     "scores": (kernels(map(Score, WEIGHTS)), list(map(misranked, WEIGHTS)), 2),
+    "rows": (
+        kernels(map(missed, range(3)), degree=1, range=(0, 1)),
+        list(map(missed, range(3))),
+        1,
+    ),
     "pairs": (kernels(map(signed, range(3)), range=(-1, 1)), list(map(signed, range(3))), 2),
     "triples": (
         kernels(map(triplet, range(3)), degree=3, range=(0, 1)),
@@ -132,6 +144,112 @@ def test_bounds_and_selection(family, functions, k, method):
         == bound.fit.value
         == pytest.approx(uproc.u_statistic(sample, family).min())
     )
+
+
+class Searched(Family):
+    """The rules of a list, as a user's family: the library sees only its search."""
+
+    def __init__(self, listed):
+        if isinstance(listed, Candidates):
+            self.n_cells, self.rules = 2, list(listed)
+        else:
+            self.degree, self.range = listed.degree, listed.range
+            wrap = partial(uproc.Kernel, degree=self.degree, range=self.range)
+            self.rules = [each if isinstance(each, Score) else wrap(each) for each in listed]
+
+    def search(self, objective, rng):
+        return self.rules[objective.total(self.rules).argmin()], True
+
+
+def from_the_manual():
+    """The family of kernels of the manual, and its losses at enough thresholds for `ATOMS`."""
+    page = (Path(__file__).parents[2] / "docs" / "extending.md").read_text(encoding="utf-8")
+    names = {"__name__": __name__}
+    for code in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
+        if "Thresholds" not in names:
+            exec(code, names)
+    losses = [partial(names["misclassified"], at) for at in np.arange(-1, 9, 2) / 6]
+    return names["Thresholds"](), losses, 1
+
+
+SEARCHED = {name: (Searched(family), *rest) for name, (family, *rest) in CASES.items()}
+SEARCHED["the manual's"] = from_the_manual()
+
+
+@pytest.mark.parametrize(("family", "functions", "k"), SEARCHED.values(), ids=list(SEARCHED))
+def test_one_search_serves_the_minimiser_the_complexity_and_the_optimum(family, functions, k):
+    m, tuples = 13 // k, list(combinations(range(13), k))
+    half = np.arange(k * m).reshape(k, m).T
+    for pairs, rows in [(None, tuples), ("half", half), (tuples[::3], tuples[::3])]:
+        fit = uproc.minimize_risk(X, family, pairs=pairs)
+        assert fit.value == pytest.approx(plain(functions, X, rows).mean(axis=1).min())
+        assert uproc.u_statistic(X, fit, pairs=pairs) == pytest.approx(fit.value)
+
+    signs = np.random.default_rng(0).choice([-1, 1], (9, m))
+    sums = plain(functions, X, half) @ signs.T / m
+    found = uproc.rademacher_complexity(X, family, over="partitions", signs=signs)
+    assert (found.values, found.exact) == (pytest.approx(sums.max(axis=0)), True)
+    if not hasattr(family, "n_cells"):
+        found = uproc.rademacher_complexity(X, family, signs=signs)
+        assert found.values == pytest.approx(abs(sums).max(axis=0))
+
+    draws = list(product(range(7), repeat=k))
+    risks = plain(functions, ATOMS.points, draws) @ ATOMS.weights[np.array(draws)].prod(axis=1)
+    best = ATOMS.optimum(family)
+    assert (best.risk, best.exact) == (pytest.approx(risks.min()), True)
+    assert ATOMS.excess_risk(fit, family) == pytest.approx(ATOMS.risk(fit) - risks.min())
+    on_nodes = Numerical(ATOMS, points=2**9).optimum(family)
+    assert ATOMS.risk(on_nodes) == pytest.approx(risks.min())
+
+
+@pytest.mark.parametrize("name", SEARCHED)
+def test_a_users_family_has_the_bound_of_the_list_of_its_rules(name):
+    family, functions, k = SEARCHED[name]
+    listed = CASES[name][0] if name in CASES else kernels(functions, degree=k, range=(0, 1))
+    sample, given = ATOMS.sample(60, rng=0), {"draws": 20, "rng": 0, **options(listed)}
+    ours, theirs = (uproc.excess_risk_bound(sample, each, **given) for each in (family, listed))
+    assert (ours.guarantee, ours.risk) == ("finite-sample", pytest.approx(theirs.risk))
+    ours, theirs = (uproc.select_model(sample, [each], **given) for each in (family, listed))
+    assert ours.table.criterion[0] == pytest.approx(theirs.table.criterion[0])
+
+
+@pytest.mark.parametrize(
+    ("attributes", "answer", "message"),
+    [
+        ({}, None, "must set n_cells, or degree"),
+        ({"degree": 1}, missed(0), r"must return \(rule, exact\)"),
+        ({"degree": 1}, (missed(0), True), "must return a uproc.Kernel of degree 1"),
+        ({"degree": 1}, (uproc.Kernel(signed(0)), True), "must return a uproc.Kernel of degree 1"),
+    ],
+)
+def test_a_users_family_is_told_what_it_lacks(attributes, answer, message):
+    family = type("Mine", (Family,), {"search": lambda *_: answer, **attributes})()
+    with pytest.raises(TypeError, match=message):
+        uproc.minimize_risk(X, family)
+
+
+def test_a_loss_of_one_row_costs_no_more_than_linear_time():
+    seen = []
+
+    def loss(A):
+        seen.append(len(A))
+        return A[:, 0]
+
+    family = kernels([loss, loss], degree=1, range=(0, 1))
+    for call in [
+        lambda rows: uproc.hoeffding_decomposition(rows, family),
+        lambda rows: uproc.rademacher_complexity(rows, family, draws=3, rng=0),
+        lambda rows: uproc.risk_interval(rows, uproc.Kernel(loss, degree=1)),
+        lambda rows: uproc.excess_risk_bound(rows, family, method="betting", rng=0),
+        lambda rows: uproc.excess_risk_bound(rows, family, method="bootstrap", draws=200, rng=0),
+        lambda rows: Atoms(rows).variances(family),
+    ]:
+        counts = []
+        for n in [1_000, 4_000]:
+            seen.clear()
+            call(np.random.default_rng(0).random((n, 3)))
+            counts.append(sum(seen))
+        assert 1_000 <= counts[0] <= counts[1] <= 5 * counts[0]
 
 
 def test_a_partition_written_as_a_kernel_equals_the_fast_route():

@@ -6,12 +6,15 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy.stats import kendalltau
+from sklearn.ensemble import RandomForestClassifier, VotingClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import get_scorer, roc_auc_score
+from sklearn.naive_bayes import GaussianNB
+from sklearn.svm import LinearSVC
 
 import uproc
 from uproc.distributions import Atoms
-from uproc.ranking import Score
+from uproc.ranking import LinearScores, Score
 
 from strategies import seeds
 
@@ -104,3 +107,43 @@ def test_a_score_is_a_kernel_that_compares_by_its_weights():
 def test_misuse_is_refused(score, rows, error, message):
     with pytest.raises(error, match=message):
         uproc.u_statistic(rows, Score(score))
+
+
+@pytest.mark.parametrize(
+    "model",
+    [RandomForestClassifier(9, random_state=0), GaussianNB(), LogisticRegression(), LinearSVC()],
+    ids=lambda model: type(model).__name__,
+)
+def test_a_classifier_ranks_as_the_auc_scorer_has_it(model):
+    rng = np.random.default_rng(0)
+    features = rng.normal(size=(300, 2))
+    y = features[:, 0] + rng.normal(size=300) > 1
+    model.fit(features[:150], y[:150])
+    loss = uproc.u_statistic(np.column_stack([features, y])[150:], Score(model))
+    mixed_pairs = 2 * y[150:].sum() * (~y[150:]).sum() / (150 * 149)
+    auc = get_scorer("roc_auc")(model, features[150:], y[150:])
+    assert 1 - loss / mixed_pairs == pytest.approx(auc)
+
+
+def test_a_classifier_without_one_score_is_refused():
+    features = np.random.default_rng(0).normal(size=(30, 2))
+    with pytest.raises(ValueError, match="has 3 classes"):
+        Score(GaussianNB().fit(features, np.arange(30) % 3))
+    votes = VotingClassifier([("only", GaussianNB())], voting="hard")
+    with pytest.raises(TypeError, match="gives classes alone"):
+        Score(votes.fit(features, np.arange(30) % 2))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda X: uproc.u_statistic(X, Score([1])),
+        lambda X: uproc.risk_interval(X, Score([1])),
+        lambda X: uproc.compare(X, {"up": Score([1]), "down": Score([-1])}),
+        lambda X: uproc.minimize_risk(X, LinearScores()),
+        lambda X: uproc.excess_risk_bound(X, uproc.Kernels([Score([1])])),
+    ],
+)
+def test_a_constant_response_is_refused(call):
+    with pytest.raises(ValueError, match="is constant at 1"):
+        call(np.column_stack([np.arange(20), np.ones(20)]))
