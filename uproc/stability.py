@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import combinations
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -161,6 +161,8 @@ def stable_cells(
     >>> uproc.stable_cells(X, Intervals, rng=rng).cells
     3
     """
+    import pandas as pd
+
     if not callable(model) or not isinstance(cells, Iterable):
         raise TypeError(
             "model must be a function of the number of cells, such as Voronoi or KMeans "
@@ -182,45 +184,31 @@ def stable_cells(
     sample = as_sample(X, metric)
     # Every K gets the same splits, and none depends on which others are on offer.
     seeds = np.random.default_rng(rng).integers(2**63, size=splits)
-    return stability_of({k: strengths(sample, model, k, seeds) for k in counts}, threshold)
-
-
-class Strengths(NamedTuple):
-    """For each split: the prediction strength, and whether valleys part every two cells."""
-
-    values: Floats
-    valleys: Bools
-
-
-def strengths(sample: Sample, model: Callable[[int], Any], cells: int, seeds: Ints) -> Strengths:
-    """Judge this many cells on the split that each seed gives."""
-    n, trivial = len(sample), cells == 1
-    found = Strengths(np.full(len(seeds), float(trivial)), np.full(len(seeds), trivial))
-    if trivial or n < 4 * cells:
-        return found
-    unfitted = model(cells)
-    for split, rng in enumerate(map(np.random.default_rng, seeds)):
-        first, second = np.split(rng.permutation(n), [n // 2])
-        space, last_step = as_clustered(sample, unfitted, first, rng)
-        a = labels_from_part(space, last_step, first, rng)
-        b = labels_from_part(sample, unfitted, second, rng)
-        shares = _least_share(a[first], b[first], cells), _least_share(b[second], a[second], cells)
-        found.values[split] = np.mean(shares)
-        found.valleys[split] = _all_parted(space, a, first, second, rng)
-    return found
-
-
-def stability_of(by_cells: dict[int, Strengths], threshold: float) -> Stability:
-    """The table and the choice, from the splits of each number of cells."""
-    import pandas as pd
-
-    rows = []
-    for cells, (values, valleys) in by_cells.items():
-        stderr = values.std(ddof=1) / math.sqrt(len(values)) if len(values) > 1 else math.nan
-        rows.append((cells, values.mean(), stderr, valleys.mean()))
+    rows = [(k, *_judged(sample, model, k, seeds)) for k in counts]
     table = pd.DataFrame(rows, columns=["cells", "strength", "stderr", "valleys"])
     passed = table["cells"][(table["strength"] >= threshold) & (table["valleys"] > 0.5)]
     return Stability(int(max(passed, default=1)), table, threshold)
+
+
+def _judged(
+    sample: Sample, model: Callable[[int], Any], cells: int, seeds: Ints
+) -> tuple[float, float, float]:
+    """The mean strength over the splits, its standard error, and the share that has valleys."""
+    n = len(sample)
+    strengths, valleys = np.full((2, len(seeds)), float(cells == 1))
+    if 1 < cells <= n // 4:
+        unfitted = model(cells)
+        for split, rng in enumerate(map(np.random.default_rng, seeds)):
+            first, second = np.split(rng.permutation(n), [n // 2])
+            space, last_step = as_clustered(sample, unfitted, first, rng)
+            a = labels_from_part(space, last_step, first, rng)
+            b = labels_from_part(sample, unfitted, second, rng)
+            strengths[split] = (
+                _least_share(a[first], b[first], cells) + _least_share(b[second], a[second], cells)
+            ) / 2
+            valleys[split] = _all_parted(space, a, first, second, rng)
+    stderr = strengths.std(ddof=1) / math.sqrt(len(seeds)) if len(seeds) > 1 else math.nan
+    return strengths.mean(), stderr, valleys.mean()
 
 
 def _least_share(own: Ints, other: Ints, cells: int) -> float:

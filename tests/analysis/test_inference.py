@@ -8,7 +8,6 @@ from scipy.spatial.distance import pdist, squareform
 import uproc
 from uproc.analysis import inference, record, scores, summary
 from uproc.analysis.inference import run_analysis
-from uproc.analysis.sharing import started_workers
 from uproc.distributions import Uniform
 from uproc.families import Intervals
 from uproc.pairs.metrics import as_metric
@@ -121,8 +120,7 @@ def test_worker_processes_change_nothing(monkeypatch, metric):
     alone = run_analysis(data, cells=[1, 2], metric=metric)
     monkeypatch.setattr(inference, "_WORTH_PROCESSES", 0)
     monkeypatch.setenv("NUMBA_NUM_THREADS", "2")
-    with started_workers(True) as workers:
-        shared = run_analysis(data, cells=[1, 2], metric=metric, workers=workers)
+    shared = run_analysis(data, cells=[1, 2], metric=metric)
     assert record.as_json(shared) == record.as_json(alone)
     assert shared.choice.models.equals(alone.choice.models)
     assert shared.labels.tolist() == alone.labels.tolist()
@@ -136,6 +134,7 @@ def test_the_held_out_interval_covers_the_risk_of_the_refitted_partition(monkeyp
         return fits[-1]
 
     monkeypatch.setattr(inference, "minimize_scatter", spy)
+    monkeypatch.setattr(inference, "stable_clusters", lambda *_: None)  # It only costs time here.
     covered = []
     for seed in range(300):
         found = run_analysis(dataset(truth.sample(200, rng=seed)), cells=[2], seed=seed)
@@ -235,7 +234,16 @@ def test_the_certificates_cover_together_and_say_what_they_are():
     assert "uninformative" in text  # That of one cell.
 
 
-def test_a_winner_within_monte_carlo_error_names_its_rivals():
+def test_a_matrix_that_is_not_of_negative_type_gets_voronoi_cells_and_says_so():
+    X, groups = blobs(80, 1)
+    found = run_analysis(dataset(abs(X - X.T) ** 3), cells=[1, 2], metric="precomputed")
+    assert record.as_json(found)["stable_family"] == "Voronoi(n_cells=2)"
+    assert len(set(zip(found.clusters.labels, groups, strict=True))) == 2
+    assert "needs a dissimilarity of negative type" in " ".join(summary.as_text(found).split())
+
+
+def test_a_winner_within_monte_carlo_error_names_its_rivals(monkeypatch):
+    monkeypatch.setattr(inference, "stable_clusters", lambda *_: None)
     X = np.random.default_rng(0).random(300)
     runs = [run_analysis(dataset(X), cells=range(1, 7), seed=seed).choice for seed in range(8)]
     winners = {run.winner + 1 for run in runs}

@@ -69,6 +69,17 @@ def test_the_stable_k_does_not_split_a_large_group(tmp_path, count):
     assert analyze_json(tmp_path / "x.npy", "--cells", "1,2,4")["stable_cells"] == count
 
 
+def test_groups_of_unequal_size_are_found_and_written(tmp_path):
+    groups = np.repeat([0, 1, 2], [200, 400, 1400])
+    np.save(tmp_path / "x.npy", 8 * groups + np.random.default_rng(0).normal(size=2000))
+    (tmp_path / "labels.csv").write_text("line,label,dropped\n")  # As release 0.2.0 wrote it.
+    found = analyze_json(tmp_path / "x.npy", "--cells", "2-4", "--out", tmp_path)
+    assert (found["stable_cells"], found["stable_family"]) == (3, "Centroids(n_cells=3)")
+    labels = pd.read_csv(tmp_path / "labels.csv")
+    assert (labels["stable_label"] == groups).mean() > 0.999
+    assert labels["label"][groups == 2].nunique() > 1
+
+
 def test_the_text_says_what_was_used(table):
     text = " ".join(analyze(table, "--labels", "kind", "--cells", "2").stdout.split())
     for said in [
@@ -88,6 +99,7 @@ def test_labels_come_back_in_the_order_of_the_file(table, frame, tmp_path):
         labels = pd.read_csv(out / "labels.csv")
         assert labels["line"].tolist() == list(range(4, 44))
         assert labels["dropped"].tolist() == labels["label"].isna().tolist()
+        assert labels["dropped"].tolist() == labels["stable_label"].isna().tolist()
         assert labels["dropped"].tolist() == frame["x"].isna().tolist()
         assert (labels["label"] - frame["kind"]).abs().nunique() == 1
     assert (out / "report.html").read_text(encoding="utf-8").count("data:image/png") == 2

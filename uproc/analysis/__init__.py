@@ -1,5 +1,5 @@
 """What ``uproc analyze`` does with the data that `uproc.readers` gives it.
 
-`space` adds the dissimilarity. `inference` computes, with `scores`, `labellings` and `cell_counts`.
-`summary` tells the result in words, `record` as JSON, and `output` as files.
+`space` adds the dissimilarity. `inference` computes, with `scores`, `labellings`, `cell_counts` and
+`clusters`. `summary` tells the result in words, `record` as JSON, and `output` as files.
 """

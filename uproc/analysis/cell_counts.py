@@ -1,4 +1,4 @@
-"""For each number of cells: its risk on held-out rows, its stability, and a certificate."""
+"""For each number of cells: its risk on held-out rows, and a bound on that risk."""
 
 from dataclasses import dataclass
 
@@ -9,22 +9,18 @@ from uproc.analysis.scores import Score, score
 from uproc.analysis.space import Space
 from uproc.bounds.interval import risk_interval
 from uproc.minimize import minimize_scatter
-from uproc.pairs.sample import as_sample
-from uproc.stability import Strengths, strengths
 
-THRESHOLD, SPLITS = 0.8, 5
-#: The most rows that are fitted, measured, and split for the prediction strength.
-FITTED_ROWS, MEASURED_ROWS, STABILITY_ROWS = 5_000, 20_000, 2_000
+#: The most rows that are fitted, and that are measured.
+FITTED_ROWS, MEASURED_ROWS = 5_000, 20_000
 LEAST_ROWS = 6
 
 
 @dataclass(frozen=True)
 class CellCount:
-    """What one number of cells gives, in the last geometry of `Space.families`."""
+    """What one number of cells gives, in the family `Space.flexible`."""
 
     cells: int
     score: Score
-    strengths: Strengths
     certificate: float | None
 
 
@@ -53,7 +49,6 @@ def measure(
 ) -> CellCount:
     """Fit on one half and measure on the other. A certificate may fail with probability `level`."""
     space, fitted, rng = halves.space, halves.fitted, np.random.default_rng(seed)
-    seeds = rng.integers(2**63, size=SPLITS)
     fit = minimize_scatter(
         halves.part(0, fitted), space.flexible(cells), metric=space.metric, rng=rng
     )
@@ -70,6 +65,4 @@ def measure(
             metric=space.metric,
             rng=rng,
         ).high
-    sample = as_sample(halves.part(0, STABILITY_ROWS), space.metric)
-    found = strengths(sample, space.flexible, cells, seeds)
-    return CellCount(cells, score(X, labels, space.metric, rng), found, certificate)
+    return CellCount(cells, score(X, labels, space.metric, rng), certificate)

@@ -1,18 +1,22 @@
 """The analysis: score the given labels, select a model, and measure its risk on other rows."""
 
-from collections.abc import Callable, Sequence
+import signal
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed, parallel_config
 
 from uproc._checks import Ints
+from uproc._threads import allow_worker_renewal, thread_count
 from uproc.analysis import cell_counts
 from uproc.analysis.cell_counts import CellCount, Halves
+from uproc.analysis.clusters import Clusters, stable_clusters
 from uproc.analysis.labellings import Ranked, rank_labellings
 from uproc.analysis.scores import Score, score
-from uproc.analysis.sharing import Workers, shared_out
 from uproc.analysis.space import Space
 from uproc.bounds.ranges import diameter_range
 from uproc.core.fit import Fit
@@ -23,13 +27,13 @@ from uproc.pairs.sample import as_sample
 from uproc.process import within_scatter
 from uproc.readers.dataset import Dataset
 from uproc.selection import Selection, complexity_stderr, select_model
-from uproc.stability import Stability, stability_of
 
 SELECTION_ROWS = 5_000
 DRAWS = 20
 DELTA = 0.05
 _LEAST_ROWS = 3  # For the jackknife.
-_WORTH_PROCESSES = 4_000  # Rows times cells.
+_WORTH_PROCESSES = 20_000  # Rows times cells.
+_MOST_PROCESSES = 4  # Each holds a matrix, and the most cells set the time anyway.
 _MOST_SENT = 5e7  # Bytes. A larger X costs more to send to workers than they gain.
 
 Progress = Callable[[str, float], None]  # What starts now, and the share of the work that is done.
@@ -68,7 +72,7 @@ class Analysis:
     ranking: dict[str, Ranked]
     halves: Halves | None
     by_cells: list[CellCount]
-    stability: Stability | None
+    clusters: Clusters
     choice: Choice
     held_out: HeldOut | None
     labels: Ints
@@ -84,14 +88,14 @@ def run_analysis(
     diameter: float | None = None,
     seed: int = 0,
     progress: Progress = lambda *_: None,
-    workers: Workers | None = None,
 ) -> Analysis:
     """Analyse `data`, offering each of the rising numbers of `cells`."""
     n = len(data.values)
     if n < _LEAST_ROWS:
         raise ValueError(f"the analysis needs at least {_LEAST_ROWS} rows, but the file has {n}")
     space = Space(data, metric, standardize)
-    shuffling, selecting, scoring, measuring, counting = np.random.SeedSequence(seed).spawn(5)
+    streams = np.random.SeedSequence(seed).spawn(6)
+    shuffling, selecting, scoring, measuring, counting, clustering = streams
     # Files are often sorted, but the penalty pairs row i with row i + n/2 as independent draws.
     order = np.random.default_rng(shuffling).permutation(n)
     rows = order[:SELECTION_ROWS]
@@ -101,9 +105,7 @@ def run_analysis(
 
     halves = Halves.of(space, order) if n >= cell_counts.LEAST_ROWS else None
     seeds = selecting, counting
-    selections, by_cells = _each_count(
-        space, rows, halves, cells, diameter, seeds, progress, workers
-    )
+    selections, by_cells = _each_count(space, rows, halves, cells, diameter, seeds, progress)
     models = pd.concat([each.table for each in selections], ignore_index=True)
     criteria = [each.table["criterion"][each.index] for each in selections]
     place = int(np.argmin(criteria))
@@ -112,6 +114,8 @@ def run_analysis(
     if standardize:
         reasons.append("the columns were standardised on the same rows")
 
+    progress("finding the stable number of cells", 0.7)
+    clusters = stable_clusters(space, order, cells, clustering)
     progress("labelling every row and measuring the risk", 0.9)
     labels = space.label(best.fit, rows)
     held_out = _hold_out(space, best, labels, order, np.random.default_rng(measuring))
@@ -130,8 +134,6 @@ def run_analysis(
     rivals = _rivals(cells, selections, place)
     choice = Choice(models, winner, best.fit, rows, reasons, rivals, one_cell)
     ranking = rank_labellings(space, data.labels, labels, order, np.random.default_rng(scoring))
-    strengths = {count.cells: count.strengths for count in by_cells}
-    stability = stability_of(strengths, cell_counts.THRESHOLD) if by_cells else None
     return Analysis(
         data,
         space,
@@ -140,7 +142,7 @@ def run_analysis(
         ranking,
         halves,
         by_cells,
-        stability,
+        clusters,
         choice,
         held_out,
         labels,
@@ -156,7 +158,6 @@ def _each_count(
     diameter: float | None,
     seeds: tuple[np.random.SeedSequence, np.random.SeedSequence],
     progress: Progress,
-    workers: Workers | None,
 ) -> tuple[list[Selection[Family]], list[CellCount]]:
     """A selection and the measurements for each number of cells, the slowest first.
 
@@ -179,14 +180,26 @@ def _each_count(
             partial(cell_counts.measure, halves, k, diameter, level, seeds[1]) for k in falling
         ]
 
-    def starting(index: int, done: int) -> None:
-        count, step = falling[index % len(cells)], "measuring" if index >= len(cells) else "fitting"
-        progress(f"{step} {count} cell{'s' * (count > 1)}", 0.9 * done / len(tasks))
-
     # Local searches spend much of their time in Python, which threads cannot share.
     slow = X.shape[1] > 1 and len(X) * sum(cells[:-1]) > _WORTH_PROCESSES and X.nbytes < _MOST_SENT
-    found = shared_out(tasks, workers if slow else None, starting)
+    results = _run(tasks, min(thread_count(), _MOST_PROCESSES) if slow else 1)
+    found = []
+    for step in ["fitting", "measuring"] if halves else ["fitting"]:
+        for count in falling:
+            name = "1 cell" if count == 1 else f"{count} cells"
+            progress(f"{step} {name}", 0.7 * len(found) / len(tasks))
+            found.append(next(results))
+    found.extend(results)  # This lets joblib finish.
     return found[: len(cells)][::-1], found[len(cells) :][::-1]
+
+
+def _run(tasks: list[Callable[[], object]], processes: int) -> Iterator[Any]:
+    """The result of each task in turn. Workers leave Ctrl-C to this process."""
+    allow_worker_renewal()
+    ignore_interrupts = partial(signal.signal, signal.SIGINT, signal.SIG_IGN)
+    with parallel_config("loky", inner_max_num_threads=1, initializer=ignore_interrupts):
+        pool = Parallel(processes, return_as="generator", batch_size=1, max_nbytes=None)
+    return iter(pool(delayed(task)() for task in tasks))
 
 
 def _rivals(cells: Sequence[int], selections: list[Selection[Family]], place: int) -> list[int]:

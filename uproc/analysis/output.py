@@ -1,5 +1,6 @@
 """The folder that ``--out`` fills: the labels, two figures and a page."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ from uproc.report.selection import plot_selection
 from uproc.report.tables import write_csv
 
 _LABELS, _PAGE = "labels.csv", "report.html"
-_LABEL_HEADERS = (b"line,label,dropped", b"line,name,label,dropped")
+_LABEL_HEADER = re.compile(rb"line(,name)?,label,dropped(,stable_label)?\s*")
 
 
 def prepare_folder(out: Path, source: Path) -> None:
@@ -24,7 +25,7 @@ def prepare_folder(out: Path, source: Path) -> None:
     labels, page = out / _LABELS, out / _PAGE
     if labels.exists():
         with labels.open("rb") as file:
-            if file.readline(100).strip() not in _LABEL_HEADERS or labels.samefile(source):
+            if not _LABEL_HEADER.fullmatch(file.readline(100)) or labels.samefile(source):
                 raise ValueError(f"--out would overwrite {labels}: choose another folder")
     elif page.exists():
         raise ValueError(f"--out would overwrite {page}: choose another folder")
@@ -36,10 +37,9 @@ def write_folder(analysis: Analysis, out: Path, source: Path) -> None:
     write_csv(_label_table(analysis), out / _LABELS)
     with style():
         selection, partition = Figure(figsize=(5.5, 2.8)), Figure(figsize=(5.5, 4))
-        axes = selection.subplots(1, 2 if analysis.stability else 1, squeeze=False)[0]
-        plot_selection(analysis.choice.models, analysis.choice.winner, axes[-1])
-        if analysis.stability:
-            analysis.stability.plot(axes[0])
+        left, right = selection.subplots(1, 2)
+        analysis.clusters.stability.plot(left)
+        plot_selection(analysis.choice.models, analysis.choice.winner, right)
         caption = _draw_partition(analysis, partition)
         selection_png = save_figure(selection, out / "figures", "selection")
         partition_png = save_figure(partition, out / "figures", "partition")
@@ -62,8 +62,11 @@ def _label_table(analysis: Analysis) -> pd.DataFrame:
     data = analysis.data
     names = {} if data.row_names is None else {"name": data.row_names}
     table = pd.DataFrame({"line": data.lines, **names})
-    label = pd.Series(analysis.labels, np.flatnonzero(data.kept), dtype="Int64")
-    return table.assign(label=label, dropped=~data.kept)
+    selected, stable = (
+        pd.Series(labels, np.flatnonzero(data.kept), dtype="Int64")
+        for labels in (analysis.labels, analysis.clusters.labels)
+    )
+    return table.assign(label=selected, dropped=~data.kept, stable_label=stable)
 
 
 def _draw_partition(analysis: Analysis, figure: Figure) -> str:

@@ -11,6 +11,8 @@ def as_json(analysis: Analysis) -> dict[str, Any]:
     """The numbers. docs/analyze.md lists the keys."""
     data, held_out, choice = analysis.data, analysis.held_out, analysis.choice
     models = choice.models.to_dict("records")
+    stability = analysis.clusters.stability
+    checks = stability.table.set_index("cells")
     return {
         "n": len(data.values),
         "columns": data.columns,
@@ -27,13 +29,14 @@ def as_json(analysis: Analysis) -> dict[str, Any]:
             {
                 "cells": count.cells,
                 "held_out": _with_interval(count.score),
-                "strength": float(count.strengths.values.mean()),
-                "valleys": float(count.strengths.valleys.mean()),
+                "strength": float(checks["strength"][count.cells]),
+                "valleys": float(checks["valleys"][count.cells]),
                 "certificate": count.certificate,
             }
             for count in analysis.by_cells
         ],
-        "stable_cells": analysis.stability and analysis.stability.cells,
+        "stable_cells": stability.cells if analysis.by_cells else None,
+        "stable_family": repr(analysis.clusters.family),
         "rival_cells": choice.rivals,
         "one_cell": choice.one_cell,
         "certificate_guarantee": _certificate_guarantee(analysis),

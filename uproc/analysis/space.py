@@ -46,17 +46,17 @@ class Space:
         return np.asarray(fit.partition(self.X[:, fitted_rows] if self.precomputed else self.X))
 
     def families(self, cells: int) -> list[Family]:
-        """The geometries that suit this space."""
+        """The families that suit this space."""
         trees = not self.precomputed and self.X.shape[1] > 1
-        return [*[families.Trees(cells)] * trees, self.flexible(cells)]
+        return [families.Trees(cells), self.flexible(cells)] if trees else [self.flexible(cells)]
 
     def flexible(self, cells: int) -> Family:
-        """The geometry whose cells may lie in any direction."""
+        """The family whose cells may lie in any direction."""
         on_the_line = not self.precomputed and self.X.shape[1] == 1
         return families.Intervals(cells) if on_the_line else families.Voronoi(cells)
 
     def without_rows(self) -> "Space":
-        """The same dissimilarity and geometries, small enough to send to a worker."""
+        """The same dissimilarity and families, small enough to send to a worker."""
         light = copy(self)
         light.X = self.X[:0]
         return light

@@ -8,10 +8,11 @@ from decimal import ROUND_CEILING, Context
 import numpy as np
 import pandas as pd
 
-from uproc.analysis.cell_counts import STABILITY_ROWS, THRESHOLD
+from uproc.analysis.clusters import CLUSTERED_ROWS, STABILITY_ROWS, THRESHOLD
 from uproc.analysis.inference import DELTA, Analysis
 from uproc.analysis.labellings import COMPARED_ROWS
 from uproc.analysis.scores import SAMPLED_PAIRS, Score
+from uproc.families import Centroids
 from uproc.readers.tables import listed
 from uproc.report.pages import cell_text
 from uproc.report.rounding import with_interval
@@ -69,6 +70,8 @@ def shortcuts(analysis: Analysis) -> list[str]:
         notes.append(f"The labels were ranked, and their gaps measured, on {COMPARED_ROWS:,} rows.")
     if n > STABILITY_ROWS:
         notes.append(f"The stable K is that of {STABILITY_ROWS:,} random rows.")
+    if n > CLUSTERED_ROWS and analysis.clusters.stability.cells > 1:
+        notes.append(f"Its cells were fitted to {CLUSTERED_ROWS:,} rows, and label every row.")
     return notes
 
 
@@ -78,7 +81,7 @@ def _data(analysis: Analysis) -> Section:
     if space.precomputed:
         used = f"Used {rows} points of a matrix of dissimilarities."
     else:
-        columns = f"{len(data.columns):,} column{'s' * (len(data.columns) > 1)}"
+        columns = "1 column" if len(data.columns) == 1 else f"{len(data.columns):,} columns"
         scale = "standardised columns" if space.standardized else "columns as they are"
         used = (
             f"Used {rows} rows and {columns}: {listed(data.columns, 60)}. "
@@ -108,21 +111,23 @@ def _given_labels(analysis: Analysis) -> Section:
         "The scatter is the mean over all pairs of rows of their dissimilarity, counted only where "
         "they share a group. Lower is tighter, but more groups lower it by that alone."
     )
-    gaps = "The gaps are paired differences from the first row, and their intervals hold together. "
     after = (
-        f"{gaps * several}Errors hold for labels that were not fitted to these rows. The agreement "
+        "Errors hold for labels that were not fitted to these rows. The agreement "
         "is the adjusted Rand index with the selected partition: 1 if equal, 0 by chance."
     )
+    if several:
+        gaps = "The gaps are paired differences from the first row, and their intervals hold"
+        after = f"{gaps} together. {after}"
     return Section("Your labels", [meaning], pd.DataFrame(rows), (after,))
 
 
 def _numbers_of_cells(analysis: Analysis) -> Section:
-    choice, halves, stability = analysis.choice, analysis.halves, analysis.stability
+    choice, halves, stability = analysis.choice, analysis.halves, analysis.clusters.stability
     criteria = choice.models.groupby("cells")["criterion"].min()
     picked, before, after = int(choice.models["cells"][choice.winner]), [], []
     table = pd.DataFrame({"cells": criteria.index})
     marks = {list(criteria.index).index(picked): "selected"}
-    if halves and stability:
+    if halves:
         geometry = type(analysis.space.flexible(1)).__name__
         before.append(
             f"{geometry} cells, fitted on {halves.fitted:,} random rows. Their risk is their "
@@ -139,12 +144,7 @@ def _numbers_of_cells(analysis: Analysis) -> Section:
         table["valleys"] = np.where(stability.table["valleys"] > 0.5, "yes", "no")
         for row in np.flatnonzero(criteria.index == stability.cells).tolist():
             marks[row] = ", ".join(["stable", *filter(None, [marks.get(row)])])
-        after.insert(
-            0,
-            f"The stable K is {stability.cells}: the most cells that fits to two halves of the "
-            f"rows agree on, with a prediction strength of {THRESHOLD} or more, and of which every "
-            "two are parted by a valley of the density.",
-        )
+        after.insert(0, _stable(analysis))
     table["criterion"] = criteria.to_numpy()
     penalty = (
         f"The penalty picks K = {picked}: the finest partition that this many rows support, by the "
@@ -157,6 +157,20 @@ def _numbers_of_cells(analysis: Analysis) -> Section:
         )
     after.insert(1, penalty)
     return Section("The number of cells, K", before, table, tuple(after), marks)
+
+
+def _stable(analysis: Analysis) -> str:
+    clusters = analysis.clusters
+    sizes = ", ".join(str(size) for size in np.bincount(clusters.labels) if size)
+    text = (
+        f"The stable K is {clusters.stability.cells}: the most cells that fits to two halves of "
+        f"the rows agree on, with a prediction strength of {THRESHOLD} or more, and of which every "
+        f"two are parted by a valley of the density. Those fits are of "
+        f"{type(clusters.family).__name__}"
+    )
+    if not isinstance(clusters.family, Centroids):
+        text += ", since Centroids needs a dissimilarity of negative type, which this one is not"
+    return f"{text}; rows in each cell: {sizes}."
 
 
 def _certificates(analysis: Analysis) -> str:

@@ -1,6 +1,8 @@
 """``uproc analyze``: the paper's tools on a user's own table or matrix."""
 
+import atexit
 import csv
+import gc
 import json
 import math
 import re
@@ -20,7 +22,6 @@ if TYPE_CHECKING:
     from uproc.readers.files import Hints
 
 MAX_CELLS = 50
-_FEW_CELLS = 3  # In all but the largest number on offer: too little work to share.
 _QUIET_SECONDS = 5
 _SEPARATORS = {"tab": "\t", r"\t": "\t", "space": " ", r"\s+": " ", "comma": ",", "semicolon": ";"}
 
@@ -86,10 +87,10 @@ def analyze(
     if diameter is not None and not 0 < diameter < math.inf:
         raise ValueError(f"--diameter must be positive and finite, not {diameter:g}")
 
-    from uproc.analysis.sharing import collect_rarely, started_workers
-
-    collect_rarely()
-    with started_workers(sum(counts[:-1]) > _FEW_CELLS) as workers, _progress() as progress:
+    # Without this, Python spends a second in looking for garbage among the imported modules.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    with _progress() as progress:
         progress(f"reading {file.name}", 0)
         from uproc.analysis import inference, record, summary
         from uproc.readers.files import Hints
@@ -108,7 +109,6 @@ def analyze(
             diameter=diameter,
             seed=seed,
             progress=progress,
-            workers=workers,
         )
     if as_json:
         for line in data.notes + summary.shortcuts(analysis):
