@@ -19,6 +19,7 @@ Class = TypeVar("Class", bound=type)
 #: The private classes of rules. A pickle names the public base of each, and this key.
 PRIVATE_RULES = {
     "LeastSum": "uproc.families.all_partitions.rule:LeastSum",
+    "NearestGroup": "uproc.families.centroids.groups:NearestGroup",
     "ParametricKernel": "uproc.families.parametric.loss:ParametricKernel",
     "SampleLabels": "uproc.partitions.user_rules:SampleLabels",
     "SingleCell": "uproc.partitions.base:SingleCell",
