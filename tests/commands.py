@@ -1,5 +1,8 @@
 """Running the ``uproc`` command, in this process or a real one."""
 
+import base64
+import hashlib
+import json
 import re
 import subprocess
 import sys
@@ -16,6 +19,25 @@ from uproc.cli import app
 def write(path, text):
     path.write_text(textwrap.dedent(text), encoding="utf-8")
     return path
+
+
+def install(site, name, files, editable_in=None):
+    """Lay out a package in the folder `site`, as pip does for one that came from a path."""
+    info, source = f"{name}-1.0.dist-info", {"url": "file:///gone", "dir_info": {}}
+    texts = {f"{name}/{file}": text for file, text in files.items()}
+    if editable_in:
+        source = {"url": editable_in.as_uri(), "dir_info": {"editable": True}}
+        texts = {f"{name}.pth": str(editable_in)}
+    texts[f"{info}/METADATA"] = f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n"
+    texts[f"{info}/WHEEL"] = "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+    texts[f"{info}/direct_url.json"] = json.dumps(source)
+    record = f"{info}/RECORD,,\n"
+    for file, text in texts.items():
+        (site / file).parent.mkdir(parents=True, exist_ok=True)
+        (site / file).write_bytes(content := text.encode())
+        digest = base64.urlsafe_b64encode(hashlib.sha256(content).digest()).decode().rstrip("=")
+        record += f"{file},sha256={digest},{len(content)}\n"
+    (site / info / "RECORD").write_text(record)
 
 
 def invoke(*arguments):
@@ -58,7 +80,7 @@ def finish(process):
     except subprocess.TimeoutExpired:
         process.kill()
         raise
-    return process.returncode, re.sub(r"(?m)^replicates: .*\n", "", errors)
+    return process.returncode, re.sub(r"(?m)^(replicates|checking): .*\n", "", errors)
 
 
 def wait_until(condition, process=None):

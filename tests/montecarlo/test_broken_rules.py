@@ -15,7 +15,7 @@ from scipy import stats
 
 import uproc
 from uproc.families import Intervals
-from uproc.montecarlo.running import watch
+from uproc.montecarlo.running import monitor
 
 from commands import finish, start, write
 
@@ -131,7 +131,7 @@ def sleeps_once(rng):
 
 
 def test_a_replicate_that_runs_far_longer_than_its_peers_is_named(monkeypatch):
-    monkeypatch.setattr(watch, "SLOW_SECONDS", 1)
+    monkeypatch.setattr(monitor, "SLOW_SECONDS", 1)
     slow = np.flatnonzero(frame(lambda rng: {"x": rng.random()}, reps=400).x > 0.995)
     with pytest.warns(UserWarning, match=f"replicate {slow[0]} of .* has run for"):
         frame(sleeps_once, reps=slow[0] + 1)

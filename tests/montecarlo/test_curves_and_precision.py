@@ -1,11 +1,7 @@
-import zipfile
-
 import numpy as np
 import pytest
 
 import uproc
-
-from commands import finish, invoke, start, write
 
 
 def trial(rng, n):
@@ -14,7 +10,7 @@ def trial(rng, n):
 
 
 STUDY = uproc.Study(trial, {"n": [1, 8]}, reps=lambda n: 20 + n)
-PRECISION = {"ridge.error": 0.05}
+PRECISION = {"ridge.error": 0.02}
 
 
 def test_curves_and_dicts_become_columns_and_reps_go_by_setting():
@@ -25,19 +21,41 @@ def test_curves_and_dicts_become_columns_and_reps_go_by_setting():
     assert line.get_ydata() == pytest.approx(results.frame[:21].filter(like="curve").mean())
 
 
-def test_the_pilot_fixes_the_replicates_once():
-    pilot = STUDY.run(n_jobs=1).frame.groupby("n")["ridge.error"]
-    needed = np.ceil((pilot.std() / pilot.mean() / 0.05) ** 2)
-    found = STUDY.run(n_jobs=1, precision=PRECISION).frame.groupby("n").size()
-    assert found.tolist() == needed.tolist()
+@pytest.mark.parametrize(
+    ("draw", "spread", "error"),
+    [
+        (lambda rng: rng.random() < 0.95, (0.05 / 0.95) ** 0.5, 0.005),
+        (lambda rng: rng.random() < 0.02, 7, 0.2),
+        (lambda rng: rng.lognormal(), (np.e - 1) ** 0.5, 0.05),
+    ],
+    ids=["coverage", "rare event", "lognormal"],
+)
+def test_a_precision_is_met_although_the_pilot_misleads(draw, spread, error):
+    study = uproc.Study(lambda rng, copy: {"x": draw(rng)}, {"copy": range(12)}, reps=20)
+    x = study.run(n_jobs=1, precision={"x": error}).frame.groupby("copy").x
+    assert (x.sem() / x.mean() <= error).all()
+    true_errors = spread / np.sqrt(x.size())
+    assert 0.7 * error < np.sqrt(np.mean(true_errors**2)) <= error
+
+
+def test_a_precision_retries_each_failure_once(tmp_path):
+    study = uproc.Study(lambda rng: {"x": rng.random() / int(rng.random() < 0.9)}, {}, reps=20)
+    with pytest.warns(UserWarning, match="replicates failed"):
+        frames = [
+            study.run(tmp_path, n_jobs=1, precision={"x": 0.05}, retry_failed=retry).frame
+            for retry in (True, True, False)
+        ]
+    assert frames[0].equals(frames[1])
+    assert frames[0].equals(frames[2])
 
 
 def test_shards_resuming_and_dask_give_the_same_bits(tmp_path):
     from distributed import Client
 
     whole = STUDY.run(n_jobs=1, precision=PRECISION).frame
-    for index in range(2):
-        STUDY.run(tmp_path, n_jobs=1, precision=PRECISION, shard=(index, 2))
+    STUDY.run(tmp_path, n_jobs=1, precision=PRECISION, shard=(0, 2))
+    assert len(uproc.load_results(tmp_path).frame) < 0.7 * len(whole)
+    STUDY.run(tmp_path, n_jobs=1, precision=PRECISION, shard=(1, 2))
     assert uproc.load_results(tmp_path).frame.equals(whole)
     assert STUDY.run(tmp_path, n_jobs=1, precision=PRECISION).frame.equals(whole)
     with Client(processes=False, n_workers=1, protocol="inproc", dashboard_address=None) as dask:
@@ -61,30 +79,12 @@ def test_bad_curves_are_refused(curve, message):
 
 @pytest.mark.parametrize(
     ("precision", "message"),
-    [({"nothing": 0.1}, "no numeric output"), ({"curve[0]": 1e-5}, "above the limit")],
+    [
+        ({"nothing": 0.1}, "no numeric output"),
+        ({"ridge.error": 1e-5}, "above the limit"),
+        ({"curve[0]": 0.1}, "cannot be told from zero"),
+    ],
 )
 def test_a_precision_that_cannot_be_had_is_refused(precision, message):
     with pytest.raises(ValueError, match=message):
         STUDY.run(n_jobs=1, precision=precision)
-
-
-def test_a_bundle_redoes_its_study_by_its_own_readme(tmp_path):
-    write(tmp_path / "bundled_noise.py", "def draw(rng, n):\n    return rng.exponential(1 / n)\n")
-    source = """
-        import uproc
-        from bundled_noise import draw
-        study = uproc.Study(lambda rng, n: {"e": draw(rng, n)}, {"n": [2, 4, 8]}, reps=20)
-    """
-    write(tmp_path / "study.py", source)
-    run = "run study.py --out saved --jobs 1 --precision e=0.1"
-    for command in [run, "bundle study.py saved --out supplement.zip"]:
-        assert finish(start(*command.split(), cwd=tmp_path)) == (0, "")
-    zipfile.ZipFile(tmp_path / "supplement.zip").extractall(there := tmp_path / "unpacked")
-    assert f"numpy=={np.__version__}" in (there / "requirements.txt").read_text()
-    lines = (there / "README.md").read_text().splitlines()
-    for command in [line.split()[1:] for line in lines if line.startswith("uproc ")]:
-        assert finish(start(*command, cwd=there)) == (0, "")
-    for name in ["replicates.csv", "figures/e.png"]:
-        stored, redone = (there / folder / "report" / name for folder in ["run", "redo"])
-        assert stored.read_bytes() == redone.read_bytes()
-    assert invoke("bundle", tmp_path / "study.py", there / "run", "--out", "x.tar").exit_code == 2

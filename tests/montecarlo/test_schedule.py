@@ -6,7 +6,7 @@ import itertools
 import numpy as np
 import pytest
 
-from uproc.montecarlo.running import meter
+from uproc.montecarlo.running import monitor
 from uproc.montecarlo.running.replicates import Outcome
 from uproc.montecarlo.running.schedule import Schedule
 from uproc.montecarlo.running.workers import Workers
@@ -79,10 +79,10 @@ def test_the_time_left_is_right_despite_uneven_cells_and_compiling(compiling):
 
 
 def test_a_log_gets_plain_lines_of_progress(monkeypatch, capsys):
-    monkeypatch.setattr(meter, "_LOG_SECONDS", 0)
+    monkeypatch.setattr(monitor, "_LOG_SECONDS", 0)
     monkeypatch.delenv("FORCE_COLOR", raising=False)
     schedule = Schedule(todo(100))
-    with meter.Meter(schedule, 50, show=True) as shown:
+    with monitor.Meter(schedule, 50, "replicates", show=True) as shown:
         for _ in schedule.run(Simulated([2.0], 1)):
             shown.update(1)
     assert "replicates: 60 of 150, about 0:03:00 left\n" in capsys.readouterr().err

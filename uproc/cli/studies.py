@@ -7,13 +7,11 @@ import re
 import shlex
 import subprocess
 import sys
-import traceback
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from types import ModuleType
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -24,16 +22,15 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from uproc.montecarlo.analysing.readable import Fits
-    from uproc.montecarlo.plan import Plan
 
 StudyFile = Annotated[
     Path, typer.Argument(metavar="STUDY.py", help="A Python file that defines `study`.")
 ]
 SavedRun = Annotated[Path, typer.Argument(metavar="DIR", help="The folder of a saved run.")]
+Jobs = Annotated[int, typer.Option(metavar="J", help="Worker processes; -1 is one for each core.")]
 
 _CONNECT_SECONDS = 10
 _MOST_OUTPUTS, _MOST_ROWS = 4, 60  # In a printed table.
-_MODULE = "uproc.cli.study_file"  # That module says why.
 
 
 def run(
@@ -42,9 +39,7 @@ def run(
     reps: Annotated[
         int | None, typer.Option(metavar="N", help="Replicates a setting, in place of the study's.")
     ] = None,
-    jobs: Annotated[
-        int, typer.Option(metavar="J", help="Worker processes; -1 is one for each core.")
-    ] = -1,
+    jobs: Jobs = -1,
     shard: Annotated[
         str | None, typer.Option(metavar="I/N", help="Run the I-th of N parts, from 0.")
     ] = None,
@@ -76,6 +71,7 @@ def run(
     from uproc.montecarlo.plan import Options, as_precision, as_processes, as_shard, as_timeout
     from uproc.montecarlo.running import runner
     from uproc.montecarlo.running.checks import BrokenTrial
+    from uproc.montecarlo.study import load_plan
 
     if shard is not None and not re.fullmatch(r"\d+/\d+", shard):
         raise ValueError(f"--shard must look like 0/4, not {shard!r}")
@@ -84,7 +80,7 @@ def run(
         as_precision(dict(map(_precision_target, precision or []))),
         as_timeout(timeout),
     )
-    processes, plan = as_processes(jobs), _load_plan(file)
+    processes, plan = as_processes(jobs), load_plan(file)
     if reps is not None:
         plan = replace(plan, reps=as_count(reps, "--reps"))
     try:
@@ -135,8 +131,9 @@ def replay(
     from uproc._checks import as_count
     from uproc.montecarlo.running.replicates import Batch, Job
     from uproc.montecarlo.running.workers import InProcess
+    from uproc.montecarlo.study import load_plan
 
-    plan, labels = _load_plan(file), {}
+    plan, labels = load_plan(file), {}
     for word in factors or []:
         name, equals, text = word.partition("=")
         if not equals:
@@ -176,40 +173,33 @@ def bundle(
         list[Path] | None,
         typer.Option(metavar="PATH", help="Data that the study reads; may be repeated."),
     ] = None,
+    external: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PATH|NAME", help="Data or a variable to name, but leave out."),
+    ] = None,
+    env: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="An environment variable whose value the README sets."),
+    ] = None,
+    jobs: Jobs = -1,
 ) -> None:
-    """Pack a study, its modules, its saved run and its versions into a supplement."""
+    """Pack a study, its modules, its saved run and its packages into a supplement."""
     from uproc.montecarlo.bundle import write_bundle
     from uproc.montecarlo.storing.store import Folder
 
     if out.suffix.lower() != ".zip":
         raise ValueError(f"--out must name a .zip file, such as supplement.zip, not {out}")
-    saved, before = Folder(folder), set(sys.modules)
-    plan = _load_plan(file)
-    names = write_bundle(plan, file, sys.modules.keys() - before, saved, out, include or [])
+    names = write_bundle(
+        file,
+        Folder(folder),
+        out,
+        include=include or [],
+        external=external or [],
+        variables=env or [],
+        jobs=jobs,
+    )
     shown = [name for name in names if not name.startswith("run/")]
     print(f"{out} holds the saved run, and {', '.join(shown)}")
-
-
-def _load_plan(file: Path) -> "Plan":
-    """Run a file as a module that is not ``__main__``, and give the plan of its `study`."""
-    from uproc.montecarlo.running.outputs import exception_text
-    from uproc.montecarlo.study import Study, plan_of
-
-    source, path = file.read_bytes(), file.resolve()
-    module = sys.modules[_MODULE] = ModuleType(_MODULE)
-    module.__file__ = str(path)
-    sys.path.insert(0, str(path.parent))
-    sys.argv = [str(file)]
-    try:
-        exec(compile(source, path, "exec"), vars(module))
-    except (Exception, SystemExit) as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        lines = [f", line {frame.lineno}" for frame in frames if frame.filename == str(path)]
-        raise ValueError(f"{file}{''.join(lines[-1:])}: {exception_text(error)}") from None
-    study = vars(module).get("study")
-    if not isinstance(study, Study):
-        raise ValueError(f"{file} must define `study = uproc.Study(...)` at its top level")
-    return plan_of(study)
 
 
 def _replay_command(file: Path, rep: int, labels: Mapping[str, object]) -> str:

@@ -1,34 +1,41 @@
-"""A study's code, saved run and versions in one archive, for a paper's supplement."""
+"""A study's code, saved run and packages in one archive, for a paper's supplement."""
 
-import re
+import json
+import os
 import shlex
 import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable
-from importlib import metadata
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from uproc.montecarlo.design import SettingLabels
-from uproc.montecarlo.plan import Plan
-from uproc.montecarlo.running.fingerprint import Fingerprint
+import numpy as np
+
+from uproc.montecarlo.plan import Options, Plan, as_processes
 from uproc.montecarlo.running.manifest import replicates_asked
-from uproc.montecarlo.running.packages import is_library, is_own, package_versions, version_of
+from uproc.montecarlo.running.packages import is_library, is_own, package_versions
+from uproc.montecarlo.running.reads import VARIABLE, ReadInputs, Recorder
+from uproc.montecarlo.running.replay import Replay
+from uproc.montecarlo.running.replicates import Job
 from uproc.montecarlo.running.runner import verify
+from uproc.montecarlo.running.workers import InProcess
 from uproc.montecarlo.storing.provenance import Manifest
 from uproc.montecarlo.storing.status import status_of
 from uproc.montecarlo.storing.store import Folder
+from uproc.montecarlo.study import load_plan
+from uproc.montecarlo.wheels import editable_owner, write_requirements
 
-_RUN, _OWN_FILES = "run", ("README.md", "requirements.txt")
+_RESERVED = ("run", "redo", "wheels", "README.md", "requirements.txt")
 _README = """\
 # The study in {file}
 
 `{file}` defines a Monte Carlo study for uproc, and `run/` holds its replicates: {status}.
 They were computed with Python {python}. Run these commands in this folder.
-
-Install the packages in the versions that were used:
+{external}
+Install the packages in the versions that were used. Those that came from no index are in `wheels/`.
 
 ```bash
 pip install -r requirements.txt
@@ -52,53 +59,93 @@ Another processor, or another version of a package, may change the last digits.
 
 
 def write_bundle(
-    plan: Plan, file: Path, modules: set[str], folder: Folder, out: Path, include: list[Path]
+    file: Path,
+    folder: Folder,
+    out: Path,
+    *,
+    include: Sequence[Path],
+    external: Sequence[str],
+    variables: Sequence[str],
+    jobs: int,
 ) -> list[str]:
-    """Write the archive, and give the names in it. Loading `file` imported the `modules`."""
-    manifest = folder.manifest()
-    verify(plan, folder)
-    stored = folder.replicates(manifest)
-    status = status_of(stored, manifest)
+    """Write the archive of the study in `file`, and give the names in it.
+
+    Whatever the study reads must be accounted for: the archive holds the paths in `include`, its
+    README sets the `variables`, and it only names the paths and variables in `external`.
+    """
+    if unset := [name for name in variables if name not in os.environ]:
+        raise ValueError(f"--env names {unset[0]}, which is not set")
+    manifest, loaded = folder.manifest(), set(sys.modules)
+    with Recorder(file.resolve().parent).recording() as reads:
+        plan = load_plan(file)
+    modules = sys.modules.keys() - loaded
+    checked, reached = verify(plan, Options(folder.name, 0 if jobs == 1 else as_processes(jobs)))
+    status = status_of(folder.replicates(manifest), manifest)
     if status.missing:
         raise ValueError(f"{folder.name} lacks {status.missing:,} replicates; run the study first")
-    modules = modules | Fingerprint(plan).files.keys()
-    sources = _sources(file, modules, include)
+    exports = [shlex.join(["export", f"{name}={os.environ[name]}"]) for name in variables]
+    outside = "".join(f"    {name}\n" for name in external)
+    readme = _README.format(
+        file=file.name,
+        status=status,
+        python=checked["versions"]["python"],
+        external=outside and f"\nThe study also reads these, which you must supply:\n\n{outside}",
+        command="\n".join([*exports, _command(plan, file, manifest)]),
+    )
+    sources, editable = _sources(file, modules | reached, include)
+    home, left_out = file.resolve().parent, [Path(name).resolve() for name in external]
+    (read := ReadInputs(checked["read"])).add(reads)
+    for name in read.digests:
+        if not name.startswith(VARIABLE):
+            _check_supplied(home / name, [*sources.values(), *left_out])
+        elif (variable := name[1:]) in os.environ and variable not in [*variables, *external]:
+            raise ValueError(
+                f"the study reads the environment variable {variable}; give --env {variable} to "
+                f"publish its value in the README, or --external {variable} to keep it back"
+            )
     libraries = {name.partition(".")[0] for name in modules if is_library(sys.modules.get(name))}
-    command = _command(plan, file, manifest)
     with tempfile.TemporaryDirectory() as temporary:
-        root = Path(temporary)
+        root = Path(temporary, "bundle").resolve()
         for name, source in sources.items():
             (root / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, root / name)
-        shutil.copytree(folder.path / "parts", root / _RUN / "parts")
-        shutil.copyfile(folder.path / "study.json", root / _RUN / "study.json")
-        python = manifest["versions"]["python"]
-        texts = (
-            _README.format(file=file.name, status=status, python=python, command=command),
-            _requirements(package_versions(libraries) | manifest["versions"]),
-        )
-        for own, text in zip(_OWN_FILES, texts, strict=True):
-            (root / own).write_text(text, encoding="utf-8")
+        shutil.copytree(folder.path / "parts", root / "run" / "parts")
+        # A short secret could be guessed from its digest.
+        files = {n: d for n, d in manifest.get("read", {}).items() if not n.startswith(VARIABLE)}
+        Folder(root / "run").write_manifest(manifest | {"read": files})
+        (root / "README.md").write_text(readme, encoding="utf-8")
+        write_requirements(root, [*package_versions(libraries), *checked["versions"]], editable)
         names = sorted(one.relative_to(root).as_posix() for one in root.rglob("*") if one.is_file())
-        ran = (key for key in stored.settings if key in plan.design.settings)
-        for key in [key for key in ran if not stored.failed[stored.positions(key)[0]]][:1]:
-            _try_out(root, file, int(stored.reps[stored.positions(key)[0]]), stored.settings[key])
-        with ZipFile(out, "w", ZIP_DEFLATED) as archive:
+        with ZipFile(draft := root.parent / "draft.zip", "w", ZIP_DEFLATED) as archive:
             for member in names:
                 archive.write(root / member, member)
+        for path in left_out:
+            if path.is_relative_to(home) and path.exists():
+                (link := root / path.relative_to(home)).parent.mkdir(parents=True, exist_ok=True)
+                if not link.exists():
+                    link.symlink_to(path)
+        for used in _try_out(root, file.name):
+            _check_supplied(root / used, [root.parent, *left_out])
+        shutil.copyfile(draft, out)
     return names
 
 
-def _sources(file: Path, modules: Iterable[str], include: list[Path]) -> dict[Path, Path]:
-    """The user's files, by their place in the archive."""
+def _sources(
+    file: Path, modules: Iterable[str], include: Sequence[Path]
+) -> tuple[dict[Path, Path], dict[str, set[Path]]]:
+    """The user's files, by their place in the archive; and the code of editable packages."""
     home = file.resolve().parent
-    sources = {Path(file.name): file}
+    sources, editable = {Path(file.name): file}, defaultdict(set)
     for name in modules:
         if is_own(module := sys.modules.get(name)):
             source = Path(vars(module)["__file__"]).resolve()
-            depth = name.count(".") + (source.name == "__init__.py")
-            root = home if source.is_relative_to(home) else source.parents[depth]
-            sources[source.relative_to(root)] = source
+            if source == file.resolve():
+                continue
+            root = source.parents[name.count(".") + (source.name == "__init__.py")]
+            if root != home and (package := editable_owner(root)):
+                editable[package].add(root / source.relative_to(root).parts[0])
+            else:
+                sources[source.relative_to(home if source.is_relative_to(home) else root)] = source
     for path in include:
         place = path.absolute().parent.resolve() / path.name  # A link counts where it stands.
         if not place.is_relative_to(home) or path.name == "..":
@@ -106,9 +153,9 @@ def _sources(file: Path, modules: Iterable[str], include: list[Path]) -> dict[Pa
         files = [one for one in place.rglob("*") if one.is_file()] if place.is_dir() else [place]
         sources |= {one.relative_to(home): one for one in files}
     for place in sources:
-        if place.parts[0] in (_RUN, "redo", *_OWN_FILES):
+        if place.parts[0] in _RESERVED:
             raise ValueError(f"the bundle has a {place.parts[0]} of its own; rename yours")
-    return sources
+    return sources, editable
 
 
 def _command(plan: Plan, file: Path, manifest: Manifest) -> str:
@@ -127,31 +174,55 @@ def _command(plan: Plan, file: Path, manifest: Manifest) -> str:
     return shlex.join(words)
 
 
-def _requirements(used: dict[str, str]) -> str:
-    """The packages that were used, and all that they need as it is installed here."""
-    pins, waiting = {}, [name for name in used if name != "python"]
-    recorded = {_canonical(name): version for name, version in used.items()}
-    while waiting:
-        name = _canonical(waiting.pop())
-        if name not in pins and (version := recorded.get(name) or version_of(name)):
-            pins[name] = version
-            needs = (version_of(name) and metadata.requires(name)) or []
-            waiting += [re.split(r"[^\w.-]", need)[0] for need in needs if "extra" not in need]
-    return "".join(f"{name}=={pins[name]}\n" for name in sorted(pins))
-
-
-def _canonical(package: str) -> str:
-    return re.sub(r"[-_.]+", "-", package).lower()
-
-
-def _try_out(root: Path, file: Path, rep: int, labels: SettingLabels) -> None:
-    """Run one replicate from the copied files alone, to find any that are missing."""
-    command = [sys.executable, "-B", "-m", "uproc", "replay", file.name, "--rep", str(rep), "--"]
-    command += [f"{factor}={label}" for factor, label in labels.items()]
-    done = subprocess.run(command, cwd=root, capture_output=True, text=True, errors="replace")
-    if done.returncode:
-        cause = done.stderr.strip().rpartition("\n")[2].removeprefix("error: ")
+def _check_supplied(file: Path, supplied: list[Path]) -> None:
+    if not any(file.resolve().is_relative_to(path.resolve()) for path in supplied):
         raise ValueError(
-            f"the study does not run from the bundle's files alone ({cause}); name the data or "
+            f"the study reads {file}, which its readers will not have; keep it in the study's "
+            "folder, read it by a relative path and name it with --include, or name it with "
+            "--external to leave it out"
+        )
+
+
+def _try_out(root: Path, name: str) -> list[str]:
+    """Refuse a bundle that does not give its numbers in a new process, or list what it used."""
+    packages, verdict = root.parent / "packages", root.parent / "verdict.json"
+    for wheel in (root / "wheels").iterdir():
+        if not wheel.name.startswith("uproc-"):  # Its copy would have to compile afresh.
+            shutil.unpack_archive(wheel, packages, "zip")
+    path = os.pathsep.join([str(packages), os.environ.get("PYTHONPATH", "")])
+    command = [sys.executable, "-B", "-m", __name__, name, str(verdict)]
+    done = subprocess.run(
+        command, cwd=root, env=os.environ | {"PYTHONPATH": path}, capture_output=True
+    )
+    if verdict.exists():
+        fault, used = json.loads(verdict.read_bytes())
+    else:
+        fault, used = done.stderr.decode(errors="replace").strip().rpartition("\n")[2], []
+    if fault or done.returncode:
+        raise ValueError(
+            f"the study does not run from the bundle's files alone ({fault}); name the data or "
             "modules that it needs with --include"
         )
+    return list(used)
+
+
+def _replay_every_setting(file: Path) -> tuple[str | None, list[str]]:
+    """In an unpacked bundle: how a replicate differs, if one does, and the files that were used."""
+    recorder, folder, read = Recorder(Path.cwd()), Folder("run"), ReadInputs({})
+    with recorder.recording() as reads:
+        plan = load_plan(file)
+    stored, settings = folder.replicates(folder.manifest()), list(plan.design.settings.values())
+    rows = [stored.positions(setting.key) for setting in settings]
+    firsts = np.sort(np.concatenate([each[~stored.failed[each]][:1] for each in rows]))
+    workers = InProcess(Job(plan.trial, plan.seed, settings, recorder))
+    replay = Replay(stored, settings, lambda: workers)
+    mismatch = replay.any_mismatch(firsts, allow_timings=True)
+    read.add(reads | replay.reads)
+    used = [name for name in read.digests if not name.startswith(VARIABLE)]
+    used += [str(module.__file__) for module in list(sys.modules.values()) if is_own(module)]
+    return mismatch.text if mismatch else None, used
+
+
+if __name__ == "__main__":
+    _verdict = Path(sys.argv[2])  # Loading a study replaces the arguments.
+    _verdict.write_text(json.dumps(_replay_every_setting(Path(sys.argv[1]))), encoding="utf-8")

@@ -14,6 +14,7 @@ from uproc.montecarlo.seeds import setting_digest
 
 MAX_REPLICATES = 10**8
 MAX_JOBS = 1024
+UNSHARDED = (0, 1)
 
 
 @dataclass(frozen=True)
@@ -36,12 +37,14 @@ class Plan:
         return reps if isinstance(reps, dict) else dict.fromkeys(self.design.settings, reps)
 
     def wanted(self, shard: tuple[int, int]) -> dict[str, Ints]:
-        """The replicates of each setting in one shard. They depend on no other setting."""
-        index, count = shard
-        return {
-            key: np.arange((index + int.from_bytes(setting_digest(0, key))) % count, reps, count)
-            for key, reps in self.counts().items()
-        }
+        """The replicates of each setting in one shard."""
+        return {key: in_shard(key, reps, shard) for key, reps in self.counts().items()}
+
+
+def in_shard(key: str, reps: int, shard: tuple[int, int]) -> Ints:
+    """Those of a setting's first `reps` replicates that fall to a shard, whatever the grid."""
+    index, count = shard
+    return np.arange((index + int.from_bytes(setting_digest(0, key))) % count, reps, count)
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,7 @@ class Options:
     out: str | os.PathLike[str] | None = None
     processes: int = 0
     progress: bool = True
-    shard: tuple[int, int] = (0, 1)
+    shard: tuple[int, int] = UNSHARDED
     client: Any = None
     retry_failed: bool = False
     force: bool = False
@@ -72,7 +75,7 @@ def as_processes(n_jobs: object) -> int:
 def as_shard(shard: object) -> tuple[int, int]:
     """The index and the number of shards."""
     if shard is None:
-        return 0, 1
+        return UNSHARDED
     if not isinstance(shard, tuple | list) or len(shard) != 2:
         raise TypeError(f"shard must be a pair (i, N), not {shard!r}")
     count = as_count(shard[1], "the number of shards", most=MAX_REPLICATES)

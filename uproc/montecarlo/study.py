@@ -2,8 +2,12 @@
 
 import inspect
 import os
+import sys
+import traceback
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from uproc._checks import as_count
@@ -20,13 +24,15 @@ from uproc.montecarlo.design import (
 )
 from uproc.montecarlo.plan import Options, Plan, as_precision, as_processes, as_shard, as_timeout
 from uproc.montecarlo.running.guard import Guard, is_watched
-from uproc.montecarlo.running.outputs import plain_outputs
+from uproc.montecarlo.running.outputs import exception_text, plain_outputs
 from uproc.montecarlo.running.source import source_of
 from uproc.montecarlo.running.threads import on_one_thread
 from uproc.montecarlo.seeds import generator, setting_digest
 
 if TYPE_CHECKING:
     from uproc.montecarlo.analysing.results import Results
+
+_STUDY_MODULE = "uproc.cli.study_file"  # That module says why it has this name.
 
 
 @public("uproc")
@@ -40,8 +46,8 @@ class Study:
     ----------
     trial : callable
         ``trial(rng, **factors)`` returns a dict of numbers, booleans or strings. A 1-D array in
-        it becomes the outputs ``curve[0]``, ``curve[1]``, ..., and a dict ``ridge.error``. It must
-        draw all its randomness from ``rng``, a `numpy.random.Generator`.
+        it becomes the outputs ``curve[0]``, ``curve[1]``, ..., and a dict or a Series
+        ``ridge.error``. It must draw all its randomness from ``rng``, a `numpy.random.Generator`.
     grid : dict, or list of dicts
         Maps each factor to a list of such values, or to a dict from labels to objects: the trial
         gets the object, and the table gets the label. A list of grids is their union. A whole
@@ -118,7 +124,8 @@ class Study:
         Parameters
         ----------
         out : path, optional
-            A folder in which to save as the run goes. Only what it lacks is computed.
+            A folder in which to save as the run goes. Only what it lacks is computed, after some
+            stored replicates have run again as a check: all of them, if the study's inputs changed.
         n_jobs : int
             Worker processes, each on one thread; -1 is one for each core. With 1, the trial runs
             in this process.
@@ -135,7 +142,7 @@ class Study:
             Go on although the code or its numbers changed, and record that.
         precision : dict, optional
             Maps outputs to a relative Monte Carlo error of their mean, such as 0.02. The study's
-            `reps` are then a pilot, which fixes once how many replicates each setting gets.
+            `reps` are then only a start, and each setting gains replicates until it meets that.
         timeout : float, optional
             Seconds after which a replicate is stopped and stored as failed; compiling does not
             count. The trial then runs in a worker process even if `n_jobs` is 1.
@@ -225,8 +232,22 @@ class Study:
         return outputs
 
 
-def plan_of(study: Study) -> Plan:
-    """What a study asks for, for the commands that run it."""
+def load_plan(file: Path) -> Plan:
+    """Run a file as a module that is not ``__main__``, and give the plan of its `study`."""
+    source, path = file.read_bytes(), file.resolve()
+    module = sys.modules[_STUDY_MODULE] = ModuleType(_STUDY_MODULE)
+    module.__file__ = str(path)
+    sys.path.insert(0, str(path.parent))
+    sys.argv = [str(file)]
+    try:
+        exec(compile(source, path, "exec"), vars(module))
+    except (Exception, SystemExit) as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [f", line {frame.lineno}" for frame in frames if frame.filename == str(path)]
+        raise ValueError(f"{file}{''.join(lines[-1:])}: {exception_text(error)}") from None
+    study = vars(module).get("study")
+    if not isinstance(study, Study):
+        raise ValueError(f"{file} must define `study = uproc.Study(...)` at its top level")
     return study._plan
 
 

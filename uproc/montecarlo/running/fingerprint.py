@@ -1,8 +1,8 @@
 """Everything that a study's numbers are known to depend on, besides the seed.
 
 A stored replicate carries its *origin*: a digest of the trial, of the helpers, constants and
-libraries that it reaches, and of its setting's objects. An equal origin shows that it came from the
-present code. Files and environment variables that the trial reads as it runs are not seen.
+packages that it reaches, and of its setting's objects. Files and environment variables become known
+only as the trial runs. They enter through the folder's *revision*, which rises when one changes.
 """
 
 import hashlib
@@ -18,7 +18,7 @@ from uproc import __version__
 from uproc.montecarlo.design import Label, Setting
 from uproc.montecarlo.plan import Plan
 from uproc.montecarlo.running.digest import Digest, closure_of, globals_of
-from uproc.montecarlo.running.packages import is_library, package_versions
+from uproc.montecarlo.running.packages import is_library, package_digest, package_versions
 from uproc.montecarlo.running.shipping import inner_function
 from uproc.montecarlo.running.source import file_digest
 from uproc.montecarlo.storing.provenance import origin_text
@@ -32,7 +32,7 @@ class Input:
 
     name: str
     content: str
-    whole: str  # Also covers its modules' files and versions, and the states of generators.
+    whole: str  # Also covers its modules' files, its packages, and the states of generators.
     complete: bool
 
 
@@ -43,7 +43,9 @@ class Fingerprint:
         self.versions = {"python": platform.python_version(), "uproc": __version__}
         self.versions |= package_versions(["numpy", "scipy", "numba"])
         self.files: dict[str, str] = {}  # Of the user's own modules, by module.
-        self._base, self._known = dict(self.versions), known or {}
+        self.packages = {"uproc": package_digest("uproc")}
+        self.revision = 0
+        self._base, self._known = [dict(self.versions), dict(self.packages)], known or {}
         self._arrays: dict[int, Any] = {}
         self._file_digest = cache(file_digest)
 
@@ -57,13 +59,23 @@ class Fingerprint:
         self._objects: dict[tuple[str, Label, int], Input] = {}
         for setting in plan.design.settings.values():
             self._objects_of(setting)
-        self.code = _digest([self._base, sorted(one.whole for one in self._shared)])
+        self._code = _digest([self._base, sorted(one.whole for one in self._shared)])
         self._arrays.clear()
+
+    @property
+    def code(self) -> str:
+        """The digest of what all settings share."""
+        return _digest([self._code, self.revision])
 
     @property
     def inputs(self) -> list[Input]:
         """The trial, each global that it names, and each object of the grid."""
         return [*self._shared, *self._objects.values()]
+
+    def by_name(self) -> dict[str, str]:
+        """The digest of each input and package, so that a message can say which one changed."""
+        packages = {f"the package {name}": digest for name, digest in self.packages.items()}
+        return packages | {one.name: one.whole for one in self.inputs}
 
     def origin(self, setting: Setting) -> str:
         """The origin of the replicates that are now computed in a setting."""
@@ -98,8 +110,10 @@ class Fingerprint:
                     files[module_name] = self._file_digest(spec.origin)
         versions = package_versions(libraries)
         self.versions |= versions
+        self.packages |= {one: package_digest(one) for one in versions if one not in self.packages}
+        packages = {one: [version, self.packages[one]] for one, version in versions.items()}
         states = sorted(state.hex() for state in digest.generator_states)
-        whole = _digest([digest.text, files, versions, states])
+        whole = _digest([digest.text, files, packages, states])
         found = Input(name, digest.text, whole, digest.complete)
         return self._known.get(found, found)
 

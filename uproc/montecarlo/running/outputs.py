@@ -3,7 +3,7 @@
 import math
 import sys
 import traceback
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from numbers import Integral, Real
 from typing import Any, TypeAlias
 
@@ -100,7 +100,7 @@ def _scalar(value: object, name: str) -> float | int | bool | str:
     )
 
 
-def difference(before: Result, after: Result) -> str | None:
+def difference(before: Result, after: Result, ignored: Collection[str] = ()) -> str | None:
     """How two results of one replicate differ beyond rounding, or None if they agree."""
     if isinstance(before, str):
         # A message may hold an address or a path, so only the types of two exceptions count.
@@ -109,10 +109,19 @@ def difference(before: Result, after: Result) -> str | None:
         return f"failed with {before}, but now {after if isinstance(after, str) else 'runs'}"
     if isinstance(after, str):
         return f"ran before, but now {after}"
-    for name in sorted({*before, *after}):
-        if not _agree(before.get(name), after.get(name)):
+    for name in differing_outputs(before, after):
+        if name not in ignored:
             return f"gave {name}={before.get(name)!r}, but now {after.get(name)!r}"
     return None
+
+
+def differing_outputs(before: Result, after: Result) -> list[str]:
+    """The outputs in which two results differ beyond rounding, if both ran."""
+    if isinstance(before, str) or isinstance(after, str) or before == after:
+        return []
+    return sorted(
+        name for name in {*before, *after} if not _agree(before.get(name), after.get(name))
+    )
 
 
 def _agree(before: Any, after: Any) -> bool:

@@ -1,15 +1,21 @@
-"""Telling the user's own code from installed packages, and the versions of those."""
+"""Telling the user's own code from installed packages, and identifying those."""
 
+import csv
 import functools
+import hashlib
+import json
 import os
+import re
 import site
 import sys
 import sysconfig
+from base64 import urlsafe_b64encode
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 
 def is_own(module: object) -> bool:
@@ -65,21 +71,93 @@ def package_versions(modules: Iterable[str]) -> dict[str, str]:
     """The version of each installed package that provides one of these top-level modules."""
     versions = {}
     for module in sorted(set(modules) - sys.stdlib_module_names - {"uproc"}):
-        for package in [module] if version_of(module) else _providers().get(module, []):
+        if version := version_of(module):
+            versions[module] = version
+            continue
+        for package in _providers().get(module) or local_modules().get(module, []):
             if version := version_of(package):
                 versions[package] = version
     return versions
 
 
-@functools.cache
 def version_of(package: str) -> str | None:
     """The version of a package, by the name that pip knows; None if it is not installed."""
-    try:
-        return metadata.version(package)
-    except metadata.PackageNotFoundError:
-        return None
+    found = installed_package(package)
+    # The field comes early, and parsing the long description after it would be slow.
+    text = found and (found.read_text("METADATA") or found.read_text("PKG-INFO"))
+    line = re.search(r"(?m)^Version: *(\S+)", text or "")
+    return line[1] if line else None
+
+
+def installed_package(package: str) -> metadata.Distribution | None:
+    """An installed package, by the name that pip knows."""
+    return next(iter(metadata.distributions(name=package)), None)
 
 
 @functools.cache
 def _providers() -> Mapping[str, list[str]]:
     return metadata.packages_distributions()
+
+
+def direct_url(package: metadata.Distribution) -> dict[str, Any] | None:
+    """Where a package came from, if that was a path, git or a URL rather than an index."""
+    text = package.read_text("direct_url.json")
+    if not text or (package.read_text("INSTALLER") or "").strip() == "conda":
+        return None  # Conda's packages name the folder in which they were built.
+    return dict(json.loads(text))
+
+
+def local_modules() -> dict[str, list[str]]:
+    """The top-level modules of the packages that came from no index, each with its package."""
+    return {
+        file.split("/")[0].removesuffix(".py"): [package.name]
+        for package in metadata.distributions()
+        if direct_url(package)
+        for file in installed_files(package)
+    }
+
+
+def requirements_of(package: metadata.Distribution) -> list[str]:
+    """The names of the packages that one needs, without its extras."""
+    needs = package.requires or []
+    return [re.split(r"[^\w.-]", need)[0] for need in needs if not re.search(r"extra *==", need)]
+
+
+def installed_files(package: metadata.Distribution) -> dict[str, str]:
+    """A package's code and data, each with the hash that its installer recorded, if any."""
+    rows = csv.reader((package.read_text("RECORD") or "").splitlines())
+    return {
+        file: recorded
+        for file, recorded, *_ in filter(None, rows)
+        if not (file.startswith(("..", "/")) or file.endswith(".pyc") or ".dist-info/" in file)
+    }
+
+
+def package_digest(name: str) -> str:
+    """A digest of an installed package's files, which may be mended under the same version.
+
+    Only files that changed after the installation are read. The user's own package also covers
+    those that it needs and that came from no index either.
+    """
+    digest, names = hashlib.sha256(), [name]
+    for position, each in enumerate(names):
+        if not (package := installed_package(each)) or (position and not direct_url(package)):
+            continue
+        if direct_url(package) and each != "uproc":
+            names += [need for need in requirements_of(package) if need not in names]
+        root, installed_at = str(package.locate_file("")), 0.0
+        if record := re.search(
+            r"(?m)^[^/\n]*\.dist-info/RECORD", package.read_text("RECORD") or ""
+        ):
+            installed_at = os.path.getmtime(os.path.join(root, record[0]))
+        for file, recorded in sorted(installed_files(package).items()):
+            with suppress(OSError):
+                if not recorded or os.path.getmtime(f"{root}/{file}") > installed_at:
+                    recorded = record_hash(Path(root, file).read_bytes())
+                digest.update(f"{file},{recorded}".encode())
+    return digest.hexdigest()[:16]
+
+
+def record_hash(content: bytes) -> str:
+    """The hash of a file, as a package's ``RECORD`` writes it."""
+    return "sha256=" + urlsafe_b64encode(hashlib.sha256(content).digest()).decode().rstrip("=")

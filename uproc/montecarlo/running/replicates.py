@@ -7,6 +7,7 @@ import random
 import sys
 import traceback
 from collections.abc import Collection
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from time import monotonic
 from typing import Any, Self
@@ -25,6 +26,7 @@ from uproc.montecarlo.running.outputs import (
     trial_traceback,
 )
 from uproc.montecarlo.running.packages import is_library
+from uproc.montecarlo.running.reads import Read, Recorder
 from uproc.montecarlo.seeds import generator, setting_digest
 
 DIED, TIMED_OUT = "WorkerDied", "Timeout"  # Failures that the trial did not raise.
@@ -59,6 +61,7 @@ class Outcome:
     guard_seconds: float = 0.0  # Spent on checking the grid's objects.
     lengths: dict[str, int] = field(default_factory=dict)  # Of the curves.
     imported: set[str] = field(default_factory=set)  # The libraries that the trial loaded.
+    reads: dict[str, Read] = field(default_factory=dict)  # Files and environment variables.
     unrepeatable: str | None = None  # How a repeat differed.
 
     @classmethod
@@ -89,8 +92,10 @@ def timed_out(batch: Batch, at: int) -> tuple[Batch, Outcome]:
 class Job:
     """All that a worker needs to run any replicate of a study. It serves one thread."""
 
-    def __init__(self, trial: Trial, seed: int, settings: list[Setting]) -> None:
-        self.trial, self._seed, self._settings = trial, seed, settings
+    def __init__(
+        self, trial: Trial, seed: int, settings: list[Setting], recorder: Recorder | None = None
+    ) -> None:
+        self.trial, self._seed, self._settings, self._recorder = trial, seed, settings, recorder
         self._guards: dict[int, Guard] = {}  # By the id of the object.
         self._warm: dict[int, list[Guard]] = {}  # The guards of each setting that has run here.
         self._lengths: dict[str, int] = {}
@@ -104,7 +109,9 @@ class Job:
             self._warm[batch.setting] = self._guards_of(self._settings[batch.setting])
             if self._warm[batch.setting]:  # Two changes of an object may cancel, so look after one.
                 batch = replace(batch, reps=batch.reps[:1])
-        outcome = self._guarded(batch, journal)
+        with self._recorder.recording() if self._recorder else nullcontext({}) as reads:
+            outcome = self._guarded(batch, journal)
+        outcome.reads = reads
         if not cold:
             outcome.first_seconds = None
         if outcome.seconds < batch.repeat_within and not outcome.exceptions[0]:

@@ -1,206 +1,204 @@
-"""Deciding whether stored replicates may stand beside those of the present code.
+"""Deciding whether a folder's replicates may stand beside those of the present study.
 
-The rows of one setting and one origin form a group. A group stands if it came from the present
-code, or was checked against it before. Otherwise some of its replicates are run again: any
-difference refuses the run, and agreement clears that group alone, which is recorded and said.
+The rows of one setting and one origin form a group. A group is *stale* if the study's inputs have
+changed since it was computed or last checked, and then all of it must run again and agree. No
+digest sees every input, so a small sample of the rows runs again in any case: the *spot check*.
 """
 
+import math
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from uproc._checks import Ints
-from uproc.montecarlo.design import Design, Setting, setting_text
-from uproc.montecarlo.plan import Options
+from uproc._checks import Ints, first_caller_outside
+from uproc.montecarlo.design import Design, Setting
+from uproc.montecarlo.plan import UNSHARDED, Options, Plan, in_shard
 from uproc.montecarlo.running.fingerprint import TRIAL, Fingerprint
 from uproc.montecarlo.running.manifest import code_change, updated, version_changes
-from uproc.montecarlo.running.outputs import difference
-from uproc.montecarlo.running.replicates import DIED, TIMED_OUT
-from uproc.montecarlo.running.schedule import Schedule
+from uproc.montecarlo.running.reads import ReadInputs, present_digest
+from uproc.montecarlo.running.replay import Mismatch, Replay, repeatable_rows, telling_rows
+from uproc.montecarlo.running.shipping import home_of
 from uproc.montecarlo.running.workers import Workers
 from uproc.montecarlo.storing.provenance import Manifest, clearance, is_complete, origins_of
 from uproc.montecarlo.storing.rows import Replicates
 
-# Replicates of a group to run again. Most changes move every value of a continuous output, but
-# flip only a few of a discrete one: 500 miss a change to 1% of them once in 150 times.
-CONTINUOUS_REPLAYS, DISCRETE_REPLAYS = 20, 500
-_OUTPUTS_SEARCHED = 20  # For their extreme rows.
+# The spot check takes a share of each setting's replicates, and at most so many of them.
+_SHARE, _MOST = 0.03, 500
+_SHARE_OF_FEW = 0.1  # Where the usual share would be less than one replicate.
+_LEAST_IF_UNREADABLE = 20  # Where an object of the study has no digest.
 _NAMES_SHOWN = 5
 
 
 @dataclass(frozen=True)
-class Group:
-    """The stored rows of one setting and one origin."""
-
+class _Group:
     setting: Setting
     origin: str
     rows: Ints
-    trusted: bool
 
 
-class ReplayCheck:
-    """The check of a folder's replicates against the present study."""
+def settings_to_check(design: Design, stored: Replicates) -> list[Setting]:
+    """Those of the grid; and a stored one beyond it, if none of the grid's has run yet."""
+    settings = list(design.settings.values())
+    ran = [key for key in stored.settings if not stored.failed[stored.positions(key)].all()]
+    if design.settings.keys().isdisjoint(ran):
+        beyond = (design.beyond(stored.settings[key]) for key in ran)
+        settings += [one for one in beyond if one][:1]
+    return settings
+
+
+class FolderCheck:
+    """The check of the `stored` replicates, whose manifest is `saved`, against the present study.
+
+    It sets the revision of the `fingerprint`. The job of the `workers` has these `settings`.
+    """
 
     def __init__(
-        self, stored: Replicates, saved: Manifest, design: Design, fingerprint: Fingerprint
-    ) -> None:
-        self._stored, self._saved, self._fingerprint = stored, saved, fingerprint
-        self.settings = [design.settings[key] for key in stored.settings if key in design.settings]
-        if not any(len(self._ran(stored.positions(one.key))) for one in self.settings):
-            self.settings += self._one_outside(design)
-        self._groups = [group for setting in self.settings for group in self._groups_of(setting)]
-        self._doubtful = [group for group in self._groups if not group.trusted]
-
-    def manifest(
         self,
-        present: Manifest,
+        plan: Plan,
         options: Options,
-        name: str,
-        workers: Callable[[], tuple[Workers, dict[str, int]]],
-        *,
-        adding: bool,
-    ) -> Manifest:
-        """The folder's next manifest, if the study may go on. Otherwise, a refusal.
+        fingerprint: Fingerprint,
+        saved: Manifest,
+        stored: Replicates,
+        settings: list[Setting],
+        workers: Callable[[], Workers],
+    ) -> None:
+        self._options, self._fingerprint, self._home = options, fingerprint, home_of(plan.trial)
+        self._saved, self._stored = saved, stored
+        self._settings = [setting for setting in settings if setting.key in stored.settings]
+        self._replay = Replay(stored, settings, workers, progress=options.progress)
 
-        `workers` gives the workers, and the position in their job of each setting's key.
-        """
-        code = code_change(self._saved, present) if len(self._stored.reps) else None
+    def next_manifest(self, present: Manifest, *, adding: bool) -> Manifest:
+        """The folder's next manifest, if the study may go on. Otherwise, a refusal."""
+        options, saved, fingerprint = self._options, self._saved, self._fingerprint
+        code = code_change(saved, present) if len(self._stored.reps) else None
         if code and not (options.force or options.retry_failed):
             raise ValueError(
-                f"{code} since {name} was written. Use another folder; or retry_failed "
+                f"{code} since {options.out} was written. Use another folder; or retry_failed "
                 "(--retry-failed) if you mended a failure; or force (--force) to mix old "
                 "replicates with new"
             )
-        # Before adding, even trusted groups are tried once: the trial may read a file that changed.
-        firsts = [self._ran(g.rows)[:1] for g in (self._groups if adding else self._doubtful)]
-        replayed = _union(firsts)
-        numbers = min(self._differences(replayed, workers), default=None)
-        if not (numbers or options.force):
-            chosen = _union([self._sample(group, options) for group in self._doubtful])
-            numbers = next(self._differences(np.setdiff1d(chosen, replayed), workers), None)
-            replayed = _union([replayed, chosen])
-        if numbers and not options.force:
-            raise ValueError(f"{numbers[1]} since {name} was written. {self._advice(numbers[0])}")
-        changes = [change for change in (code, numbers and numbers[1]) if change]
-        if self._doubtful:
-            let_through = self._say(present, name, replayed, options)
-            last = [entry["change"] for entry in self._saved["changes"][-1:]]
-            changes = changes or ([] if last == [let_through] else [let_through])
+        fingerprint.revision = saved.get("revision", 0)
+        sample = self._spot_sample()
+        only_reporting = not adding and not self._stale_groups()
+        mismatch = self._replay.any_mismatch(sample, allow_timings=only_reporting)
+
+        read, changed_reads = self._read_inputs()
+        fingerprint.revision += bool(changed_reads or version_changes(saved, present))
+        stale = self._stale_groups()
+        cause = self._cause(present, changed_reads) if stale else ""
+        changes = [code] if code else []
+        if options.force:
+            changes += self._kept_by_force(mismatch, cause)
+        elif mismatch:
+            raise self._refusal(mismatch, cause)
+        elif stale:
+            changes = changes or [self._replay_all(stale, sample, cause)]
+            read.add(self._replay.reads)
+
         checked: dict[str, dict[str, object]] = defaultdict(dict)
-        for group in self._doubtful:
-            origin = self._fingerprint.origin(group.setting)
-            checked[group.setting.key][group.origin] = clearance(origin, self._stored, group.rows)
-        forced = options.force and bool(changes)
-        return updated(self._saved, present | {"checked": checked}, changes, forced)
+        if options.force or options.shard == UNSHARDED:  # A shard checks only its own rows.
+            for group in stale:
+                origin = fingerprint.origin(group.setting)
+                checked[group.setting.key][group.origin] = clearance(
+                    origin, self._stored, group.rows
+                )
+        found = {"inputs": [fingerprint.code], "revision": fingerprint.revision}
+        found |= {"read": read.digests, "checked": checked}
+        return updated(saved, present | found, changes, options.force and bool(changes))
 
-    def _ran(self, rows: Ints) -> Ints:
-        return np.asarray(rows[~self._stored.failed[rows]])
-
-    def _one_outside(self, design: Design) -> list[Setting]:
-        """A stored setting beyond the grid, so that a wholly new grid is checked too."""
-        for key, labels in self._stored.settings.items():
-            if len(self._ran(self._stored.positions(key))) and (setting := design.beyond(labels)):
-                return [setting]
-        return []
-
-    def _groups_of(self, setting: Setting) -> Iterator[Group]:
-        present = self._fingerprint.origin(setting)
-        for origin, rows in self._stored.by_origin(setting.key).items():
-            known = origins_of(self._stored, self._saved, setting.key, origin, rows)
-            yield Group(setting, origin, rows, is_complete(present) and present in known)
-
-    def _sample(self, group: Group, options: Options) -> Ints:
-        """The rows of a group to run again: some at random, the extreme ones, and some failures."""
-        stored, ran = self._stored, self._ran(group.rows)
-        table, discrete, chosen = stored.table.take(ran), False, []
-        for at, output in enumerate(stored.outputs()):
-            column = table[output]
-            if column.null_count == len(column):
-                continue
-            values = column.fill_null("") if column.type == "string" else column.cast("f8", False)
-            _, firsts, counts = np.unique(values.to_numpy(), return_index=True, return_counts=True)
-            discrete |= len(counts) < 0.95 * len(ran)
-            if at < _OUTPUTS_SEARCHED:  # A changed clip, threshold or rare branch shows there.
-                chosen.append(ran[firsts[[0, -1, int(counts.argmin())]]])
-        rng = np.random.default_rng(int(self._fingerprint.code, 16))
-        chosen.append(rng.permutation(ran)[: DISCRETE_REPLAYS if discrete else CONTINUOUS_REPLAYS])
-        if not options.retry_failed:
-            chosen.append(rng.permutation(self._raised(group.rows))[:CONTINUOUS_REPLAYS])
+    def _spot_sample(self) -> Ints:
+        """Fractions of a replicate add up over the settings, and shards divide the work."""
+        stored, (index, shards) = self._stored, self._options.shard
+        rng = np.random.default_rng([len(stored.reps), index])
+        chosen, due = [], 0.0
+        for at in rng.permutation(len(self._settings)):
+            rows = stored.positions(self._settings[at].key)
+            ran = rows[~stored.failed[rows]]
+            wanted = np.clip(_SHARE * len(ran), min(_SHARE_OF_FEW * len(ran), 1), _MOST)
+            if not is_complete(self._fingerprint.origin(self._settings[at])):
+                wanted = max(wanted, min(_LEAST_IF_UNREADABLE, len(ran)))
+            before, due = due, round(due + wanted / shards, 9)
+            count = min(math.ceil(due) - math.ceil(before), len(ran))
+            chosen.append(telling_rows(stored, ran, count, rng))
         return _union(chosen)
 
-    def _raised(self, rows: Ints) -> Ints:
-        """The rows in which the trial raised, which it should do again."""
-        failed = rows[self._stored.failed[rows]]
-        texts = self._stored.table["exception"].take(failed).to_pylist()
-        raised = [not text.startswith((f"{DIED}:", f"{TIMED_OUT}:")) for text in texts]
-        return np.asarray(failed[raised])
+    def _read_inputs(self) -> tuple[ReadInputs, list[str]]:
+        """The files and variables that the trial reads, and those that changed or are new."""
+        before = self._saved.get("read", {})
+        now = {name: present_digest(name, self._home) for name in before}
+        read = ReadInputs({name: digest for name, digest in now.items() if digest})
+        read.digests |= {  # Workers may have other files and variables than this process.
+            name: one.digest for name, one in self._replay.reads.items() if name in before
+        }
+        read.add(self._replay.reads)
+        names = {*before, *read.digests} - read.written
+        return read, sorted(name for name in names if before.get(name) != read.digests.get(name))
 
-    def _differences(
-        self, rows: Ints, workers: Callable[[], tuple[Workers, dict[str, int]]]
-    ) -> Iterator[tuple[int, str]]:
-        """Run these sorted rows again, and give each that differs, with a text that says how."""
-        if not len(rows):
-            return
-        stored, (started, positions), rows_at = self._stored, workers(), {}
-        for setting in self.settings:
-            first, *_, last = stored.positions(setting.key)[[0, -1]]
-            rows_at[positions[setting.key]] = (
-                setting,
-                rows[slice(*rows.searchsorted([first, last + 1]))],
+    def _stale_groups(self) -> list[_Group]:
+        return [
+            _Group(setting, origin, rows)
+            for setting in self._settings
+            for origin, rows in self._stored.by_origin(setting.key).items()
+            if self._fingerprint.origin(setting)
+            not in origins_of(self._stored, self._saved, setting.key, origin, rows)
+        ]
+
+    def _replay_all(self, stale: list[_Group], checked: Ints, cause: str) -> str:
+        """Refuse unless every stale row of this shard agrees, and give a line for the record."""
+        stored, options, mine = self._stored, self._options, []
+        for group in stale:
+            reps = stored.reps[group.rows]
+            own = in_shard(group.setting.key, int(reps.max()) + 1, options.shard)
+            mine.append(group.rows[np.isin(reps, own)])
+        rows = _union(mine)
+        rows = rows[~stored.failed[rows]] if options.retry_failed else repeatable_rows(stored, rows)
+        warnings.warn(
+            f"{options.out}: {cause}, so {len(rows):,} stored replicates run again, to show that "
+            "they still hold; force (--force) would keep them after a spot check",
+            stacklevel=first_caller_outside(),
+        )
+        if mismatch := self._replay.first_mismatch(np.setdiff1d(rows, checked)):
+            raise self._refusal(mismatch, cause)
+        return f"{cause}; {len(rows):,} stored replicates were run again and agree"
+
+    def _kept_by_force(self, mismatch: Mismatch | None, cause: str) -> list[str]:
+        """Warn of what is let through, and give it for the record."""
+        found = [cause] if cause else []
+        found += [f"the numbers changed ({mismatch.text})"] if mismatch else []
+        if found:
+            warnings.warn(
+                f"{self._options.out}: {', and '.join(found)}; the stored replicates were kept by "
+                "force",
+                stacklevel=first_caller_outside(),
             )
-        todo = {at: stored.reps[chosen] for at, (_, chosen) in rows_at.items()}
-        for batch, outcome in filter(None, Schedule(todo).run(started)):
-            setting, chosen = rows_at[batch.setting]
-            chosen = chosen[todo[batch.setting].searchsorted(batch.reps)]
-            for at, before in enumerate(stored.results_at(chosen)):
-                if found := difference(before, outcome.result(at)):
-                    replicate = f"replicate {batch.reps[at]} of {setting_text(setting.labels)}"
-                    yield int(chosen[at]), f"the numbers changed ({replicate} {found})"
+        return found[-1:]
 
-    def _advice(self, row: int) -> str:
-        if self._stored.failed[row]:
-            return "If you mended that failure, use retry_failed (--retry-failed)"
-        return (
-            "A helper, a constant or a library differs, or the trial draws on something other "
-            "than rng. Use another folder, or force (--force) if this output is a timing"
+    def _refusal(self, mismatch: Mismatch, cause: str) -> ValueError:
+        if self._stored.failed[mismatch.row]:
+            advice = "If you mended that failure, use retry_failed (--retry-failed)"
+        else:
+            advice = "Use another folder, or force (--force) if this output is a timing"
+        cause = cause or (
+            "perhaps a data file or a library differs, or the trial draws outside rng"
+        )
+        return ValueError(
+            f"the numbers changed ({mismatch.text}) since {self._options.out} was written: "
+            f"{cause}. {advice}"
         )
 
-    def _say(self, present: Manifest, name: str, replayed: Ints, options: Options) -> str:
-        """Warn of what is let through, and give the same in brief, for the record."""
-        rows = _union([group.rows for group in self._doubtful])
-        ran = self._ran(rows)
-        tried = len(np.intersect1d(ran, replayed))
-        cause, known = self._cause(present)
-        if options.force:
-            text, advice = f"{cause}; {len(rows):,} stored replicates were kept by force", ""
-        else:
-            text = f"{cause}; {tried:,} of {len(ran):,} stored replicates were run again and agree"
-            advice = ". A change that touches few replicates may be missed: to be sure, use "
-            advice = f"{advice}another folder" if tried < len(ran) else ""
-        if known or tried < len(ran):
-            warnings.warn(f"{name}: {text}{advice}", stacklevel=6)
-        return text
-
-    def _cause(self, present: Manifest) -> tuple[str, bool]:
-        """Why some groups are in doubt, and whether a change is known."""
-        before, inputs = self._saved.get("inputs_by_name", {}), self._fingerprint.inputs
-        changed = [one.name for one in inputs if before.get(one.name, one.whole) != one.whole]
-        if names := version_changes(self._saved, present) or changed:
-            return f"the study's inputs changed ({_listed(names)})", bool(before)
-        if unread := [one.name for one in inputs if not one.complete]:
-            return f"the study's inputs may have changed ({_listed(unread)} cannot be read)", False
-        if any(group.origin for group in self._doubtful):
-            return "the study's inputs changed since some settings last ran", True
-        return "the study's inputs may have changed (version 0.1 kept no record of them)", False
-
-
-def _listed(names: list[str]) -> str:
-    """The trial's digest covers all that it uses, so it is named only if nothing else is."""
-    names = [name for name in names if name != TRIAL] or names
-    return ", ".join(names[:_NAMES_SHOWN]) + ", ..." * (len(names) > _NAMES_SHOWN)
+    def _cause(self, present: Manifest, changed_reads: list[str]) -> str:
+        """Why some groups are stale."""
+        before, now = self._saved.get("inputs_by_name", {}), present["inputs_by_name"]
+        changed = [name for name in now if before.get(name, now[name]) != now[name]]
+        # The trial's digest covers all that it uses, so it is named only if nothing else is.
+        names = version_changes(self._saved, present) or [name for name in changed if name != TRIAL]
+        if names := [*names, *changed_reads] or changed:
+            more = ", ..." if len(names) > _NAMES_SHOWN else ""
+            return f"the study's inputs changed ({', '.join(names[:_NAMES_SHOWN])}{more})"
+        return "the study's inputs changed since some settings last ran"
 
 
 def _union(rows: list[Ints]) -> Ints:

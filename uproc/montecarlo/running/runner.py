@@ -9,18 +9,19 @@ import numpy as np
 
 from uproc._checks import Ints
 from uproc.montecarlo.analysing.results import Results
-from uproc.montecarlo.plan import Options, Plan
+from uproc.montecarlo.plan import UNSHARDED, Options, Plan, in_shard
 from uproc.montecarlo.running.checks import ColumnCheck, EarlyFailureCheck, RepeatCheck
 from uproc.montecarlo.running.fingerprint import Fingerprint, Input
 from uproc.montecarlo.running.manifest import check_identity, describe, replicates_asked
-from uproc.montecarlo.running.meter import Meter
+from uproc.montecarlo.running.monitor import Meter, StallWatch
 from uproc.montecarlo.running.packages import package_versions
-from uproc.montecarlo.running.precision import counts_for
+from uproc.montecarlo.running.precision import next_stages
 from uproc.montecarlo.running.processes import Processes
+from uproc.montecarlo.running.reads import ReadInputs, Recorder
 from uproc.montecarlo.running.replicates import Batch, Job, Outcome
-from uproc.montecarlo.running.resume import ReplayCheck
+from uproc.montecarlo.running.resume import FolderCheck, settings_to_check
 from uproc.montecarlo.running.schedule import Schedule
-from uproc.montecarlo.running.watch import Watch
+from uproc.montecarlo.running.shipping import home_of
 from uproc.montecarlo.running.workers import InProcess, Workers
 from uproc.montecarlo.storing.lease import lease
 from uproc.montecarlo.storing.provenance import Manifest
@@ -28,7 +29,7 @@ from uproc.montecarlo.storing.rows import Replicates, Rows, join
 from uproc.montecarlo.storing.saver import Saver
 from uproc.montecarlo.storing.store import Folder
 
-_LOOSE_BATCHES = 500  # A table of its own takes far more memory than a slow batch has data.
+_LOOSE_BATCHES = 500  # Then their tables are joined, since each takes more memory than its data.
 
 # A trial that runs in this process may fill a cache of the user's, and that is no change. By
 # folder: the inputs that a run left behind, each with what it was before.
@@ -41,10 +42,15 @@ def run(plan: Plan, options: Options) -> Results:
         return _Run(plan, options, stack).results()
 
 
-def verify(plan: Plan, folder: Folder) -> None:
-    """Refuse a folder whose replicates the study would not accept. Nothing is written."""
+def verify(plan: Plan, options: Options) -> tuple[Manifest, set[str]]:
+    """Refuse a folder that the study would not accept. Nothing is written.
+
+    Otherwise give the folder's next manifest, and the user's modules that the study reaches.
+    """
     with ExitStack() as stack:
-        _Run(plan, Options(folder.name), stack).check(folder, {})
+        checking = _Run(plan, options, stack)
+        manifest = checking.check(Folder(options.out or ""), reporting=True)
+        return manifest, set(checking.fingerprint.files)
 
 
 class _Run:
@@ -56,28 +62,45 @@ class _Run:
         self.stored = Replicates([], plan.design.factors)
         self.repeat_check = RepeatCheck(self.settings)
         self.imported: set[str] = set()
+        self.tried: dict[int, Ints] = {}  # By this run, which must not retry them once more.
         self.started: Workers | None = None
+        self.recorder: Recorder | None = None
+        self.read = ReadInputs({})
         if self.folder:
+            self.recorder = Recorder(home_of(plan.trial))
             self.fingerprint = Fingerprint(plan, _side_effects.get(self.folder.path))
 
     def results(self) -> Results:
-        plan, options = self.plan, self.options
-        # Every shard needs the whole pilot, from which it works out the same numbers.
-        wanted = plan.wanted((0, 1) if options.precision else options.shard)
         if self.folder:
-            self.open(self.folder, wanted)
+            self.open(self.folder)
+        plan, wanted = self.next_stage()
         self.compute(wanted)
-        if options.precision:
-            plan = replace(plan, reps=counts_for(options.precision, plan, self.stored))
+        while self.options.precision:
+            plan, wanted = self.next_stage()
             self.amend_manifest(replicates_asked(plan))
-            wanted, pilot = plan.wanted(options.shard), self.plan.counts()
-            self.compute({key: reps[reps >= pilot[key]] for key, reps in wanted.items()})
+            if not self.compute(wanted):
+                break
+        self.record_reads()  # Again, since a shard that started meanwhile may have overwritten it.
         self.pieces.clear()
-        return Results(self.stored.frame(wanted), self.stored.factors, plan.expected)
+        frame = self.stored.frame(plan.wanted(self.options.shard))
+        return Results(frame, self.stored.factors, plan.expected)
+
+    def next_stage(self) -> tuple[Plan, dict[str, Ints]]:
+        """The plan as far as it is known, and the replicates of it that this run must have."""
+        plan, options = self.plan, self.options
+        if not options.precision:
+            return plan, plan.wanted(options.shard)
+        stages = next_stages(options.precision, plan.counts(), self.stored)
+        wanted = {
+            key: in_shard(key, stage.reps, options.shard if stage.divisible else UNSHARDED)
+            for key, stage in stages.items()
+        }
+        return replace(plan, reps={key: stage.reps for key, stage in stages.items()}), wanted
 
     def workers(self) -> Workers:
         if self.started is None:
-            job, options = Job(self.plan.trial, self.plan.seed, self.settings), self.options
+            options = self.options
+            job = Job(self.plan.trial, self.plan.seed, self.settings, self.recorder)
             if options.client is not None:
                 from uproc.montecarlo.running.cluster import Cluster
 
@@ -90,17 +113,18 @@ class _Run:
             self.stack.callback(self.started.close)
         return self.started
 
-    def open(self, folder: Folder, wanted: dict[str, Ints]) -> None:
+    def open(self, folder: Folder) -> None:
         """Read the folder and check it against the study. Nothing is stored until both agree."""
         folder.manifest_if_started()  # Leave no lease among other people's files.
         contents = {one.name: one.content for one in self.fingerprint.inputs}
         self.stack.enter_context(lease(folder, contents, force=self.options.force))
-        manifest = self.check(folder, wanted)
+        manifest = self.check(folder)
+        self.read = ReadInputs(manifest["read"])
         folder.tidy()
         if manifest != folder.manifest_if_started():
             folder.write_manifest(manifest)
 
-    def check(self, folder: Folder, wanted: dict[str, Ints]) -> Manifest:
+    def check(self, folder: Folder, *, reporting: bool = False) -> Manifest:
         """Read what is stored, and give the next manifest."""
         present = describe(self.plan, self.options, self.fingerprint)
         if not (saved := folder.manifest_if_started()):
@@ -108,32 +132,34 @@ class _Run:
         check_identity(saved, present, folder.name)
         self.pieces = folder.read(saved)
         self.stored = Replicates(self.pieces, self.plan.design.factors)
-        if self.options.precision and not any(map(len, self.todo(wanted).values())):
-            counts = counts_for(self.options.precision, self.plan, self.stored)
-            plan = replace(self.plan, reps=counts)
-            wanted, present = plan.wanted(self.options.shard), present | replicates_asked(plan)
-        check = ReplayCheck(self.stored, saved, self.plan.design, self.fingerprint)
-        self.settings += [s for s in check.settings if s.key not in self.plan.design.settings]
-        positions = {setting.key: at for at, setting in enumerate(self.settings)}
-        adding = any(map(len, self.todo(wanted).values()))
-        return check.manifest(
-            present, self.options, folder.name, lambda: (self.workers(), positions), adding=adding
+        plan, wanted = self.next_stage()
+        self.settings = settings_to_check(plan.design, self.stored)
+        check = FolderCheck(
+            plan, self.options, self.fingerprint, saved, self.stored, self.settings, self.workers
         )
+        adding = not reporting and any(map(len, self.todo(wanted).values()))
+        return check.next_manifest(present | replicates_asked(plan), adding=adding)
 
     def todo(self, wanted: dict[str, Ints]) -> dict[int, Ints]:
         """The wanted replicates that are not stored, by position of their setting."""
         todo = {}
         for at, (key, reps) in enumerate(wanted.items()):
             rows = self.stored.positions(key)
+            have = self.stored.reps[rows]
             if self.options.retry_failed:
-                rows = rows[~self.stored.failed[rows]]
-            todo[at] = reps[~np.isin(reps, self.stored.reps[rows])] if len(rows) else reps
+                have = np.append(have[~self.stored.failed[rows]], self.tried.get(at, have[:0]))
+            todo[at] = reps[~np.isin(reps, have)] if len(have) else reps
         return todo
 
-    def compute(self, wanted: dict[str, Ints]) -> None:
+    def compute(self, wanted: dict[str, Ints]) -> bool:
+        """Compute and save those of these replicates that are missing, and tell if any were."""
         todo = self.todo(wanted)
         if not any(map(len, todo.values())):
-            return
+            return False
+        if self.options.retry_failed:
+            self.tried = {
+                at: np.append(self.tried.get(at, new[:0]), new) for at, new in todo.items()
+            }
         repeats = self.repeat_check.choose(todo)
         schedule = Schedule(todo, timeout=self.options.timeout, repeats=repeats)
         early = EarlyFailureCheck(todo, self.settings, passed=not self.stored.failed.all())
@@ -148,20 +174,22 @@ class _Run:
         with ExitStack() as stack:
             if saver:
                 stack.callback(saver.close)
-            stack.enter_context(Watch(workers, schedule, self.settings, save_early))
+            stack.enter_context(StallWatch(workers, schedule, self.settings, save_early))
             before = sum(map(len, wanted.values())) - schedule.total
-            meter = stack.enter_context(Meter(schedule, before, show=self.options.progress))
+            meter = stack.enter_context(
+                Meter(schedule, before, "replicates", show=self.options.progress)
+            )
             fresh, unsaved = list[Rows](), list[Rows]()
             for finished in schedule.run(workers):
                 if finished:
                     batch, outcome = finished
                     early.watch(batch, outcome)
                     self.repeat_check.watch(batch, outcome)
-                    self.note_imports(outcome.imported)
+                    self.note_inputs(outcome)
                     fresh.append(columns.rows(batch, outcome))
                     unsaved += fresh[-1:] if saver else []
                     meter.failed += len(batch.reps) - outcome.exceptions.count(None)
-                # Do not save the failures of an aborted start.
+                # Failures are saved only once a replicate has run, so a broken trial leaves none.
                 if saver and (early.passed or schedule.done == schedule.total):
                     saver.add(unsaved)
                     unsaved.clear()
@@ -172,13 +200,28 @@ class _Run:
                 meter.update(workers.count())
             self.pieces += fresh
         self.stored = Replicates(self.pieces, self.plan.design.factors)
+        return True
 
-    def note_imports(self, modules: set[str]) -> None:
-        """Record the packages that the trial loaded as it ran."""
-        if self.folder and modules - self.imported:
-            self.imported |= modules
+    def note_inputs(self, outcome: Outcome) -> None:
+        """Record what a batch read and the packages that it loaded, before its rows are saved."""
+        if self.folder and outcome.imported - self.imported:
+            self.imported |= outcome.imported
             versions = self.folder.manifest()["versions"]
             self.amend_manifest({"versions": versions | package_versions(self.imported)})
+        known = len(self.read.digests), len(self.read.written)
+        if (changed := self.read.add(outcome.reads)) and not self.options.force:
+            raise ValueError(
+                f"{changed[0]}, which the trial reads, changed while the study ran, or differs "
+                "between its workers; restore it and run again, or use another folder"
+            )
+        if known != (len(self.read.digests), len(self.read.written)):
+            self.record_reads()
+
+    def record_reads(self) -> None:
+        if self.folder:
+            digests = self.read.digests | self.folder.manifest().get("read", {})
+            names = sorted(digests.keys() - self.read.written)
+            self.amend_manifest({"read": {name: digests[name] for name in names}})
 
     def amend_manifest(self, entries: Manifest) -> None:
         if self.folder and (saved := self.folder.manifest()) != saved | entries:

@@ -13,7 +13,7 @@ from typing import Any
 
 from uproc._scipy_pickles import mend_scipy_pickles
 from uproc.montecarlo.running.outputs import exception_text
-from uproc.montecarlo.running.packages import is_own
+from uproc.montecarlo.running.packages import is_installed, is_own
 from uproc.montecarlo.running.replicates import Job
 
 _CACHED_FUNCTION = type(functools.cache(print))
@@ -26,6 +26,16 @@ def inner_function(trial: Callable[..., Any]) -> Any:
     if isinstance(trial, functools.partial):
         return inner_function(trial.func)
     return trial if inspect.isroutine(trial) else type(trial).__call__
+
+
+def home_of(trial: Callable[..., Any]) -> Path:
+    """The folder of the user's file that defines a trial, or else the working folder."""
+    file = getattr(getattr(inner_function(trial), "__code__", None), "co_filename", "")
+    return (
+        Path(file).absolute().parent
+        if Path(file).is_file() and not is_installed(file)
+        else Path.cwd()
+    )
 
 
 def pack(job: Job, *, neighbours: bool) -> bytes:

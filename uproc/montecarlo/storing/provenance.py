@@ -20,7 +20,7 @@ def origin_text(code: str, objects: str, *, complete: bool) -> str:
 
 
 def is_complete(origin: str) -> bool:
-    """Whether an origin covers every input, so that an equal one shows that nothing changed."""
+    """Whether every object that the study reaches could be digested for this origin."""
     return bool(origin) and not origin.endswith("?")
 
 

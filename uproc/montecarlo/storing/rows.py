@@ -163,9 +163,13 @@ class Replicates:
         self._origin_codes = np.repeat(codes.astype(np.int32), rows.counts)[order]
         self._spans = {key: (ends[i], ends[i + 1]) for i, key in enumerate(ordered)}
 
+    def span(self, key: str) -> tuple[int, int]:
+        """The first row of one setting, and the row after its last."""
+        return self._spans.get(key, (0, 0))
+
     def positions(self, key: str) -> Ints:
         """The rows of one setting."""
-        return np.arange(*self._spans.get(key, (0, 0)), dtype=np.intp)
+        return np.arange(*self.span(key), dtype=np.intp)
 
     def by_origin(self, key: str) -> dict[str, Ints]:
         """The rows of one setting, by the origin that their parts give; "" where they give none."""
