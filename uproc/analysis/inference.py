@@ -15,6 +15,7 @@ from uproc._threads import allow_worker_renewal, thread_count
 from uproc.analysis import cell_counts
 from uproc.analysis.cell_counts import CellCount, Halves
 from uproc.analysis.clusters import Clusters, stable_clusters
+from uproc.analysis.gap import SelectedGap, selected_gap
 from uproc.analysis.labellings import Ranked, rank_labellings
 from uproc.analysis.scores import Score, score
 from uproc.analysis.space import Space
@@ -75,6 +76,7 @@ class Analysis:
     clusters: Clusters
     choice: Choice
     held_out: HeldOut | None
+    gap: SelectedGap
     labels: Ints
     warnings: list[str]
 
@@ -94,8 +96,8 @@ def run_analysis(
     if n < _LEAST_ROWS:
         raise ValueError(f"the analysis needs at least {_LEAST_ROWS} rows, but the file has {n}")
     space = Space(data, metric, standardize)
-    streams = np.random.SeedSequence(seed).spawn(6)
-    shuffling, selecting, scoring, measuring, counting, clustering = streams
+    streams = np.random.SeedSequence(seed).spawn(7)
+    shuffling, selecting, scoring, measuring, counting, clustering, bounding = streams
     # Files are often sorted, but the penalty pairs row i with row i + n/2 as independent draws.
     order = np.random.default_rng(shuffling).permutation(n)
     rows = order[:SELECTION_ROWS]
@@ -119,6 +121,7 @@ def run_analysis(
     progress("labelling every row and measuring the risk", 0.9)
     labels = space.label(best.fit, rows)
     held_out = _hold_out(space, best, labels, order, np.random.default_rng(measuring))
+    gap = selected_gap(space, labels, cells[place], DELTA, np.random.default_rng(bounding))
     scores = {}
     for name, codes in data.labels.items():
         progress(f"scoring {name}", 0.95)
@@ -145,6 +148,7 @@ def run_analysis(
         clusters,
         choice,
         held_out,
+        gap,
         labels,
         warnings,
     )

@@ -24,6 +24,7 @@ def as_json(analysis: Analysis) -> dict[str, Any]:
         "guarantee": "estimate" if choice.reasons else "finite-sample",
         "reasons": choice.reasons,
         "held_out": held_out and _with_interval(held_out.score),
+        "gap": asdict(analysis.gap),
         "ranking": [{"name": name, **asdict(one)} for name, one in analysis.ranking.items()],
         "by_cells": [
             {

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from uproc.analysis.clusters import CLUSTERED_ROWS, STABILITY_ROWS, THRESHOLD
+from uproc.analysis.gap import SelectedGap
 from uproc.analysis.inference import DELTA, Analysis
 from uproc.analysis.labellings import COMPARED_ROWS
 from uproc.analysis.scores import SAMPLED_PAIRS, Score
@@ -189,7 +190,20 @@ def _selected(analysis: Analysis) -> Section:
     winner = analysis.choice.models.iloc[analysis.choice.winner]
     sizes = ", ".join(str(size) for size in np.bincount(analysis.labels) if size)
     lines = [f"{winner['family']}; rows in each cell: {sizes}. {_held_out(analysis)}"]
-    return Section("The selected partition", [*lines, _criterion_as_bound(analysis)])
+    return Section(
+        "The selected partition", [*lines, _gap(analysis.gap), _criterion_as_bound(analysis)]
+    )
+
+
+def _gap(gap: SelectedGap) -> str:
+    rivals = "1 cell" if gap.cells == 1 else f"{gap.cells} cells"
+    share = min(gap.at_most / gap.scatter, 1) if gap.scatter else 0
+    percent = math.ceil(round(1000 * share, 6)) / 10  # Rounded up, but not from a mere 1e-15.
+    basis = "proven" if gap.proven else f"at about {_LEVEL}, from random blocks"
+    return (
+        f"It lies at most {percent:g}% of its scatter above the best of all partitions into "
+        f"{rivals} ({basis})."
+    )
 
 
 def _held_out(analysis: Analysis) -> str:
