@@ -5,8 +5,8 @@ from . import families as families
 from . import partitions as partitions
 from . import ranking as ranking
 from ._results import Estimate as Estimate
-from .bounds import Bound as Bound
-from .bounds import excess_risk_bound as excess_risk_bound
+from .bounds.bound import Bound as Bound
+from .bounds.bound import excess_risk_bound as excess_risk_bound
 from .bounds.comparison import Comparison as Comparison
 from .bounds.comparison import compare as compare
 from .bounds.interval import Interval as Interval

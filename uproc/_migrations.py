@@ -29,6 +29,7 @@ PRIVATE_RULES = {
 #: For each old module, where the names that its pickles hold are now.
 MOVED: dict[str, dict[str, str]] = {
     "uproc._results": {"Fit": "uproc:Fit", "KernelFit": "uproc:Fit"},
+    "uproc.bounds": {"Bound": "uproc:Bound"},
     "uproc.kernels.kernel": {"KernelList": "types:SimpleNamespace"},
     "uproc.montecarlo.rates": {"Rate": "uproc:Rate"},
     "uproc.montecarlo.results": {"Results": "uproc:Results"},

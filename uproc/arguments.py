@@ -103,6 +103,32 @@ def read_problem(X: ArrayLike, family: Family, metric: MetricLike | None) -> Pro
     return problem_on(family, sample)
 
 
+def read_shared_sample(
+    X: ArrayLike, subjects: Sequence[RuleList[Any] | Family], metric: MetricLike | None, name: str
+) -> Sample:
+    """Check the `X` and the `metric` of families or rules that compete, in the argument `name`."""
+    if len(set(map(of_partitions, subjects))) > 1:
+        raise TypeError(f"{name} holds both kernels and partitions: give one kind alone")
+    metrics = [
+        each._metric(metric) if isinstance(each, Family) else each.metric(metric)
+        for each in subjects
+    ]
+    used = [each for each in metrics if each is not None]
+    if any(each != used[0] for each in used):
+        raise ValueError(f"{name} holds fits of different metrics: say which with metric=")
+    sample = read_sample(X, used[0] if used else None, max(map(degree_of, subjects)))
+    for each in subjects:
+        if isinstance(each, Family):
+            each._check_sample(sample)
+    return sample
+
+
+def require_partitions(family: Family, refusal: str) -> None:
+    """Refuse a family of kernels, where only partitions make sense."""
+    if not of_partitions(family):
+        raise TypeError(refusal)
+
+
 def problem_on(family: Family, sample: Sample) -> Problem:
     """The family on a sample that is already checked."""
     if family._of_partitions:

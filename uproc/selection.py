@@ -12,10 +12,9 @@ from numpy.typing import ArrayLike
 from uproc._checks import Seed, as_number, as_probability, check_choice
 from uproc._migrations import Stored, public
 from uproc._results import MetricLike, Printable
-from uproc.arguments import as_family, of_partitions, problem_on, read_problem
-from uproc.bounds import METHODS, as_draws
-from uproc.bounds.method import count_cells, family_name, fit_reasons
-from uproc.bounds.ranges import read_diameter
+from uproc.arguments import as_family, problem_on, read_shared_sample
+from uproc.bounds.bound import METHODS, as_draws
+from uproc.bounds.method import count_cells, family_name, method_name
 from uproc.core.fit import Fit
 from uproc.families import Family
 
@@ -51,6 +50,8 @@ class Selection(Printable, Stored, Generic[AnyFamily]):
         In what sense the winning criterion bounds the winner's risk with probability 1 − δ.
     reasons : tuple of str
         Why it is only an estimate; empty otherwise.
+    method : str
+        The `penalty`, followed by what this sample needed, as in `Bound`; or ``"function"``.
 
     Examples
     --------
@@ -68,7 +69,9 @@ class Selection(Printable, Stored, Generic[AnyFamily]):
     guarantee: str
     reasons: tuple[str, ...]
     _rows: tuple[tuple[object, ...], ...] = field(repr=False)
+    # The Monte Carlo error of the winner's complexity, or 0 if its penalty has none.
     _complexity_stderr: float = field(default=0.0, repr=False)
+    method: str = "not recorded"
 
     @property
     def table(self) -> "pd.DataFrame":
@@ -114,7 +117,7 @@ def select_model(
     Parameters
     ----------
     X, delta, diameter, draws, metric, rng
-        As in `excess_risk_bound`. The rows must be in random order: shuffle a sorted table.
+        As in `excess_risk_bound`.
     families : iterable of families, all of partitions or all of kernels
         They may differ in the number of cells, in geometry, or both. Ties go to fewer cells, then
         to the first listed; nothing else depends on their order.
@@ -134,8 +137,8 @@ def select_model(
     Notes
     -----
     A family with K cells is bounded at the level δ / (K (K + 1) G), where G counts the listed
-    families with K cells. These levels sum to less than δ. A family of kernels counts as one cell,
-    and its `scatter` in the table is its least U-statistic.
+    families with K cells. These levels sum to less than δ. A family without `n_cells` counts as
+    one cell. For kernels, `scatter` in the table is the least U-statistic.
 
     Examples
     --------
@@ -152,10 +155,7 @@ def select_model(
     if not callable(penalty):
         check_choice(penalty, "penalty, unless it is a function,", METHODS)
     kind = None if callable(penalty) else METHODS[penalty]
-    metrics = [family._metric(metric) for family in listed]
-    if any(each != metrics[0] for each in metrics):
-        raise ValueError("these families hold fits of different metrics: say which with metric=")
-    sample = read_problem(X, listed[0], metrics[0]).sample
+    sample = read_shared_sample(X, listed, metric, "families")
     problems = [problem_on(family, sample) for family in listed]
     cells = list(map(count_cells, problems))
     with_as_many = Counter(cells)
@@ -163,28 +163,26 @@ def select_model(
     if kind:
         for problem, level in zip(problems, levels, strict=True):
             kind.check(problem, level, draws)
-    partitions, needed = of_partitions(listed[0]), bool(kind and kind.needs_range)
-    given = read_diameter(sample, diameter, partitions=partitions, needed=needed)
     # Every family gets the same stream, so that none depends on its place in the list.
     seed = np.random.default_rng(rng).integers(2**63)
 
-    fits: list[Fit] = []
-    rows, errors, reasons = [], [0.0] * len(listed), list(given.reasons if given else [])
+    fits, rows, errors, corrections = [], [], [], []
+    reasons = [] if kind else ["the penalty is a function of your own"]
     for family, problem, k, level in zip(listed, problems, cells, levels, strict=True):
-        stream = np.random.default_rng(seed)
+        stream, name = np.random.default_rng(seed), family_name(family)
         if callable(penalty):
-            cost = as_number(penalty(family), f"the penalty of {family_name(family)}")
-            fit = problem.fit(stream)
-            reasons += ["the penalty is a function of your own", *fit_reasons(family, fit)]
+            cost = as_number(penalty(family), f"the penalty of {name}")
+            fit, error = problem.fit(stream), 0.0
         else:
-            method = METHODS[penalty](problem, given, level, draws, stream)
-            fit, cost = method.fit, method.penalty()
+            method = METHODS[penalty](problem, diameter, level, draws, stream)
+            fit, cost, error = method.fit, method.penalty(), method.complexity_stderr
             reasons += method.reasons
-            errors[len(fits)] = method.complexity_stderr
-            if of_partitions(family) and family.n_cells is None and len(listed) > 1:
+            corrections.append(method.corrections)
+            if getattr(family, "n_cells", 1) is None and len(listed) > 1:
                 reasons.append("cells were counted on the sample: give Candidates their n_cells")
         fits.append(fit)
-        rows.append(_Row(family_name(family), k, fit.value, cost, fit.value + cost))
+        errors.append(error)
+        rows.append(_Row(name, k, fit.value, cost, fit.value + cost))
 
     index = _winner(rows)
     if cells[index] == max(cells) > min(cells):
@@ -192,16 +190,16 @@ def select_model(
             f"the winner has the most cells on offer, {cells[index]}: a family with more may win",
             stacklevel=2,
         )
-    guarantee = kind.guarantee if kind and not reasons else "estimate"
-    said = tuple(dict.fromkeys(reasons))
     return Selection(
-        index, listed[index], fits[index], guarantee, said, tuple(map(tuple, rows)), errors[index]
+        index,
+        listed[index],
+        fits[index],
+        kind.guarantee if kind and not reasons else "estimate",
+        tuple(dict.fromkeys(reasons)),
+        tuple(map(tuple, rows)),
+        errors[index],
+        method_name(kind.name if kind else "function", *corrections),
     )
-
-
-def complexity_stderr(selection: Selection[AnyFamily]) -> float:
-    """The Monte Carlo error of the winner's complexity, or 0 if its penalty has none."""
-    return selection._complexity_stderr
 
 
 def _as_families(families: Iterable[AnyFamily]) -> list[AnyFamily]:
@@ -212,8 +210,6 @@ def _as_families(families: Iterable[AnyFamily]) -> list[AnyFamily]:
         as_family(family, f"families[{index}]")
     if not listed:
         raise ValueError("families is empty: give at least one")
-    if len({of_partitions(family) for family in listed}) > 1:
-        raise TypeError("families holds both kernels and partitions: select among one kind alone")
     return listed
 
 

@@ -24,27 +24,31 @@ ORDERED = {
 
 
 @pytest.mark.parametrize("name", ORDERED)
-def test_order_is_noticed_and_a_shuffle_cures_it(name):
+def test_order_is_noticed(name):
     X, family = ORDERED[name], Candidates([lambda X: np.zeros(len(X))], independent=True)
-    for rows, guarantee in [(X, "estimate"), (RNG.permutation(X), "finite-sample")]:
+    for rows, used in [(X, "bernstein+shuffled"), (RNG.permutation(X), "bernstein")]:
         bound = uproc.excess_risk_bound(rows, family, method="bernstein", diameter=1)
-        assert bound.guarantee == guarantee
+        assert (bound.method, bound.guarantee) == (used, "finite-sample")
 
 
-@pytest.mark.parametrize("method", ["paper", "rademacher", "bernstein", "bootstrap", "betting"])
-def test_order_matters_to_the_bounds_that_pair_by_position(method):
-    x, options = np.sort(NOISE[:100] * 10), {"diameter": 1, "rng": 0}
-    labels = Candidates([x > 0.5], independent=True)
-    for found in [
-        uproc.excess_risk_bound(x, GRID, method=method, **options),
-        uproc.select_model(x, [GRID], penalty=method, **options),
-        uproc.excess_risk_bound(
-            abs(x[:, None] - x), labels, method=method, metric="precomputed", **options
-        ),
+@pytest.mark.parametrize("method", ["paper", "rademacher", "bernstein"])
+def test_sorted_rows_give_the_bound_of_the_shuffled_rows(method):
+    """No half-sample pair of these rows shares a cell, so by position the complexity is 0."""
+    x, options = np.sort(NOISE[:100] * 10), {"method": method, "diameter": 1}
+    for X, family, metric in [
+        (x, GRID, None),
+        (abs(x[:, None] - x), Candidates([x > 0.5], independent=True), "precomputed"),
+        *([] if method == "bernstein" else [(x, Intervals(2), None)]),
     ]:
-        by_position = method not in ("bootstrap", "betting")
-        assert any("shuffle" in reason for reason in found.reasons) == by_position
-        assert (found.guarantee == "estimate") == by_position
+        found = uproc.excess_risk_bound(X, family, metric=metric, rng=0, **options)
+        rng = np.random.default_rng(0)
+        shuffled = x[rng.permutation(100)]
+        expected = uproc.excess_risk_bound(
+            shuffled, GRID[1:2] if metric else family, rng=rng, **options
+        )
+        assert (found.risk, found.excess) == pytest.approx((expected.risk, expected.excess))
+        assert found.method == f"{method}+shuffled"
+    assert uproc.select_model(x, [GRID], penalty=method).method == f"{method}+shuffled"
 
 
 @pytest.mark.parametrize("draw", [RNG.standard_cauchy, lambda shape: RNG.random(shape) < 0.1])

@@ -201,7 +201,7 @@ def test_the_plots_show_the_intervals():
         (uproc.risk_interval, GINI, {"reference": LOW}, TypeError, "kernels and other"),
         (uproc.compare, [LOW, MIDDLE], {}, TypeError, "dict"),
         (uproc.compare, {}, {}, ValueError, "empty"),
-        (uproc.compare, {1: Intervals(2), 2: GINI}, {}, TypeError, "each kind"),
+        (uproc.compare, {1: Intervals(2), 2: GINI}, {}, TypeError, "one kind"),
         (uproc.compare, {1: StandardScaler()}, {}, TypeError, "no clusterer"),
         (uproc.compare, CUTS, {"delta": 1}, ValueError, "between 0 and 1"),
     ],

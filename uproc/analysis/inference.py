@@ -27,7 +27,7 @@ from uproc.pairs.matrix import looks_like_matrix
 from uproc.pairs.sample import as_sample
 from uproc.process import within_scatter
 from uproc.readers.dataset import Dataset
-from uproc.selection import Selection, complexity_stderr, select_model
+from uproc.selection import Selection, select_model
 
 SELECTION_ROWS = 5_000
 DRAWS = 20
@@ -209,7 +209,7 @@ def _run(tasks: list[Callable[[], object]], processes: int) -> Iterator[Any]:
 def _rivals(cells: Sequence[int], selections: list[Selection[Family]], place: int) -> list[int]:
     """The numbers of cells whose criterion is within two standard errors of the winner's."""
     criteria = np.array([each.table["criterion"][each.index] for each in selections])
-    errors = 2 * np.array([complexity_stderr(each) for each in selections])  # The penalty has 2R.
+    errors = 2 * np.array([each._complexity_stderr for each in selections])  # The penalty has 2R.
     close = criteria - criteria[place] < 2 * np.hypot(errors, errors[place])
     return [
         count for count, near in zip(cells, close, strict=True) if near and count != cells[place]

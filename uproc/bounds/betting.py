@@ -23,7 +23,7 @@ from uproc.pairs.sample import slices
 Result = TypeVar("Result")
 
 BLOCK = 1024
-# At other degrees than 2: the most sets of disjoint tuples, and about the most tuples in all.
+# Above degree 2: the most sets of disjoint tuples, and about the most tuples in all.
 _SETS, _TUPLES = 32, 2**20
 
 
@@ -141,8 +141,9 @@ def _split(n: int, degree: int, rng: np.random.Generator) -> list[tuple[float, T
     if degree == 2:
         blocks = np.array_split(disjoint(), math.ceil(m / BLOCK), axis=1)
         return [(block.shape[1] / m, tuple(block)) for block in blocks]
-    sets = [disjoint() for _ in range(min(_SETS, math.ceil(_TUPLES / m)))]
-    return [(1.0, tuple(np.hstack(sets)))]
+    # At degree 1 every set is the whole sample.
+    count = 1 if degree == 1 else min(_SETS, math.ceil(_TUPLES / m))
+    return [(1.0, tuple(np.hstack([disjoint() for _ in range(count)])))]
 
 
 def _piece_log_capacities(slack: Floats, offsets: Floats) -> Floats:
@@ -177,7 +178,6 @@ class Betting(Method):
 
     name = "betting"
     needs_list = True
-    pairs_by_position = False
 
     @cached_property
     def _bets(self) -> Bets:

@@ -97,7 +97,6 @@ class Bootstrap(Method):
     guarantee = "asymptotic"
     needs_range = False
     needs_list = True
-    pairs_by_position = False
     spare_points = 1  # For the jackknife to leave out.
 
     @classmethod

@@ -6,22 +6,28 @@ from functools import cached_property
 import numpy as np
 
 from uproc._checks import Floats
-from uproc.arguments import of_partitions
-from uproc.bounds.method import Method, Terms, count_cells, family_name, largest_sum
+from uproc.arguments import require_partitions
+from uproc.bounds.held_out import problem_on_rows
+from uproc.bounds.method import USE_CERTIFY, Method, Terms, count_cells, family_name, largest_sum
 from uproc.core.problem import Problem
-from uproc.pairs.chosen import half_sample
+from uproc.pairs.chosen import Tuples, half_sample
 from uproc.rademacher import DEFAULT_DRAWS, complexity_of, draw_signs
 
 
 def _complexity(method: Method, over: str) -> float:
     """Ā or R̄, of the kernels less the low end of their range."""
+    order = method.shuffled_rows()
+    problem = method.problem if order is None else problem_on_rows(method.problem, order)
     signs = draw_signs(method.m, method.draws or DEFAULT_DRAWS, method.rng)
-    complexity = complexity_of(method.problem, over, signs, method.rng)
+    complexity = complexity_of(problem, over, signs, method.rng)
     method.complexity_stderr = complexity.stderr
     if not complexity.exact:
-        method.reasons.append("the complexity comes from a local search, and may be too small")
+        method.reasons.append(
+            f"the complexity comes from a local search, and may be too small: {USE_CERTIFY}"
+        )
     # The shift leaves E R as it is, and lets one sign move R by no more than 2B/m.
-    return complexity.value - (method.range.low and method.range.low * float(signs.mean()))
+    shift = method.range.low * float(signs.mean()) if method.range.low else 0.0
+    return complexity.value - shift
 
 
 class Paper(Method):
@@ -32,17 +38,16 @@ class Paper(Method):
     @classmethod
     def check(cls, problem: Problem, delta: float, draws: int | None) -> None:
         """Also refuse kernels."""
-        if not of_partitions(problem.family):
-            listed = ", or the tighter 'betting'" * (problem.kernels is not None)
-            raise TypeError(
-                f"'paper' sums over the cells of partitions, and {family_name(problem.family)} "
-                f"has none: use 'rademacher'{listed}"
-            )
+        require_partitions(
+            problem.family,
+            f"'paper' sums over the cells of partitions, and {family_name(problem.family)} holds "
+            "kernels: use 'rademacher', or the tighter 'betting' for a list",
+        )
         super().check(problem, delta, draws)
 
     @cached_property
     def complexity(self) -> float:
-        """Ā."""
+        """Ā, the Rademacher complexity over cells."""
         self.reasons.append("the paper's formula needs E A, for which a mean over signs stands in")
         return _complexity(self, "cells")
 
@@ -69,18 +74,18 @@ class Rademacher(Method):
 
     @cached_property
     def complexity(self) -> float:
-        """R̄."""
+        """R̄, the Rademacher complexity over rules."""
         return _complexity(self, "partitions")
 
     def margin(self) -> float:
         """2R̄ + √(V₁ log(1/δ) / 2)."""
-        return 2 * self.complexity + self._slack(sides=1)
+        return 2 * self.complexity + self._deviation(sides=1)
 
     def excess(self) -> Terms:
         """2R̄ + √(V₂ log(1/δ) / 2)."""
-        return {"complexity": 2 * self.complexity, "deviation": self._slack(sides=2)}
+        return {"complexity": 2 * self.complexity, "deviation": self._deviation(sides=2)}
 
-    def _slack(self, *, sides: int) -> float:
+    def _deviation(self, *, sides: int) -> float:
         """McDiarmid's term for the supremum and its Rademacher estimate taken together."""
         n, m, k = self.n, self.m, self.degree
         per_point = k * sides / n
@@ -103,16 +108,21 @@ class Bernstein(Method):
 
     def excess(self) -> Terms:
         """The bound for h_P̂ − h_P, whose range is 2B, at the P where it is largest."""
-        values = self.kernels.values(half_sample(self.n, self.degree))
+        values = self.kernels.values(self._tuples)
         deviations = np.concatenate([(self._chosen_values - h).std(1, ddof=1) for h in values])
         means, (scale, range_term) = self.kernels.means(), self._constants()
         terms = largest_sum({"scatter gap": means.min() - means, "variance": scale * deviations})
         return terms | {"range": 2 * range_term}
 
     @cached_property
+    def _tuples(self) -> Tuples:
+        tuples, order = half_sample(self.n, self.degree), self.shuffled_rows()
+        return tuples if order is None else tuple(order[rows] for rows in tuples)
+
+    @cached_property
     def _chosen_values(self) -> Floats:
         chosen = self.fit.rule.on(self.problem.sample)
-        return np.ravel(next(chosen.values(half_sample(self.n, self.degree))))
+        return np.ravel(next(chosen.values(self._tuples)))
 
     def _constants(self) -> tuple[float, float]:
         """What multiplies a standard deviation, and the term for a range of length B."""

@@ -13,22 +13,17 @@ from numpy.typing import ArrayLike
 from uproc._checks import Floats, Ints, Seed, as_probability, check_choice
 from uproc._migrations import public
 from uproc._results import MetricLike
-from uproc.arguments import of_partitions, read_rules
+from uproc.arguments import as_family, as_rules, problem_on, read_rules, read_shared_sample
 from uproc.bounds.betting import Bets
 from uproc.bounds.bootstrap import Multipliers, checked_draws
-from uproc.bounds.held_out import is_unfitted, labels_from_part, take
+from uproc.bounds.held_out import is_unfitted, kernels_on_rows, labels_from_part, problem_on_rows
 from uproc.bounds.interval import GUARANTEES, fitted_reasons, same_rule
-from uproc.bounds.jackknife import Jackknife, method_name
-from uproc.bounds.method import cells_of
-from uproc.bounds.ranges import range_of
+from uproc.bounds.jackknife import Jackknife
+from uproc.bounds.method import cells_of, method_name
+from uproc.bounds.ranges import value_range
 from uproc.core.family import Family
-from uproc.core.fit import Fit
 from uproc.core.kernel_class import KernelClass, first_least
-from uproc.kernels.kernel import kernel_in, kernel_sample
-from uproc.minimize import minimize_risk
 from uproc.pairs.sample import as_sample
-from uproc.partitions.forms import as_partitions
-from uproc.partitions.kernel_class import PartitionKernels
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -174,15 +169,14 @@ def compare(
     delta, generator = as_probability(delta, "delta"), np.random.default_rng(rng)
     names, listed = _read_names(rules)
     kernels, reasons = _scored_kernels(X, names, listed, metric, generator)
+    limits = value_range(kernels, kernels.range, diameter, needed=method == "betting")
     if method == "bootstrap":
-        limits = range_of(kernels, diameter, needed=False)
         draws = checked_draws(kernels, delta, None)
         drawn = Multipliers(Jackknife(kernels, limits), delta, draws, generator)
         reasons += drawn.reasons
         found = _by_bootstrap(drawn, listed)
     else:
         means = kernels.means()
-        limits = range_of(kernels, diameter, needed=True)
         found = _by_betting(means, Bets(kernels, limits.low, limits.high, generator), delta)
 
     best = first_least(found.value)
@@ -209,17 +203,18 @@ def _by_bootstrap(drawn: Multipliers, rules: list[Any]) -> _Columns:
     members, best = np.arange(len(means)), first_least(means)
     jackknife.warn_of_heavy_tails(members)
     normal = -NormalDist().inv_cdf(drawn.delta / 2)
-    margins = [own := jackknife.margins(normal, members)]
+    own = jackknife.margins(normal, members)
     gap_low, gap_high = means - means[best], means - means[best]
     others = np.flatnonzero([not same_rule(rule, rules[best]) for rule in rules])
     if len(others):
         largest = np.max([rows.max(axis=0) for rows in drawn.largest_ratios()], axis=0)
         # If no two projections differ, the bootstrap draws only zeros.
-        margins += [gaps := jackknife.margins(drawn.quantile(largest) or normal, others, best)]
+        gaps = jackknife.margins(drawn.quantile(largest) or normal, others, best)
+        own.corrections.update(gaps.corrections)
         gap_low[others] -= gaps.below
         gap_high[others] += gaps.above
     low, high = means - own.below, means + own.above
-    return _Columns(means, low, high, gap_low, gap_high, method_name("bootstrap", *margins))
+    return _Columns(means, low, high, gap_low, gap_high, method_name("bootstrap", own.corrections))
 
 
 def _by_betting(means: Floats, bets: Bets, delta: float) -> _Columns:
@@ -251,45 +246,38 @@ def _scored_kernels(
     rng: np.random.Generator,
 ) -> tuple[KernelClass, list[str]]:
     """The rules' kernels on the rows that score them, and why those give only an estimate."""
-    fixed, held_out = rules, None
+    fitted, held_out = rules, None
     if any(map(is_unfitted, rules)):
-        rules, held_out = _fit_on_half(X, rules, metric, rng)
-    kernels = read_rules(X, rules, metric).kernels
-    reasons = fitted_reasons(fixed, kernels.sample)
-    if not isinstance(kernels, PartitionKernels):
-        if held_out is not None:
-            kernels = read_rules(take(kernels.sample, held_out), rules, metric).kernels
-        return kernels, reasons
-
-    cells = [cells_of(rule, kernels.sample) for rule in kernels.rules]
-    if min(cells) < max(cells):
-        fewest, most = names[np.argmin(cells)], names[np.argmax(cells)]
+        fitted, held_out = _fit_on_half(X, rules, metric, rng)
+    listed, kernels, _ = read_rules(X, fitted, metric)
+    sample = kernels.sample
+    cells = {
+        name: cells_of(rule.partition, sample)
+        for name, rule in zip(names, listed, strict=True)
+        if rule.partition is not None
+    }
+    if len(set(cells.values())) > 1:
+        fewest, *_, most = sorted(cells, key=cells.__getitem__)
         warnings.warn(
-            f"these partitions have different numbers of cells, {min(cells)} in {fewest!r} and "
-            f"{max(cells)} in {most!r}, and more cells lower the risk by that alone",
+            f"these partitions have different numbers of cells, {cells[fewest]} in {fewest!r} and "
+            f"{cells[most]} in {most!r}, and more cells lower the risk by that alone",
             stacklevel=3,
         )
     if held_out is not None:
-        labels = np.concatenate(list(kernels.labels()))
-        kernels = PartitionKernels(as_partitions(labels[:, held_out]), kernels.sample[held_out])
-    return kernels, reasons
+        kernels = kernels_on_rows(listed, sample, held_out)
+    return kernels, fitted_reasons(rules, sample)
 
 
 def _fit_on_half(
     X: ArrayLike, rules: list[Any], metric: MetricLike | None, rng: np.random.Generator
 ) -> tuple[list[Any], Ints]:
     """The rules, with each unfitted one fitted on a random half; and the other half's rows."""
-    of_kernels = [
-        not of_partitions(rule) if isinstance(rule, Family) else bool(kernel_in(rule))
-        for rule in rules
-    ]
-    if any(of_kernels) and not all(of_kernels):
-        raise TypeError("rules holds both kernels and partitions: compare each kind on its own")
-    if all(of_kernels):
-        sample = kernel_sample(X)
-    else:
-        fits = [rule for rule in rules if isinstance(rule, Fit)]
-        sample = as_sample(X, as_partitions(fits).metric(metric) if fits else metric)
+    subjects: list[Any] = [as_family(rule) for rule in rules if isinstance(rule, Family)]
+    if fixed := [rule for rule in rules if not is_unfitted(rule)]:
+        subjects.append(as_rules(fixed))
+        if subjects[-1].metrics:  # The families then use the metric of the fits.
+            metric = subjects[-1].metric(metric)
+    sample = read_shared_sample(X, subjects, metric, "rules") if subjects else as_sample(X, metric)
     if len(sample) < 8:
         raise ValueError(f"fitting on half of the rows needs at least 8, but X has {len(sample)}")
     seen, held_out = np.split(rng.permutation(len(sample)), [len(sample) // 2])
@@ -298,8 +286,8 @@ def _fit_on_half(
 
     def fitted(model: Any) -> Any:
         stream = np.random.default_rng(seed)
-        if all(of_kernels):
-            return minimize_risk(take(sample, seen), model, rng=stream)
+        if isinstance(model, Family):
+            return problem_on_rows(problem_on(model, sample), seen).fit(stream)
         return labels_from_part(sample, model, seen, stream)
 
     return [fitted(rule) if is_unfitted(rule) else rule for rule in rules], held_out

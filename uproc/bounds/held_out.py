@@ -1,16 +1,22 @@
 """Fitting a family or a scikit-learn clusterer on some rows, so as to judge it on the others."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from uproc._checks import Bools, Floats, Ints
-from uproc.families import Family
+from uproc.arguments import problem_on
+from uproc.core.family import Family, FiniteFamily
+from uproc.core.kernel_class import KernelClass
+from uproc.core.problem import Problem
+from uproc.core.rule import RuleList
 from uproc.minimize import minimize_scatter
 from uproc.pairs.metrics import Metric
 from uproc.pairs.sample import Sample, as_sample, slices
 from uproc.partitions import Partition
 from uproc.partitions.forms import as_partition
+from uproc.partitions.user_rules import SampleLabels
 
 
 def is_unfitted(model: object) -> bool:
@@ -33,6 +39,31 @@ def take(sample: Sample, rows: Ints) -> Any:
     if sample.precomputed:
         return X[np.ix_(rows, rows)]
     return X.iloc[rows] if hasattr(X, "iloc") else np.asarray(X)[rows]
+
+
+def subsample(sample: Sample, rows: Ints) -> Sample:
+    """Some rows, which a user's rule still gets in the form of `X`."""
+    if sample.precomputed:
+        return sample[rows]
+    return Sample(sample.points[rows], sample.metric, take(sample, rows), sample.rows[rows])
+
+
+def kernels_on_rows(rules: RuleList[Any], sample: Sample, rows: Ints) -> KernelClass:
+    """The kernels of these rules on some rows of the sample."""
+    kept = [
+        SampleLabels(rule.label_sample(sample)[rows]) if isinstance(rule, SampleLabels) else rule
+        for rule in rules
+    ]
+    return replace(rules, rules=kept).on(subsample(sample, rows))
+
+
+def problem_on_rows(problem: Problem, rows: Ints) -> Problem:
+    """The same family on some rows of the sample."""
+    family, sample = problem.family, problem.sample
+    part = problem_on(family, subsample(sample, rows))
+    if isinstance(family, FiniteFamily):
+        part.kernels = kernels_on_rows(family.rule_list, sample, rows)
+    return part
 
 
 def labels_from_part(sample: Sample, model: Any, rows: Ints, rng: np.random.Generator) -> Ints:

@@ -13,13 +13,13 @@ from uproc._migrations import public
 from uproc._results import MetricLike, Printable
 from uproc.arguments import OneRule, read_rules
 from uproc.bounds.betting import Bets
-from uproc.bounds.jackknife import Jackknife, method_name
-from uproc.bounds.ranges import range_of
+from uproc.bounds.jackknife import Jackknife
+from uproc.bounds.method import method_name
+from uproc.bounds.ranges import value_range
 from uproc.core.family import Family
 from uproc.core.fit import Fit
-from uproc.kernels.kernel import Kernel
+from uproc.core.rule import Rule
 from uproc.pairs.sample import Sample
-from uproc.partitions.base import Partition
 from uproc.partitions.forms import as_partition
 
 if TYPE_CHECKING:
@@ -154,19 +154,18 @@ def risk_interval(
     _, kernels, many = read_rules(X, rule if reference is None else rules, metric)
     if many and reference is None:
         raise TypeError(_ONE_RULE)
+    limits = value_range(kernels, kernels.range, diameter, needed=method == "betting")
     used = method
     if method == "jackknife":
-        limits = range_of(kernels, diameter, needed=False)
         jackknife, critical = Jackknife(kernels, limits), -NormalDist().inv_cdf(delta / 2)
         jackknife.warn_of_heavy_tails(range(len(rules)))
         value = low = high = jackknife.means[0] - jackknife.means[1:].sum()
         if not same_rule(rule, reference):
             margins = jackknife.margins(critical, np.array([0]), None if reference is None else 1)
             low, high = value - margins.below[0], value + margins.above[0]
-            used = method_name(method, margins)
+            used = method_name(method, margins.corrections)
     else:
         means = kernels.means()
-        limits = range_of(kernels, diameter, needed=True)
         bets = Bets(kernels, limits.low, limits.high, np.random.default_rng(rng))
         if reference is None:
             value, low, high = means[0], bets.lower(0, delta / 2), bets.upper(0, delta / 2)
@@ -182,9 +181,9 @@ def risk_interval(
 def same_rule(first: object, second: object) -> bool:
     """Whether two rules are known to agree on all points, and not only on the sample."""
     first, second = (rule.rule if isinstance(rule, Fit) else rule for rule in (first, second))
-    if isinstance(first, Partition | Kernel) and isinstance(second, Partition | Kernel):
-        return first == second
-    return first is second
+    return (
+        first == second if isinstance(first, Rule) and isinstance(second, Rule) else first is second
+    )
 
 
 def fitted_reasons(rules: Sequence[object], sample: Sample) -> list[str]:
@@ -195,9 +194,9 @@ def fitted_reasons(rules: Sequence[object], sample: Sample) -> list[str]:
             return rule._digest == sample.digest
         model = rule.steps[-1][1] if hasattr(rule, "steps") else rule
         own = getattr(model, "labels_", ())
-        return len(own) == len(sample) and np.array_equal(
-            own, as_partition(rule).label_sample(sample)
-        )
+        if len(own) != len(sample):
+            return False
+        return np.array_equal(own, as_partition(rule).label_sample(sample))
 
     reason = "a rule was fitted to these same rows, which flatter it: measure it on other rows"
     return [reason] if any(map(fitted_here, rules)) else []

@@ -17,7 +17,7 @@ import numpy as np
 
 from uproc._checks import Floats, Ints
 from uproc.bounds.diagnostics import FEW_POINTS, effective_points, warn_of_heavy_tails
-from uproc.bounds.ranges import ValueRange, range_of
+from uproc.bounds.ranges import ValueRange
 from uproc.core.kernel_class import KernelClass
 from uproc.hoeffding import check_jackknife, jackknife_stderr
 from uproc.pairs.chosen import all_tuples
@@ -38,7 +38,7 @@ class Margins(NamedTuple):
     above: Floats
     stderr: Floats
     #: "remainder" and "unseen", if any of the intervals was lengthened for that cause.
-    corrections: frozenset[str]
+    corrections: set[str]
 
 
 class Jackknife:
@@ -72,7 +72,7 @@ class Jackknife:
             for part in slices(len(members), step)
         ]
         below, above, stderr = np.concatenate([part[:3] for part in parts], axis=1)
-        corrections = frozenset().union(*(part.corrections for part in parts))
+        corrections = set().union(*(part.corrections for part in parts))
         if reference is None:
             below = np.clip(self.means[members] - self.limits.low, 0, below)
             above = np.clip(self.limits.high - self.means[members], 0, above)
@@ -114,9 +114,9 @@ class Jackknife:
             skewness = sides * linear_third / np.maximum(stderr**3, np.finfo(float).tiny)
             lengthened = np.maximum(lengthened, stderr * _hall_quantile(skewness, critical))
         lengths = np.where(degenerate | few, np.maximum(lengthened, normal), normal)
-        used = [name for name, rows in [("remainder", degenerate), ("unseen", few)] if rows.any()]
+        used = {name for name, rows in [("remainder", degenerate), ("unseen", few)] if rows.any()}
         below, above = lengths * self._unit
-        return Margins(below, above, stderr * self._unit, frozenset(used))
+        return Margins(below, above, stderr * self._unit, used)
 
     def _projection(self, members: Ints, reference: int | None) -> Floats:
         """ĝ of each kernel or difference, in the common unit; zero where it is only rounding."""
@@ -145,9 +145,8 @@ class Jackknife:
         """The limits, or else the extreme values on the sample, unless those are equal."""
         if self.limits.span < np.inf:
             return self.limits.low, self.limits.high
-        seen = range_of(self.kernels, None, needed=True)
-        limits = seen if seen.span else self.limits
-        return limits.low, limits.high
+        low, high = self.kernels.extremes()
+        return (low, high) if low < high else (self.limits.low, self.limits.high)
 
     def _remainder_cumulants(
         self, projection: Floats, members: Ints, reference: int | None
@@ -178,11 +177,6 @@ class Jackknife:
         m = max(m, degree + 1)
         rows = np.sort(np.random.default_rng(0).choice(n, m, replace=False))
         return rows, np.array(next(all_tuples(m, degree, math.comb(m, degree))))
-
-
-def method_name(base: str, *margins: Margins) -> str:
-    """The name of a method with its corrections, such as "jackknife+remainder"."""
-    return "+".join([base, *sorted({name for each in margins for name in each.corrections})])
 
 
 def _remainder_matrices(values: Floats, tuples: Ints, m: int) -> Floats:

@@ -5,73 +5,67 @@ from typing import ClassVar
 
 import numpy as np
 
-from uproc._checks import Floats
-from uproc.arguments import of_partitions
+from uproc._checks import Floats, Ints
 from uproc.bounds.diagnostics import evidently_ordered
-from uproc.bounds.ranges import ValueRange, kernel_range
+from uproc.bounds.ranges import value_range
 from uproc.core.family import Family, FiniteFamily
-from uproc.core.fit import Fit
 from uproc.core.kernel_class import KernelClass
 from uproc.core.problem import Problem
-from uproc.families import Candidates
 from uproc.pairs.sample import Sample
 from uproc.partitions.base import Partition
 
 Terms = dict[str, float]
 
+#: Ends each reason that blames a local search.
+USE_CERTIFY = "uproc.certify bounds a partition's excess whatever the search"
+
 
 class Method(ABC):
-    """One family on one sample, with bounds that each hold with probability 1 − δ.
-
-    `diameter` is the range that partitions have on this sample. Kernels bring their own.
-    """
+    """Minimises over a family, and gives two bounds that each hold with probability 1 − δ."""
 
     name: ClassVar[str]
     #: What it gives when `reasons` is empty.
     guarantee: ClassVar[str] = "finite-sample"
     needs_range: ClassVar[bool] = True
     needs_list: ClassVar[bool] = False
-    #: Whether it takes row i and row i + m for independent, which needs a random order.
-    pairs_by_position: ClassVar[bool] = True
     #: The formula needs this many disjoint tuples, and this many points more.
     least_tuples, spare_points = 1, 0
     #: The Monte Carlo error of the complexity, once it has been drawn.
     complexity_stderr = 0.0
-    #: The corrections to a normal approximation that the sample needed.
-    corrections: frozenset[str] = frozenset()
 
     def __init__(
         self,
         problem: Problem,
-        diameter: ValueRange | None,
+        diameter: float | None,
         delta: float,
         draws: int | None,
         rng: np.random.Generator,
     ) -> None:
-        self.problem = problem
+        self.problem, family = problem, problem.family
         self.n, self.m, self.degree = len(problem.sample), problem.m, problem.degree
         self.delta, self.draws, self.rng = delta, draws, rng
         self.fit = problem.fit(rng)
-        self.range = diameter or kernel_range(
-            problem.kernels or self.fit.rule.on(problem.sample), needed=self.needs_range
-        )
-        self.reasons = [*self.range.reasons, *fit_reasons(problem.family, self.fit)]
-        if self.pairs_by_position and evidently_ordered(problem.sample):
+        #: The kernels of the family if it is a list, and else that of the minimiser alone.
+        self.kernels: KernelClass = problem.kernels or self.fit.rule.on(problem.sample)
+        self.range = value_range(self.kernels, problem.range, diameter, needed=self.needs_range)
+        #: What this sample needed beyond the plain method, as `Bound.method` reports it.
+        self.corrections: set[str] = set()
+        self.reasons = list(self.range.reasons)
+        if isinstance(family, FiniteFamily) and not family.independent:
+            self.reasons.append("the candidates were not declared independent of the sample")
+        if not self.fit.exact:
             self.reasons.append(
-                "the rows are evidently in some order, but this bound pairs them by position: "
-                "shuffle them, as X[rng.permutation(len(X))] does"
+                f"the minimiser comes from a local search, and may not be the best: {USE_CERTIFY}"
             )
 
     @classmethod
     def check(cls, problem: Problem, delta: float, draws: int | None) -> None:
         """Refuse what this method cannot bound, before any work is done."""
         if cls.needs_list and problem.kernels is None:
-            kind, example = "Kernels", "Kernels([fit, ...], independent=True) of fits on other rows"
-            if of_partitions(problem.family):
-                kind, example = "Candidates", "Intervals(K).on_grid(points)"
             raise TypeError(
-                f"{cls.name!r} needs a finite list of {kind}, not "
-                f"{family_name(problem.family)}: try {example}, or 'rademacher'"
+                f"{cls.name!r} needs a finite list of Candidates or Kernels, not "
+                f"{family_name(problem.family)}: list fits to other rows, take a grid as "
+                "Intervals(K).on_grid(points) does, or use 'rademacher'"
             )
         n, least = len(problem.sample), cls.least_tuples * problem.degree + cls.spare_points
         if n < least:
@@ -89,11 +83,20 @@ class Method(ABC):
         """What model selection adds to W_n(P̂)."""
         return self.margin()
 
-    @property
-    def kernels(self) -> KernelClass:
-        """The kernels of the family, for a method that `needs_list`."""
-        assert self.problem.kernels is not None
-        return self.problem.kernels
+    def shuffled_rows(self) -> Ints | None:
+        """A random order of the rows if they are evidently in some other order, else None.
+
+        The half-sample tuples join rows by position, so in a sorted table they are not independent.
+        """
+        if self.degree == 1 or not evidently_ordered(self.problem.sample):
+            return None
+        self.corrections.add("shuffled")
+        return self.rng.permutation(self.n)
+
+
+def method_name(base: str, *corrections: set[str]) -> str:
+    """The name of a method with its corrections, such as "jackknife+remainder"."""
+    return "+".join([base, *sorted(set().union(*corrections))])
 
 
 def largest_sum(terms: dict[str, Floats]) -> Terms:
@@ -102,22 +105,12 @@ def largest_sum(terms: dict[str, Floats]) -> Terms:
     return {name: float(values[worst]) for name, values in terms.items()}
 
 
-def fit_reasons(family: Family, fit: Fit) -> list[str]:
-    """Why the family or its search gives only an estimate."""
-    reasons = []
-    if isinstance(family, FiniteFamily) and not family.independent:
-        reasons.append("the candidates were not declared independent of the sample")
-    if not fit.exact:
-        reasons.append("the minimiser comes from a local search, and may not be the best")
-    return reasons
-
-
 def count_cells(problem: Problem) -> int:
-    """K, the most cells of any rule in the family. A kernel counts as one cell."""
-    family, sample = problem.family, problem.sample
-    if isinstance(family, Candidates) and family.n_cells is None:
-        return max(cells_of(rule, sample) for rule in family)
-    return family.n_cells if of_partitions(family) else 1
+    """K, the most cells of any rule in the family. A family without cells counts as one."""
+    family = problem.family
+    if (declared := getattr(family, "n_cells", 1)) is None and isinstance(family, FiniteFamily):
+        return max(cells_of(rule, problem.sample) for rule in family.rule_list)
+    return declared
 
 
 def cells_of(rule: Partition, sample: Sample) -> int:

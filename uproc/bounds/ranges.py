@@ -1,4 +1,4 @@
-"""The interval that holds a kernel's values: [0, B] for partitions, else the declared `range`."""
+"""The interval that holds a kernel's values: [0, B] under a metric, else the declared `range`."""
 
 from dataclasses import dataclass
 
@@ -6,10 +6,8 @@ import numpy as np
 
 from uproc._checks import as_number
 from uproc.core.kernel_class import KernelClass
-from uproc.pairs.chosen import all_tuples
-from uproc.pairs.diameter import largest_dissimilarity
 from uproc.pairs.sample import Sample
-from uproc.partitions.kernel_class import PartitionKernels
+from uproc.partitions.base import SingleCell
 
 
 @dataclass(frozen=True)
@@ -22,36 +20,40 @@ class ValueRange:
 
     @property
     def span(self) -> float:
-        """The length of the range: B, for partitions."""
+        """The length of the range, which the formulas call B."""
         return self.high - self.low
 
 
-def range_of(kernels: KernelClass, diameter: float | None, *, needed: bool) -> ValueRange:
-    """The range of fixed rules, whether partitions or kernels."""
-    partitions = isinstance(kernels, PartitionKernels)
-    given = read_diameter(kernels.sample, diameter, partitions=partitions, needed=needed)
-    return given or kernel_range(kernels, needed=needed)
-
-
-def read_diameter(
-    sample: Sample, diameter: float | None, *, partitions: bool, needed: bool
-) -> ValueRange | None:
-    """Check `diameter`. It gives the range of partitions; kernels have their own, and get None."""
-    if partitions:
-        return diameter_range(sample, diameter, needed=needed)
+def value_range(
+    kernels: KernelClass,
+    declared: tuple[float, float] | None,
+    diameter: float | None,
+    *,
+    needed: bool,
+) -> ValueRange:
+    """The range that the user gave. Without one, the sample's own stands in if one is `needed`."""
+    if kernels.uses_metric:
+        return _up_to_diameter(kernels, diameter, needed=needed)
     if diameter is not None:
         raise ValueError(
-            "diameter bounds the dissimilarity of partitions: leave it out, and give a kernel "
-            "its bounds where you make it, as in Kernel(function, range=(low, high))"
+            "diameter bounds a dissimilarity, and these kernels use none: leave it out, and give "
+            "a kernel its bounds where you make it, as in Kernel(function, range=(low, high))"
         )
-    return None
+    if declared or not needed:
+        return ValueRange(*(declared or (-np.inf, np.inf)), [])
+    reason = "no range was given, so the kernels' least and largest values on the sample stand in"
+    return ValueRange(*kernels.extremes(), [reason])
 
 
 def diameter_range(sample: Sample, diameter: float | None, *, needed: bool) -> ValueRange:
-    """Check `diameter` against the sample, or let the largest dissimilarity stand in for it."""
-    reasons = []
-    if sample.metric.fitted:
-        reasons.append(f"the metric {sample.metric.spec!r} was fitted to the same sample")
+    """The `value_range` of the dissimilarity itself, and so of every partition."""
+    return _up_to_diameter(SingleCell().on(sample), diameter, needed=needed)
+
+
+def _up_to_diameter(kernels: KernelClass, diameter: float | None, *, needed: bool) -> ValueRange:
+    reasons, metric = [], kernels.sample.metric
+    if metric.fitted:
+        reasons.append(f"the metric {metric.spec!r} was fitted to the same sample")
     if not needed and diameter in (None, np.inf):
         return ValueRange(0.0, np.inf, reasons)
     if diameter == np.inf:
@@ -60,7 +62,7 @@ def diameter_range(sample: Sample, diameter: float | None, *, needed: bool) -> V
             "or 'jackknife' in risk_interval"
         )
     given = None if diameter is None else as_number(diameter, "diameter")
-    largest = largest_dissimilarity(sample)
+    _, largest = kernels.extremes()
     if given is None:
         reasons.append("no diameter was given, so the sample's largest dissimilarity stands in")
     elif given < largest * (1 - 1e-12):
@@ -69,15 +71,3 @@ def diameter_range(sample: Sample, diameter: float | None, *, needed: bool) -> V
             "it must bound D over the whole space"
         )
     return ValueRange(0.0, largest if given is None else given, reasons)
-
-
-def kernel_range(kernels: KernelClass, *, needed: bool) -> ValueRange:
-    """The declared range, or else the least and the largest value on any tuple of the sample."""
-    if kernels.range or not needed:
-        return ValueRange(*(kernels.range or (-np.inf, np.inf)), [])
-    low, high = np.inf, -np.inf
-    for tuples in all_tuples(kernels.n, kernels.degree, 2**16):
-        for values in kernels.values(tuples):
-            low, high = min(low, float(values.min())), max(high, float(values.max()))
-    reason = "no range was given, so the kernels' least and largest values on the sample stand in"
-    return ValueRange(low, high, [reason])

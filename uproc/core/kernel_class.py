@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from uproc._checks import Floats, Ints, Signs
-from uproc.pairs.chosen import Tuples, half_sample
+from uproc.pairs.chosen import Tuples, all_tuples, half_sample
 from uproc.pairs.sample import Sample
 
 
@@ -16,8 +16,10 @@ class KernelClass(ABC):
 
     sample: Sample
     degree = 2
-    #: Declared bounds on every h. Partitions declare none: theirs are 0 and the caller's B.
+    #: Declared bounds on every h.
     range: tuple[float, float] | None = None
+    #: Whether h is made of the sample's dissimilarity, and so lies between 0 and its diameter.
+    uses_metric = False
     #: Whether `blocks`, once it has been called, may run on several threads at once.
     threaded = False
 
@@ -63,6 +65,14 @@ class KernelClass(ABC):
         projection -= means[:, None]
         return means, projection
 
+    def extremes(self) -> tuple[float, float]:
+        """The least and the largest value that a kernel can take on the sample."""
+        low, high = np.inf, -np.inf
+        for tuples in all_tuples(self.n, self.degree, 2**16):
+            for values in self.values(tuples):
+                low, high = min(low, float(values.min())), max(high, float(values.max()))
+        return low, high
+
     def blocks(self, rows: Ints, columns: Ints) -> Iterator[Floats]:
         """For each kernel of degree 2 in turn, its matrix between two disjoint sets of rows."""
         for batch in self.values((np.repeat(rows, len(columns)), np.tile(columns, len(rows)))):
@@ -84,6 +94,7 @@ class Joined(KernelClass):
     def __init__(self, members: Sequence[KernelClass]) -> None:
         self.members, self.sample, self.degree = members, members[0].sample, members[0].degree
         self.range = hull([member.range for member in members])
+        self.uses_metric = all(member.uses_metric for member in members)
 
     def __len__(self) -> int:
         return len(self.members)

@@ -1,14 +1,25 @@
 """The largest dissimilarity in a sample."""
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
 
 from uproc.pairs import tiles
 from uproc.pairs.distinct import Distinct
 from uproc.pairs.sample import Sample, slices
 
+# Model selection asks once for each family.
+_KNOWN: WeakKeyDictionary[Sample, float] = WeakKeyDictionary()
+
 
 def largest_dissimilarity(sample: Sample) -> float:
     """The largest D between two sample points."""
+    if sample not in _KNOWN:
+        _KNOWN[sample] = _search(sample)
+    return _KNOWN[sample]
+
+
+def _search(sample: Sample) -> float:
     if power := sample.line_power:
         return float(np.ptp(sample.points) ** power)
     sample = Distinct(sample).sample

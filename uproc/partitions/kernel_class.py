@@ -12,6 +12,7 @@ from uproc.core.kernel_class import KernelClass
 from uproc.core.rule import RuleList
 from uproc.pairs import sums
 from uproc.pairs.chosen import Tuples, half_sample
+from uproc.pairs.diameter import largest_dissimilarity
 from uproc.pairs.sample import Sample, check_columns, slices
 from uproc.pairs.sums import LabelRows
 
@@ -21,6 +22,8 @@ _LABELS_AT_ONCE = 2**22
 
 class PartitionKernels(KernelClass):
     """The kernels h_P = D · 1{the pair shares a cell of P}, for each of the `rules`."""
+
+    uses_metric = True
 
     def __init__(self, rules: RuleList[Any], sample: Sample) -> None:
         for fitted in rules.columns:
@@ -39,6 +42,9 @@ class PartitionKernels(KernelClass):
         distances = self.sample.paired(first, second)
         for labels in self.labels(_VALUES_AT_ONCE // max(self.n, len(first))):
             yield distances * (labels.take(first, axis=1) == labels.take(second, axis=1))
+
+    def extremes(self) -> tuple[float, float]:
+        return 0.0, largest_dissimilarity(self.sample)
 
     def blocks(self, rows: Ints, columns: Ints) -> Iterator[Floats]:
         distances = self.sample[rows].block(self.sample[columns])
