@@ -138,9 +138,18 @@ def test_the_held_out_interval_covers_the_risk_of_the_refitted_partition(monkeyp
     covered = []
     for seed in range(300):
         found = run_analysis(dataset(truth.sample(200, rng=seed)), cells=[2], seed=seed)
-        low, high = found.held_out.score.interval(0.05)
-        covered.append(low <= truth.risk(fits[-1]) <= high)
+        score = found.held_out.score
+        covered.append(score.low <= truth.risk(fits[-1]) <= score.high)
     assert 0.91 <= np.mean(covered) <= 0.99
+
+
+@pytest.mark.parametrize("chance", [0.5, 0.01])
+def test_the_interval_of_a_score_covers_on_two_points(chance):
+    """A fair coin is degenerate, and a rare point often goes unseen."""
+    rng, risk = np.random.default_rng(0), 2 * chance * (1 - chance)
+    samples = (rng.random((100, 200, 1)) < chance).astype(float)
+    found = [scores.score(X, np.zeros(200, int), as_metric("euclidean"), rng) for X in samples]
+    assert np.mean([score.low <= risk <= score.high for score in found]) >= 0.95
 
 
 @pytest.fixture

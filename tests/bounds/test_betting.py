@@ -107,7 +107,7 @@ def test_sorted_rows_are_covered_too(n):
     assert np.reshape(covered, (2, 400, 2)).mean(axis=1).min() >= 0.95
 
 
-@pytest.mark.parametrize("degree", [2, 3, 4])
+@pytest.mark.parametrize("degree", [1, 2, 3, 4])
 def test_a_sample_with_no_far_point_leaves_room_for_one_in_any_degree(degree):
     """A mass 1 − δ^(1/n) goes unseen with probability δ, so the bound must reach its risk."""
     kernel = uproc.Kernel(lambda *rows: 5 + 2 * np.max(rows, axis=0), degree=degree, range=(5, 7))

@@ -35,7 +35,7 @@ def by_loops(degree):
     return values.mean(axis=1), rows - values.mean(axis=1, keepdims=True), independent
 
 
-@pytest.mark.parametrize("k", [2, 3, 4])
+@pytest.mark.parametrize("k", [1, 2, 3, 4])
 def test_rademacher_and_bernstein_equal_their_formulas(k):
     (W, _, h), n, m, S = by_loops(k), len(X), len(X) // k, 7
     R = uproc.rademacher_complexity(X, family(k), over="partitions", draws=S, rng=1).value
@@ -55,7 +55,7 @@ def test_rademacher_and_bernstein_equal_their_formulas(k):
     assert bound.excess == pytest.approx(brackets.max() + 2 * r)
 
 
-@pytest.mark.parametrize("k", [3, 4])
+@pytest.mark.parametrize("k", [1, 3, 4])
 def test_the_bootstrap_of_one_kernel_is_the_normal_interval(k):
     """The U-statistic of the mean of k points is the sample's mean."""
     x, mean = np.linspace(0, 1, 40), uproc.Kernels([lambda *rows: sum(rows) / k], degree=k)
@@ -64,7 +64,7 @@ def test_the_bootstrap_of_one_kernel_is_the_normal_interval(k):
     assert bound.risk - 0.5 == pytest.approx(normal, rel=0.02)
 
 
-@pytest.mark.parametrize("degree", [2, 3])
+@pytest.mark.parametrize("degree", [1, 2, 3])
 @pytest.mark.parametrize("method", METHODS)
 def test_a_bound_follows_a_shift_and_a_scale_of_the_range(method, degree):
     plain, moved = (

@@ -17,7 +17,7 @@ from uproc.analysis.cell_counts import CellCount, Halves
 from uproc.analysis.clusters import Clusters, stable_clusters
 from uproc.analysis.gap import SelectedGap, selected_gap
 from uproc.analysis.labellings import Ranked, rank_labellings
-from uproc.analysis.scores import Score, score
+from uproc.analysis.scores import DELTA, Score, score
 from uproc.analysis.space import Space
 from uproc.bounds.ranges import diameter_range
 from uproc.core.fit import Fit
@@ -31,7 +31,6 @@ from uproc.selection import Selection, select_model
 
 SELECTION_ROWS = 5_000
 DRAWS = 20
-DELTA = 0.05
 _LEAST_ROWS = 3  # For the jackknife.
 _WORTH_PROCESSES = 20_000  # Rows times cells.
 _MOST_PROCESSES = 4  # Each holds a matrix, and the most cells set the time anyway.

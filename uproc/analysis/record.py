@@ -1,9 +1,10 @@
 """An analysis as JSON, for programs."""
 
+import math
 from dataclasses import asdict
 from typing import Any
 
-from uproc.analysis.inference import DELTA, Analysis
+from uproc.analysis.inference import Analysis
 from uproc.analysis.scores import Score
 
 
@@ -55,6 +56,10 @@ def _score(score: Score) -> dict[str, float]:
     return {"scatter": score.scatter, "stderr": score.stderr, **added}
 
 
-def _with_interval(score: Score) -> dict[str, float]:
-    low, high = score.interval(DELTA)
-    return {**_score(score), "low": low, "high": high}
+def _with_interval(score: Score) -> dict[str, float | None]:
+    # JSON has no infinity, which is the upper end if all the measured rows are equal.
+    return {
+        **_score(score),
+        "low": score.low,
+        "high": None if math.isinf(score.high) else score.high,
+    }

@@ -2,16 +2,20 @@
 
 import math
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
-from scipy.special import stdtrit
 
 from uproc._checks import Floats, Ints
 from uproc._results import MetricLike
-from uproc.hoeffding import hoeffding_decomposition
+from uproc.arguments import read_rules
+from uproc.bounds.jackknife import Jackknife
+from uproc.bounds.ranges import value_range
 from uproc.pairs.metrics import Metric
 from uproc.process import incomplete_scatter
 
+DELTA = 0.05
+_CRITICAL = -NormalDist().inv_cdf(DELTA / 2)
 SAMPLED_PAIRS = 4_000_000
 # Pairs times coordinates that compiled code sums in a few seconds.
 _AFFORDABLE_WORK = 3e10
@@ -24,9 +28,11 @@ class Score:
     """A scatter, with the error from drawing the rows and any from drawing pairs of them."""
 
     scatter: float
+    #: The interval for the risk, which misses with probability DELTA.
+    low: float
+    high: float
     rows: int
     rows_stderr: float
-    skewness: float  # Of one row's share in the scatter, which is its projection.
     pairs_stderr: float | None = None
 
     @property
@@ -34,42 +40,30 @@ class Score:
         """The standard error of `scatter` as an estimate of the risk."""
         return math.hypot(self.rows_stderr, self.pairs_stderr or 0.0)
 
-    def interval(self, delta: float) -> tuple[float, float]:
-        """Student's interval for the risk, with Hall's cubic correction for skewness.
-
-        Without it the upper end is too low: a sample that misses the tail understates both the
-        scatter and its error.
-        """
-        if not self.stderr:
-            return self.scatter, self.scatter
-        skew = self.skewness / math.sqrt(self.rows) * (self.rows_stderr / self.stderr) ** 3
-        shifted = stdtrit(self.rows - 1, [1 - delta / 2, delta / 2]) - skew / 6
-        root = np.cbrt(1 + skew * shifted)
-        low, high = self.scatter - self.stderr * 3 * shifted / (root**2 + root + 1)
-        return max(0.0, float(low)), float(high)
-
 
 def score(X: Floats, labels: Ints, metric: MetricLike, rng: np.random.Generator) -> Score:
     """Over all pairs, unless that would take too long. Points come with a resolved `Metric`."""
     n, most = len(X), _most_rows(metric, X.shape[1])
     if n <= most:
-        parts = hoeffding_decomposition(X, labels, metric=metric)
-        return Score(float(parts.statistic), n, float(parts.stderr), _skewness(parts.projection))
+        scatter, (below, above, stderr) = _jackknife(X, labels, metric)
+        return Score(scatter, scatter - below, scatter + above, n, stderr)
     estimate = incomplete_scatter(X, labels, pairs=SAMPLED_PAIRS, metric=metric, rng=rng)
+    scatter, pairs_stderr = float(estimate.value), float(estimate.stderr)
     # The variance of W_n falls as 1/n, so the jackknife on some of the rows tells it for all.
     some = rng.choice(n, int(min(most, _JACKKNIFE_ROWS)), replace=False)
-    parts = hoeffding_decomposition(X[some], labels[some], metric=metric)
-    rows_stderr = float(parts.stderr) * math.sqrt(len(some) / n)
-    return Score(
-        float(estimate.value), n, rows_stderr, _skewness(parts.projection), float(estimate.stderr)
-    )
+    _, errors = _jackknife(X[some], labels[some], metric)
+    *margins, stderr = (error * math.sqrt(len(some) / n) for error in errors)
+    below, above = (math.hypot(margin, _CRITICAL * pairs_stderr) for margin in margins)
+    return Score(scatter, max(scatter - below, 0.0), scatter + above, n, stderr, pairs_stderr)
 
 
-def _skewness(centred: Floats) -> float:
-    if not centred.any():
-        return 0.0
-    scaled = centred / np.abs(centred).max()
-    return float(np.mean(scaled**3) / np.mean(scaled**2) ** 1.5)
+def _jackknife(X: Floats, labels: Ints, metric: MetricLike) -> tuple[float, list[float]]:
+    """The scatter; and the two margins of `risk_interval` about it, with the standard error."""
+    kernels = read_rules(X, labels, metric).kernels
+    jackknife = Jackknife(kernels, value_range(kernels, None, None, needed=False))
+    margins = jackknife.margins(_CRITICAL, np.array([0]))
+    errors = margins.below, margins.above, margins.stderr
+    return float(jackknife.means[0]), [float(error[0]) for error in errors]
 
 
 def _most_rows(metric: MetricLike, dimension: int) -> float:

@@ -10,9 +10,9 @@ import pandas as pd
 
 from uproc.analysis.clusters import CLUSTERED_ROWS, STABILITY_ROWS, THRESHOLD
 from uproc.analysis.gap import SelectedGap
-from uproc.analysis.inference import DELTA, Analysis
+from uproc.analysis.inference import Analysis
 from uproc.analysis.labellings import COMPARED_ROWS
-from uproc.analysis.scores import SAMPLED_PAIRS, Score
+from uproc.analysis.scores import DELTA, SAMPLED_PAIRS, Score
 from uproc.families import Centroids
 from uproc.readers.tables import listed
 from uproc.report.pages import cell_text
@@ -245,7 +245,7 @@ def _criterion_as_bound(analysis: Analysis) -> str:
 
 
 def _interval(score: Score) -> str:
-    value, low, high = (_to_error(x, score.stderr) for x in (score.scatter, *score.interval(DELTA)))
+    value, low, high = (_to_error(x, score.stderr) for x in (score.scatter, score.low, score.high))
     return f"{value} [{low}, {high}]"
 
 

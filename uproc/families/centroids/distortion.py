@@ -186,6 +186,8 @@ class Distortion(Kernel):
 class _Losses(FunctionKernel):
     """A `Distortion` on one sample, whose rows may be known by their dissimilarities alone."""
 
+    uses_metric = True
+
     def __init__(self, rule: Distortion, sample: Sample, name: str) -> None:
         super().__init__(rule, 1, None, sample, name)
         self._losses = rule.losses(sample)
