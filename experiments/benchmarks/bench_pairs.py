@@ -70,7 +70,7 @@ def blas_flops():
 
 def one_labelling(roots, flops):
     rng = np.random.default_rng(0)
-    for d, target in [(2, 5), (16, 5), (128, 3.5)]:
+    for d, target in [(2, 5), (16, 5), (100, 3.5)]:
         X, labels = rng.normal(size=(20_000, d)), rng.integers(4, size=20_000)
         time.sleep(0.5)  # BLAS threads spin for a while after their last call.
         value, ours = best_time(lambda X=X, labels=labels: uproc.within_scatter(X, labels), 10)
@@ -83,7 +83,7 @@ def one_labelling(roots, flops):
                 times[f"{cell_sum.__name__[3:]} on {threads} threads"] = seconds
         work, fastest = f"within_scatter, n = 20,000, K = 4, d = {d}", min(times, key=times.get)
         print_ratio(work, ours, fastest, times[fastest], target)
-        if d < 128:
+        if d < 100:
             print_ratio(work, ours, "pdist on each cell", times["pdist on 1 threads"], 3)
         pairs = sum(size * (size - 1) / 2 for size in np.bincount(labels))
         print_limit(work, ours / (pairs * max(1 / roots, 2 * d / flops)), 1.5, "times the limit")

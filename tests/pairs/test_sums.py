@@ -112,6 +112,19 @@ def test_far_from_the_origin_and_far_apart(metric, dimension, centres):
         assert uproc.within_scatter(X, cuts, metric=metric) == pytest.approx(expected, rel=1e-11)
 
 
+@pytest.mark.uncompiled
+@pytest.mark.parametrize("spread", [0, 1e-9, 1e-4, 0.1, 0.2, 1])
+@pytest.mark.parametrize("cell_size", [2, 7, 301])
+def test_inner_products_keep_twelve_digits_of_every_points_sum(spread, cell_size):
+    """Small cells make each sum one of near pairs alone, where inner products would cancel."""
+    rng = np.random.default_rng(5)
+    labels = np.arange(602) // cell_size
+    X = 1e3 + rng.normal(size=(602, 100))[labels] + spread * rng.normal(size=(602, 100))
+    expected = (squareform(pdist(X)) * (labels[:, None] == labels)).sum(axis=1)
+    (found,) = sums.row_sums(as_sample(X, None), labels[None])
+    np.testing.assert_allclose(found, expected, rtol=1e-12)
+
+
 @given(clouds(), st.sampled_from(["euclidean", "sqeuclidean", "cityblock", "chebyshev"]))
 def test_largest_dissimilarity(X, metric):
     assert largest_dissimilarity(as_sample(X, metric)) == pytest.approx(pdist(X, metric).max())

@@ -2,7 +2,8 @@
 
 Columns come in transposed tiles, cut into strips a few vectors wide. Four rows meet one strip at a
 time, and their sums stay in registers over all coordinates. Differences are taken directly, so
-nothing cancels far from the origin.
+nothing cancels far from the origin. Only `range_sums`, in many dimensions, uses inner products,
+which take half the operations; it recomputes directly each pair whose distance they would blur.
 """
 
 from typing import Any
@@ -15,18 +16,24 @@ from numba.extending import intrinsic
 from uproc._checks import Bools, Floats, Ints
 from uproc._compile import jit, vector_jit
 
-EUCLIDEAN, SQEUCLIDEAN, CITYBLOCK = range(3)
+EUCLIDEAN, SQEUCLIDEAN, CITYBLOCK, _PRODUCT = range(4)
 WIDTH = 256
 # Those of numba's target, not of this host: compiled code is cached under them, LANES included.
 _FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 # Four rows of this many sums fill half of the vector registers.
 LANES = 32 if "+avx512f" in _FEATURES.split(",") else 8
+# Inner products pay in these dimensions. Above them, most pairs would have to be recomputed.
+_LEAST_FOR_PRODUCTS, _MOST_FOR_PRODUCTS = 32, 2000
+# Rounding moves |a|² + |b|² − 2a·b by at most (2d + 4) · 2⁻⁵³ · (|a|² + |b|²). So the distance has
+# a relative error below 5e-13 if its square is at least (d + 2) · (|a|² + |b|²) times this.
+_SAFE_SHARE = 2.0**-53 / 5e-13
 
 
 def _plain_strip(code: int, A: Floats, top: int, strip: Floats, out: Floats, left: int) -> None:
     """Write out[r, left:][:LANES] for the rows A[top + r], r < 4; the last row of A repeats."""
-    gaps = A[np.minimum(top + np.arange(4), len(A) - 1), :, None] - strip
-    sums = (np.abs(gaps) if code == CITYBLOCK else gaps**2).sum(axis=1)
+    rows = A[np.minimum(top + np.arange(4), len(A) - 1), :, None]
+    terms = rows * strip if code == _PRODUCT else np.abs(rows - strip)
+    sums = (terms if code in (CITYBLOCK, _PRODUCT) else terms**2).sum(axis=1)
     out[:, left : left + LANES] = np.sqrt(sums) if code == EUCLIDEAN else sums
 
 
@@ -53,7 +60,7 @@ def _emit_strip(context: Any, builder: Any, signature: Any, arguments: list[Any]
     last = builder.sub(height, index(1))
     rows = [builder.add(top, index(r)) for r in range(4)]
     rows = [builder.select(builder.icmp_signed("<", row, last), row, last) for row in rows]
-    for metric in (EUCLIDEAN, SQEUCLIDEAN, CITYBLOCK):
+    for metric in (EUCLIDEAN, SQEUCLIDEAN, CITYBLOCK, _PRODUCT):
         with builder.if_then(builder.icmp_signed("==", code, code.type(metric))):
             sums = [cgutils.alloca_once_value(builder, vector(None)) for _ in rows]
             with cgutils.for_range(builder, dimension) as k:
@@ -62,11 +69,11 @@ def _emit_strip(context: Any, builder: Any, signature: Any, arguments: list[Any]
                 )
                 columns = builder.load(place, align=8)
                 for row, total in zip(rows, sums, strict=True):
-                    gap = builder.fsub(
-                        broadcast(builder.load(at(A, row, dimension, k.index))), columns
-                    )
-                    square = builder.fmul(gap, gap, flags=["contract"])
-                    term = apply("fabs", gap) if metric == CITYBLOCK else square
+                    value = broadcast(builder.load(at(A, row, dimension, k.index)))
+                    gap = builder.fsub(value, columns)
+                    factors = (value, columns) if metric == _PRODUCT else (gap, gap)
+                    product = builder.fmul(*factors, flags=["contract"])
+                    term = apply("fabs", gap) if metric == CITYBLOCK else product
                     builder.store(
                         builder.fadd(builder.load(total), term, flags=["contract"]), total
                     )
@@ -165,23 +172,78 @@ def within_reach(code: int, A: Floats, strips: Floats, reach: Floats) -> Bools:
 
 
 @vector_jit
+def _centre_tile(tile: Floats, centre: Floats, centred: Floats, squares: Floats) -> None:
+    """Write the points of a tile less the `centre`, and their squared lengths."""
+    squares[:] = 0.0
+    for strip in range(len(tile)):
+        for k in range(len(centre)):
+            for lane in range(LANES):
+                value = centred[strip, k, lane] = tile[strip, k, lane] - centre[k]
+                squares[strip * LANES + lane] += value * value
+
+
+@vector_jit
+def _products_to_distances(values: Floats, square: float, squares: Floats, share: float) -> int:
+    """Turn a row's inner products into distances, or −1 where unsafe, and count those."""
+    unsafe = 0
+    for j in range(len(values)):
+        lengths = square + squares[j]
+        squared = lengths - 2 * values[j]
+        safe = squared > share * lengths
+        values[j] = np.sqrt(abs(squared)) if safe else -1.0
+        unsafe += not safe
+    return unsafe
+
+
+@vector_jit
 def range_sums(code: int, A: Floats, B: Floats, mass: Floats, low: Ints, high: Ints) -> Floats:
     """For each i, the sum of mass[j] · D(A[i], B[j]) over low[i] ≤ j < high[i]; both ends rise."""
     tile = aligned_zeros(WIDTH * A.shape[1]).reshape(WIDTH // LANES, A.shape[1], LANES)
     values, weights = aligned_zeros(4 * WIDTH).reshape(4, WIDTH), aligned_zeros(WIDTH)
-    out = np.zeros(len(A))
+    out, dimension = np.zeros(len(A)), A.shape[1]
+    by_products = code == EUCLIDEAN and _LEAST_FOR_PRODUCTS <= dimension <= _MOST_FOR_PRODUCTS
+    centre, centred = np.zeros(dimension), np.empty((len(A) if by_products else 0, dimension))
+    centred_tile = aligned_zeros(tile.size if by_products else 0).reshape(-1, dimension, LANES)
+    row_squares, squares = np.zeros(len(centred)), aligned_zeros(WIDTH)
+    for i in range(len(centred)):
+        for k in range(dimension):
+            centre[k] += A[i, k] / len(A)
+    for i in range(len(centred)):
+        for k in range(dimension):
+            centred[i, k] = A[i, k] - centre[k]
+            row_squares[i] += centred[i, k] ** 2
     for left in range(low[0], high[-1], WIDTH):
         count = min(WIDTH, high[-1] - left)
         _load_tile(B, left, count, tile)
         for j in range(count):
             weights[j] = mass[left + j]
+        if by_products:
+            _centre_tile(tile, centre, centred_tile, squares)
+        tried = redone = 0  # Strips. In tight clusters most are redone, and products do not pay.
         for top in range(0, len(A), 4):
             bottom = min(top + 4, len(A))
             start, stop = max(low[top] - left, 0), min(high[bottom - 1] - left, count)
             if start >= stop:
                 continue
-            for strip in range(start // LANES, (stop + LANES - 1) // LANES):
-                _strip(code, A, top, tile[strip], values, strip * LANES)
+            first_strip, end_strip = start // LANES, (stop + LANES - 1) // LANES
+            if by_products and 3 * redone <= tried + WIDTH // LANES:
+                for strip in range(first_strip, end_strip):
+                    _strip(_PRODUCT, centred, top, centred_tile[strip], values, strip * LANES)
+                part, share = (
+                    slice(first_strip * LANES, end_strip * LANES),
+                    (dimension + 2) * _SAFE_SHARE,
+                )
+                tried, unsafe = tried + end_strip - first_strip, 0
+                for i in range(top, bottom):
+                    row = values[i - top, part]
+                    unsafe += _products_to_distances(row, row_squares[i], squares[part], share)
+                for strip in range(first_strip, end_strip if unsafe else first_strip):
+                    if values[: bottom - top, strip * LANES : (strip + 1) * LANES].min() < 0:
+                        _strip(code, A, top, tile[strip], values, strip * LANES)
+                        redone += 1
+            else:
+                for strip in range(first_strip, end_strip):
+                    _strip(code, A, top, tile[strip], values, strip * LANES)
             if bottom == top + 4 and low[top + 3] <= left and left + WIDTH <= high[top]:
                 a = b = c = d = 0.0
                 for j in range(WIDTH):
