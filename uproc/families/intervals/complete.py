@@ -23,9 +23,14 @@ def neighbours_of_mean(x: Floats, limit: float) -> tuple[float, float]:
         total += x[i]
         size += abs(x[i])
     mean = total / len(x)
-    for i in range(len(x)):
-        below = max(below, x[i] if x[i] < mean else -np.inf)
-        above = min(above, np.inf if x[i] < mean else x[i])
+    for start in range(0, len(x), 32):
+        # Counting vectorises, and a running maximum does not. Few blocks hold a nearer point.
+        block, nearer = x[start : start + 32], 0
+        for i in range(len(block)):
+            nearer += (below < block[i]) & (block[i] < above)
+        for i in range(len(block) if nearer else 0):
+            below = max(below, block[i] if block[i] < mean else -np.inf)
+            above = min(above, np.inf if block[i] < mean else block[i])
     doubt = 1e-15 * size * (1 + 40 / len(x))
     if size <= limit and -np.inf < below < mean - doubt and mean + doubt < above < np.inf:
         return below, above
