@@ -15,7 +15,7 @@ Value = TypeVar("Value")
 
 def on_one_thread(work: Callable[[], Value]) -> Value:
     """Call `work` with our compiled code, BLAS, OpenMP and numba's parallel loops on one thread."""
-    pools, numba = thread_pools(len(sys.modules)), _numba_pool()
+    pools, numba = thread_pools(len(sys.modules)), _numba_if_parallel()
     with ExitStack() as stack:
         stack.enter_context(limit_threads(1))
         stack.enter_context(pools.select(user_api="openmp").limit(limits=1))
@@ -25,10 +25,15 @@ def on_one_thread(work: Callable[[], Value]) -> Value:
             numba.set_num_threads(1)
         value = work()
     # Limiting numba's pool would start it, which makes forks unsafe. If `work` did, do it again.
-    return on_one_thread(work) if not numba and _numba_pool() else value
+    return on_one_thread(work) if not numba and _numba_if_parallel() else value
 
 
-def _numba_pool() -> Any:
-    """Numba's module of parallel loops, if it has started more than one thread."""
-    pool: Any = sys.modules.get("numba.np.ufunc.parallel")
-    return pool if getattr(pool, "_is_initialized", False) and pool.NUM_THREADS > 1 else None
+def _numba_if_parallel() -> Any:
+    """The module `numba`, if its parallel loops have started more than one thread."""
+    if not (numba := sys.modules.get("numba")) or numba.config.NUMBA_NUM_THREADS == 1:
+        return None
+    try:
+        numba.threading_layer()
+    except ValueError:  # No parallel loop has run.
+        return None
+    return numba
