@@ -31,6 +31,7 @@ from .montecarlo.analysing.results import load_results as load_results
 from .montecarlo.analysing.verdicts import Judgement as Judgement
 from .montecarlo.analysing.verdicts import judge as judge
 from .montecarlo.study import Study as Study
+from .pairs.matrix import Lookup as Lookup
 from .partitions.plot import plot_partition as plot_partition
 from .process import incomplete_scatter as incomplete_scatter
 from .process import pair_values as pair_values

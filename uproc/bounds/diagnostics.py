@@ -29,7 +29,7 @@ def evidently_ordered(sample: Sample) -> bool:
     from scipy.special import bdtr
 
     def distance(first: Ints, second: Ints) -> Floats:
-        if sample.precomputed:
+        if not sample.has_coordinates:
             return sample.paired(first, second)[:, None]
         return np.abs(sample.points[first] - sample.points[second])
 
@@ -39,7 +39,7 @@ def evidently_ordered(sample: Sample) -> bool:
     for pairs in np.array([(i, i + m), (2 * i, 2 * i + 1)]):
         (rows, partners), unrelated = pairs[:, :tested], pairs[:, tested:].ravel()[:tested]
         differences.append(distance(rows, partners) - distance(rows, unrelated))
-        if not sample.precomputed:
+        if sample.has_coordinates:
             differences.append(sample.points[pairs[1]] - sample.points[pairs[0]])
     above = np.concatenate([(each > 0).sum(axis=0) for each in differences])
     below = np.concatenate([(each < 0).sum(axis=0) for each in differences])

@@ -96,6 +96,8 @@ def as_clustered(
     """
     if not hasattr(model, "get_params"):
         return sample, model
+    if not (sample.has_coordinates or sample.precomputed):  # Row numbers are no features.
+        sample = as_sample(sample.matrix(), "precomputed")
     reads_distances = any(
         str(value) == "precomputed_nearest_neighbors"
         or (str(value) == "precomputed" and name.endswith(("metric", "dissimilarity")))

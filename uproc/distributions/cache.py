@@ -32,5 +32,4 @@ class Cache:
 
 def metric_key(metric: Metric) -> Hashable | None:
     """A cache key; None for a plain function, which may read variables that change."""
-    fixed = isinstance(metric.spec, str) or is_jitted(metric.spec)
-    return metric.spec if fixed and not metric.fitted else None
+    return metric.spec if is_jitted(metric.spec) else metric.name

@@ -134,9 +134,9 @@ class PopulationSolver(FiniteSolver):
     @cached_property
     def digest(self) -> str:
         """Of the points, the masses and the metric. A function is known by its values."""
-        atoms, spec = self._atoms, self._atoms.metric.spec
-        if isinstance(spec, str) and not atoms.metric.fitted:
-            return f"{spec} {self._groups} {_digest(atoms.points, self._mass)}"
+        atoms = self._atoms
+        if name := atoms.metric.name:
+            return f"{name} {self._groups} {_digest(atoms.points, self._mass)}"
         outwards = np.abs(atoms.points - np.median(atoms.points, axis=0)).sum(axis=1).argsort()
         probes = outwards[(np.array([0, 0.3, 0.6, 0.9, 0.99, 1]) * (len(atoms) - 1)).astype(int)]
         return f"{self._groups} {_digest(atoms.points, self._mass, atoms[probes].block(atoms))}"

@@ -22,7 +22,7 @@ def rule_to_record(rule: Partition, pairs: WeightedPairs) -> Record:
         case Tree():
             return {"tree": asdict(rule)}
         case LeastSum():
-            return {"labels": rule(pairs.points)}
+            return {"labels": rule.label_sample(pairs.sample)}
         case SingleCell():
             return {"cells": 1}
     raise TypeError(f"the machine's cache has no form for {rule!r}")

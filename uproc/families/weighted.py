@@ -52,10 +52,13 @@ class WeightedPairs:
 
     @property
     def points(self) -> Floats:
-        """The points, of shape (len(pairs), d), sorted. A precomputed matrix has none."""
-        if self._sample.precomputed:
+        """The points, of shape (len(pairs), d), sorted. A matrix or a `Lookup` has none."""
+        if not self._sample.has_coordinates:
+            given = (
+                "a precomputed matrix" if self._sample.precomputed else "row numbers of a Lookup"
+            )
             raise ValueError(
-                "this family needs coordinates, but X is a precomputed matrix: "
+                f"this family needs coordinates, but X is {given}: "
                 "use Voronoi, AllPartitions, or Candidates of labels"
             )
         return self._sample.points

@@ -7,7 +7,7 @@ import numpy as np
 
 from uproc._checks import Floats
 from uproc.geometry.cells import CellChart
-from uproc.pairs.metrics import as_metric, is_precomputed
+from uproc.pairs.metrics import as_metric
 from uproc.partitions.geometric import Cuts, HalfSpace, Tree
 from uproc.partitions.nearest import Nearest
 
@@ -63,7 +63,7 @@ def _chart_of_half_space(rule: HalfSpace) -> CellChart:
 
 @chart_of.register
 def _chart_of_nearest(rule: Nearest) -> CellChart | None:
-    if is_precomputed(rule.metric):
+    if rule.centers.ndim == 1:  # They are row numbers.
         return None
     metric, centres = as_metric(rule.metric), rule.centers
     # The squared distance has the same cells, and is smooth at the centres too.

@@ -48,6 +48,16 @@ class Metric:
     fitted = False
     #: Whether threads may share it, and gain by that.
     threaded = False
+    #: False if its points are only row numbers, between which there is nothing.
+    has_coordinates = True
+
+    @property
+    def name(self) -> str | None:
+        """A text that determines all its values, for caches; None if there is none."""
+        return self.spec if isinstance(self.spec, str) and not self.fitted else None
+
+    def check_points(self, points: Floats, argument: str) -> None:
+        """Refuse points on which it is not defined, where that is quick to tell."""
 
     def block(self, A: Floats, B: Floats, keep: Bools | None = None) -> Floats:
         """The matrix between the rows of `A` and of `B`; entries outside `keep` are arbitrary."""
@@ -223,28 +233,37 @@ class _Jitted(_Function):
         return call_on_pairs(self._function, points, first, second)
 
 
-class Precomputed(Metric):
+class MatrixMetric(Metric):
     """Looks values up in a matrix. Its points are row numbers, in one column."""
 
-    spec = "precomputed"
     threaded = True
+    has_coordinates = False
 
     def __init__(self, matrix: Floats) -> None:
         self.matrix = matrix
+
+    def block(self, A: Floats, B: Floats, keep: Bools | None = None) -> Floats:
+        """The entries in the rows `A` and the columns `B`."""
+        return self.matrix[np.ix_(self._row_numbers(A), self._row_numbers(B))]
+
+    def paired(self, points: Floats, first: Ints, second: Ints) -> Floats:
+        """One entry for each pair."""
+        return self.matrix[self._row_numbers(points[first]), self._row_numbers(points[second])]
+
+    def _row_numbers(self, points: Floats) -> Ints:
+        self.check_points(points, "the points")
+        return points[:, 0].astype(np.intp)
+
+
+class Precomputed(MatrixMetric):
+    """The matrix that a user passed as `X`."""
+
+    spec = "precomputed"
 
     @property
     def plain(self) -> Any:
         """The name and the matrix."""
         return self.spec, self.matrix
-
-    def block(self, A: Floats, B: Floats, keep: Bools | None = None) -> Floats:
-        """The entries in the rows `A` and the columns `B`."""
-        return self.matrix[A.astype(np.intp), B.astype(np.intp).T]
-
-    def paired(self, points: Floats, first: Ints, second: Ints) -> Floats:
-        """One entry for each pair."""
-        rows = points[:, 0].astype(np.intp)
-        return self.matrix[rows[first], rows[second]]
 
 
 def is_precomputed(metric: object) -> bool:
@@ -255,6 +274,8 @@ def is_precomputed(metric: object) -> bool:
 def as_metric(metric: MetricLike | None, points: Floats | None = None) -> Metric:
     """The `Metric` for a name or a function; one with parameters fits them to `points`."""
     if isinstance(metric, Metric):
+        if points is not None:
+            metric.check_points(points, "X")
         return metric
     if metric is None:
         return _Tiled("euclidean")

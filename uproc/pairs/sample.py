@@ -42,8 +42,13 @@ class Sample:
 
     @property
     def precomputed(self) -> bool:
-        """Whether there is a matrix and no coordinates."""
+        """Whether the user's X was a matrix of dissimilarities."""
         return isinstance(self.metric, Precomputed)
+
+    @property
+    def has_coordinates(self) -> bool:
+        """False if the points are only row numbers, of a precomputed matrix or of a `Lookup`."""
+        return self.metric.has_coordinates
 
     @property
     def original(self) -> Any:
@@ -133,7 +138,7 @@ class Sample:
         return out
 
     def _checked(self, values: Floats, pair_at: Callable[..., tuple[Any, Any]]) -> Floats:
-        if self.metric.code is not None or self.precomputed or not values.size:
+        if self.metric.code is not None or not self.has_coordinates or not values.size:
             return values
         # A formula such as 1 − cos leaves −2e-16 between equal points.
         wrong = ~np.isfinite(values) | (values < -1e-14)
@@ -167,6 +172,7 @@ def as_sample(X: ArrayLike, metric: MetricLike | None) -> Sample:
         points = points.copy()
     if max(points.max(), -points.min()) > MAX_COORDINATE:
         raise ValueError(f"X has values beyond {MAX_COORDINATE:g}, where sums overflow: rescale it")
+    resolved = as_metric(metric, points)
     if looks_like_matrix(points):
         warnings.warn(
             "X is square and symmetric with a zero diagonal, but its rows are read as points: "
@@ -174,7 +180,7 @@ def as_sample(X: ArrayLike, metric: MetricLike | None) -> Sample:
             stacklevel=first_caller_outside(),
         )
     original = X if hasattr(X, "shape") else points.reshape(np.shape(X))
-    sample = Sample(points, as_metric(metric, points), original)
+    sample = Sample(points, resolved, original)
     sample.index = pandas_index(X)
     if callable(metric) and not isinstance(metric, Metric):
         _probe_symmetry(sample)

@@ -27,7 +27,8 @@ class Nearest(Partition):
     ----------
     centers : array_like of shape (K,) or (K, d)
         The centres. With ``metric="precomputed"`` they are row numbers of the sample, and the rule
-        labels rows of dissimilarities to that sample.
+        labels rows of dissimilarities to that sample. With a `uproc.Lookup` they are row numbers
+        of its matrix, and so are the points that the rule labels.
     metric : str or callable, default "euclidean"
         What "nearest" means.
 
@@ -43,12 +44,16 @@ class Nearest(Partition):
 
     def __init__(self, centers: ArrayLike, *, metric: MetricLike = "euclidean") -> None:
         points = frozen(as_points(centers, "centers", least=1))
-        if not is_precomputed(metric):
-            resolved = as_metric(metric)
-            metric = resolved if resolved.fitted else resolved.spec
-        elif points.shape[1] > 1 or (points < 0).any() or (points % 1).any():
-            raise ValueError("with metric='precomputed', centers must be a list of row numbers")
+        if is_precomputed(metric):
+            if points.shape[1] > 1 or (points < 0).any() or (points % 1).any():
+                raise ValueError("with metric='precomputed', centers must be a list of row numbers")
+            has_coordinates = False
         else:
+            resolved = as_metric(metric)
+            resolved.check_points(points, "centers")
+            metric = resolved if resolved.fitted else resolved.spec
+            has_coordinates = resolved.has_coordinates
+        if not has_coordinates:
             points = points[:, 0].astype(np.intp)
             points.flags.writeable = False
         object.__setattr__(self, "centers", points)
@@ -72,9 +77,11 @@ class Nearest(Partition):
     def label_points(self, points: Floats) -> Ints:
         if is_precomputed(self.metric):
             return self._nearest_column(points, slice(None))
-        self._check_dimension(points, self.centers.shape[1])
+        centres = self.centers.reshape(self.n_cells, -1).astype(np.float64)
+        self._metric.check_points(points, "X")
+        self._check_dimension(points, centres.shape[1])
         if (code := self._metric.code) is not None:
-            centres, rows = self.centers.copy(), np.require(points, requirements=["C", "W"])
+            rows = np.require(points, requirements=["C", "W"])
             parts = map_threads(
                 lambda part: tiles.nearest_rows(code, centres, rows[part]),
                 slices(len(rows), max(1024, 2**22 // self.n_cells)),
@@ -82,7 +89,7 @@ class Nearest(Partition):
             return np.concatenate([np.empty(0, np.intp), *parts])
         labels = np.empty(len(points), np.intp)
         for part in slices(len(points), max(1, 2**17 // self.n_cells)):
-            distances = self._metric.block(self.centers, points[part])
+            distances = self._metric.block(centres, points[part])
             if np.isnan(distances).any():
                 centre, row = np.argwhere(np.isnan(distances))[0]
                 raise ValueError(
@@ -109,10 +116,8 @@ class Nearest(Partition):
 
     @property
     def _key(self) -> Hashable | None:
-        named = isinstance(self.metric, str)
-        return (
-            ("Nearest", self.centers.shape, self.centers.tobytes(), self.metric) if named else None
-        )
+        name = self.metric if isinstance(self.metric, str) else self._metric.name
+        return name and ("Nearest", self.centers.shape, self.centers.tobytes(), name)
 
     def __getstate__(self) -> State:
         return super().__getstate__() | {"metric": getattr(self.metric, "plain", self.metric)}

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from uproc._checks import Floats, Ints
+from uproc.pairs.matrix import Lookup
 from uproc.pairs.metrics import as_metric, is_precomputed
 from uproc.pairs.sample import Sample, as_sample
 from uproc.partitions.base import Partition
@@ -29,8 +30,8 @@ def plot_partition(X: ArrayLike, partition: PartitionLike, *, ax: Axes | None = 
 
     On the line each cell gets a row. In the plane the points are drawn as they are. In both, the
     boundaries of a rule from `uproc.partitions` are drawn too. Above two dimensions the axes are
-    the two leading principal components, and for a fit to a precomputed matrix, the two leading
-    coordinates of classical scaling.
+    the two leading principal components, and for a fit to a precomputed matrix or a `Lookup`, the
+    two leading coordinates of classical scaling.
 
     Parameters
     ----------
@@ -62,8 +63,9 @@ def plot_partition(X: ArrayLike, partition: PartitionLike, *, ax: Axes | None = 
     if rules.many:
         raise ValueError(f"plot_partition draws one partition, not {len(rules)}: call it for each")
     (rule,) = rules
-    matrix = is_precomputed(getattr(partition, "metric", None))
-    sample = as_sample(X, "precomputed" if matrix else None)
+    metric = getattr(partition, "metric", None)
+    matrix = is_precomputed(metric) or isinstance(metric, Lookup)
+    sample = as_sample(X, metric if matrix else None)
     labels, n = next(PartitionKernels(rules, sample).labels())[0].astype(np.intp), len(sample)
     names = _cell_names(partition, labels)
     shown = np.arange(n)
@@ -95,7 +97,7 @@ def _cell_names(partition: PartitionLike, labels: Ints) -> dict[int, str]:
 
 def _coordinates(sample: Sample, X: ArrayLike) -> tuple[Floats, list[str]]:
     """The points, their principal components or their classical scaling, and the axes' names."""
-    if sample.precomputed:
+    if not sample.has_coordinates:
         from scipy.linalg import eigh
 
         matrix, n = sample.matrix(), len(sample)

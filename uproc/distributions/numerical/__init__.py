@@ -226,4 +226,4 @@ class Numerical(Distribution):
 
 
 def _is_interpreted(metric: Metric) -> bool:
-    return callable(metric.spec) and not is_jitted(metric.spec)
+    return callable(metric.spec) and not (metric.name or is_jitted(metric.spec))

@@ -136,7 +136,7 @@ class Intervals(SizedFamily):
                 last = signs, PartitionProblem(self, sample).search_suprema(signs, over, rng)[0]
                 _LAST_CELL_SUPREMA[sample] = last
             return last[1].copy(), True
-        if self.n_cells != 2 or sample.precomputed:
+        if self.n_cells != 2 or not sample.has_coordinates:
             return None
         distances = sample.paired(*half_sample(len(sample)))
         x = _line(sample.points)[: 2 * len(distances)]

@@ -21,7 +21,7 @@ from uproc.families.voronoi.objectives import ListedObjective, MatrixObjective
 from uproc.families.voronoi.trials import nearest_rivals, trial_centres
 from uproc.families.weighted import WeightedPairs
 from uproc.pairs import tiles
-from uproc.pairs.metrics import as_metric
+from uproc.pairs.metrics import Metric, as_metric
 from uproc.pairs.sample import Sample, slices
 
 _TRIALS = 32, 256  # The least and the most in a round: with few points they cost little.
@@ -68,8 +68,31 @@ def good_centres(
             starts = np.concatenate([starts, _seeded_centres(space, pairs.masses, cells, rng)])
         return euclidean.best_centres(pairs, starts, rng)
     matrix, outside = weights.float32_matrix(pairs)[0], np.zeros((cells, len(pairs)))
-    most = len(pairs) if space.precomputed else _MOST_MOVED
+    most = _MOST_MOVED if space.has_coordinates else len(pairs)
     return _race(space, starts, partial(MatrixObjective, matrix, outside, most), rng)
+
+
+def good_sample_centres(
+    pairs: WeightedPairs, cells: int, rng: np.random.Generator, one_cell: bool = False
+) -> Floats:
+    """`good_centres` among the points themselves."""
+    sample = pairs.sample
+    rows = Sample(np.arange(float(len(sample)))[:, None], _ByRowNumber(sample))
+    return sample.points[good_centres(pairs, rows, cells, rng, one_cell)[:, 0].astype(np.intp)]
+
+
+class _ByRowNumber(Metric):
+    """A sample's metric on its row numbers. The search then sees no coordinates to move along."""
+
+    spec = "row numbers"
+    has_coordinates = False
+
+    def __init__(self, sample: Sample) -> None:
+        self._sample = sample
+
+    def block(self, A: Floats, B: Floats, keep: Bools | None = None) -> Floats:
+        first, second = (self._sample[rows[:, 0].astype(np.intp)] for rows in (A, B))
+        return first.block(second)
 
 
 def nearest(space: Sample, centres: Floats) -> Ints:
@@ -80,7 +103,7 @@ def nearest(space: Sample, centres: Floats) -> Ints:
 
 def _distances(space: Sample, centres: Floats) -> Floats:
     """A row for each centre. One that is outside the domain of the metric is far from all."""
-    if space.metric.code is not None or space.precomputed:
+    if space.metric.code is not None or not space.has_coordinates:
         return space.metric.block(centres, space.points)
     with np.errstate(all="ignore"):
         table = space.metric.block(centres, space.points)
@@ -131,7 +154,7 @@ class _Start:
 
     def _trials(self, cell: int, gains: Floats, margins: Floats, draws: Floats) -> Floats:
         space, columns, n = self._points.space, self._points.columns, len(gains)
-        if space.precomputed:  # Neighbours of the centre, the nearer the likelier.
+        if not space.has_coordinates:  # Neighbours of the centre, the nearer the likelier.
             ranks = np.arange(n) if n <= len(draws) else ((n + 1) ** draws[:, 0] - 1).astype(int)
             return space.points[np.argsort(self._distances[cell], kind="stable")[ranks]]
         if space.metric.code is None:
@@ -175,7 +198,7 @@ def _seeded_centres(space: Sample, mass: Floats, cells: int, rng: np.random.Gene
         seeds.append((reach[:, :-1] < draws[:, None] * reach[:, -1:]).sum(axis=1))
         gaps = np.minimum(gaps, space[seeds[-1]].block(space))
     starts, columns = space.points[np.array(seeds).T.copy()], space.points.T.copy()
-    for centres in [] if space.precomputed else starts[1:]:
+    for centres in starts[1:] if space.has_coordinates else []:
         lloyd(columns, mass, centres)
     return np.asarray(starts)
 
@@ -184,7 +207,7 @@ def _polished(
     pairs: WeightedPairs, space: Sample, found: list[Floats], rng: np.random.Generator
 ) -> Floats:
     """The best of the centres `found`, improved on more points than a matrix holds."""
-    if not space.precomputed:
+    if space.has_coordinates:
         found = [*found, found[0].copy()]
         lloyd(space.points.T.copy(), pairs.masses, found[-1])
     totals = [float(pairs.total(nearest(space, centres))) for centres in found]

@@ -1,27 +1,34 @@
 """The cells of the nearest centre."""
 
+from dataclasses import dataclass, field
+
 import numpy as np
 
-from uproc._checks import Bools
+from uproc._checks import Bools, Floats
 from uproc._migrations import public
 from uproc.families.shared.limits import SizedFamily, usable_cells
-from uproc.families.voronoi.centres import good_centres, nearest
+from uproc.families.voronoi.centres import good_centres, good_sample_centres, nearest
 from uproc.families.weighted import WeightedPairs
 from uproc.geometry import CellChart, chart_of
 from uproc.partitions.nearest import Nearest
 
 
 @public("uproc.families")
+@dataclass(frozen=True, repr=False)
 class Voronoi(SizedFamily):
     """All partitions into the cells of at most `n_cells` centres. The search is local.
 
-    "Nearest" is in the sense of the dissimilarity D. The centres lie anywhere, and are seldom the
-    means of their cells. With ``metric="precomputed"`` they are sample points.
+    "Nearest" is in the sense of the dissimilarity D. The centres are seldom the means of their
+    cells.
 
     Parameters
     ----------
     n_cells : int
         The most cells, K.
+    centers : {"anywhere", "sample"}, default "anywhere"
+        With ``"sample"``, every centre is a point of the sample, and so stays where the data can
+        lie: on a sphere, say, or among binary words. Under a precomputed matrix or a
+        `uproc.Lookup`, that is always so.
 
     Examples
     --------
@@ -32,6 +39,16 @@ class Voronoi(SizedFamily):
     (array([0, 0, 1, 1]), 0.5, False)
     """
 
+    centers: str = field(default="anywhere", kw_only=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not isinstance(self.centers, str) or self.centers not in ("anywhere", "sample"):
+            raise ValueError(
+                f"centers must be 'anywhere' or 'sample', not {self.centers!r}: for centres that "
+                "you have chosen, use uproc.partitions.Nearest"
+            )
+
     def search(self, pairs: WeightedPairs, rng: np.random.Generator) -> tuple[Nearest, bool]:
         """Move one centre at a time, from several starts. See `Family.search`."""
         sample = pairs.sample
@@ -41,7 +58,7 @@ class Voronoi(SizedFamily):
                 return apart, True
         if (cells := usable_cells(self, pairs)) == 1:
             return Nearest(sample.points[:1], metric=pairs.metric), True
-        centres = good_centres(pairs, sample, cells, rng)
+        centres = self._good_centres(pairs, cells, rng, one_cell=False)
         labels = nearest(sample, centres)
         # Empty cells go, and the others are numbered in the order of their first points.
         used = labels[np.sort(np.unique(labels, return_index=True)[1])]
@@ -50,8 +67,8 @@ class Voronoi(SizedFamily):
         return Nearest(centres[used], metric=pairs.metric), False
 
     def chart(self, rule: object) -> CellChart | None:
-        """The coordinates of the centres. See `Family.chart`."""
-        return chart_of(rule)
+        """The coordinates of the centres, if they may move freely. See `Family.chart`."""
+        return chart_of(rule) if self.centers == "anywhere" else None
 
     def search_cell(self, pairs: WeightedPairs, rng: np.random.Generator) -> tuple[Bools, bool]:
         """The same search, on the weight of one cell. See `Family.search_cell`."""
@@ -60,7 +77,18 @@ class Voronoi(SizedFamily):
         if pairs.listed is None:  # No weight is negative.
             return np.zeros(len(pairs), bool), True
         cells = max(usable_cells(self, pairs), 2)
-        centres = good_centres(pairs, pairs.sample, cells, rng, one_cell=True)
+        centres = self._good_centres(pairs, cells, rng, one_cell=True)
         inside = nearest(pairs.sample, centres) == 0
         first, second, weight = pairs.listed
         return inside & (weight[inside[first] & inside[second]].sum() < 0), False
+
+    def _good_centres(
+        self, pairs: WeightedPairs, cells: int, rng: np.random.Generator, *, one_cell: bool
+    ) -> Floats:
+        if self.centers == "sample" and pairs.sample.has_coordinates:
+            return good_sample_centres(pairs, cells, rng, one_cell)
+        return good_centres(pairs, pairs.sample, cells, rng, one_cell)
+
+    def __repr__(self) -> str:
+        centers = ", centers='sample'" if self.centers == "sample" else ""
+        return f"{type(self).__name__}(n_cells={self.n_cells}{centers})"
