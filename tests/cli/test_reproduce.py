@@ -5,7 +5,8 @@ from fractions import Fraction
 import pandas as pd
 import pytest
 
-from uproc.paper import CLAIMS, reproduction
+from uproc.paper import reproduction
+from uproc.paper.catalogue import CLAIMS
 from uproc.paper.claims import slow_rate, unrestricted
 
 from commands import invoke

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from uproc.cli.console import FAILED, note
-from uproc.paper import CLAIMS
+from uproc.paper.catalogue import CLAIMS
 
 if TYPE_CHECKING:
     from uproc._checks import Floats

@@ -17,7 +17,8 @@ from joblib import Parallel, delayed
 from matplotlib.figure import Figure
 
 from uproc import __version__, style
-from uproc.paper import CLAIMS, figures
+from uproc.paper import figures
+from uproc.paper.catalogue import CLAIMS
 from uproc.paper.claims.covertype import SOURCE
 from uproc.paper.findings import Findings, Statement
 from uproc.paper.lab import Lab
@@ -88,7 +89,8 @@ class Reproduction:
                 counts.append(f"{sum(held)} of {len(held)} {outcome}.")
         text = " ".join(counts)
         if undecided := sum(statement.verdict == "inconclusive" for statement in every):
-            text += f" Inconclusive: {undecided}{', as a quick run allows' * self.lab.quick}."
+            allowed = ", as a quick run allows" if self.lab.quick else ""
+            text += f" Inconclusive: {undecided}{allowed}."
         if self.wrong():
             text += f" Not as theory says: {', '.join(self.wrong())}."
         return text + "".join(f" Not run: {claim}." for claim in self.not_run)
@@ -159,8 +161,8 @@ def readable(statements: list[Statement]) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "statement": one.statement
-            + " (control)" * one.control
-            + f" ({one.basis})" * (one.basis != "theory"),
+            + (" (control)" if one.control else "")
+            + ("" if one.basis == "theory" else f" ({one.basis})"),
             "theory": f"{one.theory:.{9 if one.low == one.high else 4}g}".replace("-", "−"),
             "estimate [95% interval]": (
                 f"{one.estimate:.9g}"
