@@ -297,6 +297,7 @@ def test_the_labels_of_an_axis_have_one_form(power, unit):
     assert len({("times" in text, "^" in text) for text in shown}) == 1
 
 
+@pytest.mark.slow
 def test_a_narrow_figure_wraps_its_panels():
     figure = simulated(3, 4).figure("error", col="d", venue=3.25, expected=-0.5)
     assert (figure.get_figwidth(), figure.axes[0].get_gridspec().ncols) == (3.25, 2)

@@ -4,10 +4,11 @@ from dataclasses import asdict
 import matplotlib as mpl
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
-from uproc import Study, fit_rate, load_results
+from uproc import Results, Study, fit_rate, load_results
 
 SIZES = [10, 100, 1000, 10_000]
 
@@ -50,13 +51,12 @@ def test_the_summary_equals_pandas(results):
 
 
 def test_intervals_cover_a_quantile_a_coverage_and_a_paired_difference():
-    def trial(rng, study):
-        shared, x = 10 * rng.normal(), rng.exponential()
-        return {"x": x, "covered": x < np.log(10), "a": shared + x, "b": shared}
-
-    results = Study(trial, {"study": range(1000)}, reps=150).run(n_jobs=1)
+    rng, study = np.random.default_rng(0), np.arange(1000).repeat(150)
+    shared, x = 10 * rng.normal(size=len(study)), rng.exponential(size=len(study))
+    outputs = {"x": x, "covered": x < np.log(10), "a": shared + x, "b": shared}
+    results = Results.from_frame(pd.DataFrame({"study": study} | outputs), "study")
     means = results.assign(gain=lambda frame: frame.a - frame.b).summary()
-    quantiles = results.summary(quantile=0.9).query("output == 'x'")
+    quantiles = Results.from_frame(results.frame[["study", "x"]], "study").summary(quantile=0.9)
     for rows, truth in [
         (quantiles, np.log(10)),
         (means.query("output == 'covered'"), 0.9),

@@ -75,7 +75,7 @@ class Comparison:
         matplotlib.axes.Axes
             The axes drawn on.
         """
-        from uproc.report.intervals import plot_intervals
+        from uproc.report.charts import plot_intervals
 
         table = self.table
         groups = np.where(table["could_be_best"], "could be best", "worse than the first")

@@ -82,7 +82,7 @@ class Interval(Printable):
         """
         import pandas as pd
 
-        from uproc.report.intervals import plot_intervals
+        from uproc.report.charts import plot_intervals
 
         row = {"name": self.guarantee, "value": self.value, "low": self.low, "high": self.high}
         return plot_intervals(pd.DataFrame([row]).assign(group=""), "value and interval", ax)

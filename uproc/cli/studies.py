@@ -67,7 +67,7 @@ def run(
     """Run the replicates of a study that its folder lacks."""
     from uproc._checks import as_count
     from uproc.montecarlo.analysing.readable import estimates_table, fit_outputs
-    from uproc.montecarlo.analysing.results import failure_note, replicate_table
+    from uproc.montecarlo.analysing.results import failure_note
     from uproc.montecarlo.plan import Options, as_precision, as_processes, as_shard, as_timeout
     from uproc.montecarlo.running import runner
     from uproc.montecarlo.running.checks import BrokenTrial
@@ -93,7 +93,7 @@ def run(
         note(f"error: {error}\nTo see it again: {_replay_command(file, error.rep, error.labels)}")
         raise typer.Exit(FAILED) from None
     if shard is None:
-        if outputs := replicate_table(results).scalar_outputs()[:_MOST_OUTPUTS]:
+        if outputs := results.replicate_table.scalar_outputs()[:_MOST_OUTPUTS]:
             _print_table(estimates_table(results, results.summary(), outputs))
         _print_fits(fit_outputs(results, []))
     print(f"{len(results.frame):,} replicates{f' of shard {shard}' if shard else ''} are in {out}")

@@ -39,7 +39,7 @@ def slope_guides(ax: Axes, colors: Mapping[float, Any], data: list[Floats]) -> l
     if single:
         ax.update_datalim([np.exp([ends[0], heights.max() + gap / 2])])  # Room for the text.
         ax.autoscale_view()
-        at = np.exp([ends.mean(), heights.mean()])
+        at = np.exp(ends.mean()), np.exp(heights.mean())
         look = {"color": "0.3", "fontsize": "small", "ha": "left" if falling else "right"}
         artists.append(ax.annotate(name, at, (1, 3), textcoords="offset points", **look))
     return artists

@@ -1,4 +1,4 @@
-"""Two figures of a study that are not estimates against a size: a Q-Q plot and a heat map."""
+"""Figures that are not curves against a size: a forest plot, a Q-Q plot and a heat map."""
 
 from typing import Any
 
@@ -10,7 +10,31 @@ from matplotlib.patches import Patch
 
 from uproc._checks import Floats
 from uproc.report.axes import THEORY_STYLE, log_ticks, name_ticks
+from uproc.report.figures import COLORS, drawing_on, figure_text
 from uproc.report.legends import TIGHT, lay_out
+
+_ROW_HEIGHT = 0.22  # Inches.
+
+
+def plot_intervals(
+    table: pd.DataFrame, xlabel: str, ax: Axes | None, line: float | None = None
+) -> Axes:
+    """A line for each row's `name`, `value`, `low` and `high`, coloured by its `group`."""
+    own_figure, table = ax is None, table.reset_index(drop=True)
+    with drawing_on(ax) as ax:
+        for index, (group, rows) in enumerate(table.groupby("group", sort=False)):
+            bars = np.array([rows["value"] - rows["low"], rows["high"] - rows["value"]])
+            color, marker = [(COLORS[0], "o"), ("0.5", "s")][index]
+            ax.errorbar(rows["value"], rows.index, xerr=bars, fmt=marker, color=color, label=group)
+        if line is not None:
+            ax.axvline(line, color="0.15", linewidth=0.5, zorder=1)
+        ax.set_yticks(table.index, [figure_text(str(name)[:40]) for name in table["name"]])
+        ax.set(xlabel=xlabel, ylim=(len(table) - 0.5, -0.5))
+        if table["group"].any():
+            ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderaxespad=0)
+        if own_figure:
+            ax.figure.figure.set_figheight(min(1 + _ROW_HEIGHT * len(table), 30))
+    return ax
 
 
 def draw_quantiles(
@@ -19,7 +43,7 @@ def draw_quantiles(
     """Each setting has a name, a look, and the columns predicted, observed, low and high."""
     for name, look, points in settings:
         x, color = points["predicted"], look["color"]
-        ax.plot(x, points["observed"], label=name, **look | {"linestyle": "none", "markersize": 3})
+        ax.plot(x, points["observed"], look["marker"], color=color, markersize=3, label=name)
         opacity = 0.25 / len(settings) ** 0.5
         ax.fill_between(x, points["low"], points["high"], color=color, alpha=opacity, lw=0)
     predicted = np.concatenate([points["predicted"] for *_, points in settings])
@@ -45,9 +69,10 @@ def draw_heatmap(
     ax.set_yticks(range(len(rows)), rows)
     ax.tick_params(length=0)
     lay_out(ax.figure.figure)
-    width, height = ax.bbox.size * 72 / ax.figure.dpi / values.shape[::-1]  # Of a cell, in points.
+    points = 72 / ax.figure.dpi
+    width, height = points * ax.bbox.width / len(columns), points * ax.bbox.height / len(rows)
     size = min(8, 1.6 * width / max(len(text) for text in texts.flat), 0.8 * height)
+    dark = np.ma.filled(np.ma.masked_array(mesh.norm(finite)) < 0.55, False)
     for (i, j), text in np.ndenumerate(texts):
-        dark = np.isfinite(values[i, j]) and mesh.norm(values[i, j]) < 0.55
-        color = "white" if dark else "black"
+        color = "white" if dark[i, j] else "black"
         ax.text(j, i, text, ha="center", va="center", fontsize=size, color=color, in_layout=False)

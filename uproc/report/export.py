@@ -1,7 +1,7 @@
 """Any table of results as LaTeX, with each estimate rounded by its error."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -73,7 +73,7 @@ def to_latex(
         raise ValueError(f"columns must be among {list(table)}, not {strays[0]!r}")
     kept = [_main_estimate(table), *asked]
     filled = [name for name in table if table.empty or name in kept or table[name].notna().any()]
-    names = asked if asked and not isinstance(columns, str) else filled
+    names: list[Any] = asked if asked and not isinstance(columns, str) else filled
     if any(_failures(table)):
         names = [*names, "failed"]
     shown, printed = _rounded(table, names), Labels(labels)
@@ -81,10 +81,15 @@ def to_latex(
     if isinstance(columns, str):
         shown = _spread(table, shown, columns, printed)
     else:
-        headings = columns if isinstance(columns, Mapping) else {}
+        headings: Any = columns if isinstance(columns, Mapping) else {}
         shown = _labelled(table, shown, printed)
-        shown.columns = pd.Index([headings.get(n, printed.get(n)) for n in shown], dtype=object)
+        shown.columns = _headings(headings.get(name, printed.get(name)) for name in shown)
     return tabular(shown, BEND_NOTE if dagger else "")
+
+
+def _headings(names: Iterable[Any]) -> Any:
+    """Column names as objects, since an index of strings would forget which are labels."""
+    return pd.Index(list(names), dtype="object")
 
 
 def _key_columns(table: pd.DataFrame) -> list[str]:
@@ -117,9 +122,9 @@ def _main_estimate(table: pd.DataFrame) -> str | None:
     return next((name for name in _MAIN_ESTIMATES if name in table), None)
 
 
-def _companions(table: pd.DataFrame, name: str) -> tuple[list[str], list[str]]:
+def _error_columns(table: pd.DataFrame, name: str) -> tuple[list[str], list[str]]:
     """The column of an estimate's standard error, and the two of its interval, where present."""
-    prefixes = [f"{name}_", *[""] * (name == _main_estimate(table))]
+    prefixes = [f"{name}_", ""] if name == _main_estimate(table) else [f"{name}_"]
     errors = [[prefix + word] for prefix in prefixes for word in ("mcse", "stderr")]
     intervals = [[f"{prefix}low", f"{prefix}high"] for prefix in prefixes]
 
@@ -133,9 +138,9 @@ def _companions(table: pd.DataFrame, name: str) -> tuple[list[str], list[str]]:
 def _rounded(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
     """The named columns as entries, each estimate together with its error or its interval."""
     entries: dict[str, list[Any]] = {}
-    absorbed = []
+    absorbed = []  # The errors and intervals that now stand with their estimates.
     for name in names:
-        error, interval = _companions(table, name)
+        error, interval = _error_columns(table, name)
         absorbed += error + interval
         if interval and (not error or (error[0] not in names and interval[0] in names)):
             entries[name] = [with_interval(*row) for row in _floats(table, [name, *interval])]
@@ -200,7 +205,7 @@ def _spread(table: pd.DataFrame, shown: pd.DataFrame, factor: str, labels: Label
         sides = labels.setting(factor, level, short)
         headings[short] = sides[-1] if isinstance(level, str) else _equation(sides)
     body = [[*row[None], *(row.get(level, "") for level in headings)] for row in rows.values()]
-    columns = pd.Index([*map(labels.get, others), *headings.values()], dtype=object)
+    columns = _headings([*map(labels.get, others), *headings.values()])
     return pd.DataFrame(body, columns=columns, dtype=object)
 
 

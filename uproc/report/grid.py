@@ -24,8 +24,9 @@ def draw_grid(figure: Figure, rows: list[list[tuple[str, Panel]]], legend: bool)
     """Draw titled panels, row by row, and set the figure's height. A panel may be empty."""
     panels = [panel for row in rows for _, panel in row]
     columns = max(map(len, rows))
-    slopes = max(sum(one.fit is not None for one in panel.series) for panel in panels) * legend
-    inches = _PLOT_INCHES + 0.4 * (len(rows) == 1 and columns < 3) + 0.06 * slopes + _TEXT_INCHES
+    inches = _PLOT_INCHES + _TEXT_INCHES + (0.4 if len(rows) == 1 and columns < 3 else 0)
+    if legend:  # Each listed slope takes a line.
+        inches += 0.06 * max(sum(one.fit is not None for one in panel.series) for panel in panels)
     figure.set_figheight(len(rows) * inches)
     grid = figure.add_gridspec(len(rows), columns)
     characters = int(_CHARACTERS_AN_INCH * (figure.get_figwidth() - 0.6) / columns)
@@ -50,14 +51,15 @@ def draw_grid(figure: Figure, rows: list[list[tuple[str, Panel]]], legend: bool)
     if legend:
         _add_shared_legend(figure, panels)
     _keep_half_for_axes(figure, len(rows))
-    for ax, panel in drawn if legend else []:
-        _add_slopes(ax, panel)
+    if legend:
+        for ax, panel in drawn:
+            _add_slopes(ax, panel)
 
 
 def _add_shared_legend(figure: Figure, panels: list[Panel]) -> None:
     series = [one for panel in panels for one in panel.series]
     band = all(panel.band for panel in panels)
-    plain = {"marker": ""} if band else {"linestyle": "-"}
+    plain: dict[str, Any] = {"marker": ""} if band else {"linestyle": "-"}
     looks = {one.name or "estimate": one.look | plain for one in series}
     handles = [Line2D([], [], label=name, **look) for name, look in looks.items()]
     handles += line_keys(series)

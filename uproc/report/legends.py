@@ -106,7 +106,7 @@ def _forms(ax: Axes) -> Iterator[dict[str, Any]]:
 
     def form(names: list[str], slope: str, titles: list[str], size: float) -> dict[str, Any]:
         labels = [
-            ": ".join(filter(None, [name, one.fit and slope + one.fit.text]))
+            ": ".join(filter(None, [name, slope + one.fit.text if one.fit else ""]))
             + guide_note(one, series)
             for name, one in zip(names, series, strict=True)
         ]
@@ -143,7 +143,7 @@ def _add_below(ax: Axes) -> None:
     outer, points = ax.get_tightbbox(), figure.dpi / 72
     assert outer is not None
     share = len(spec.rowspan) / spec.get_gridspec().nrows if spec else 1
-    spare = (
+    spare = (  # What the legend may take before the axes fall below half of their row.
         share * ax.figure.bbox.height / 2 - (outer.height - ax.bbox.height) - _PAD_POINTS * points
     )
     drop = (ax.bbox.y0 - outer.y0) / points + 2

@@ -4,6 +4,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from uproc.report.axes import name_ticks
 from uproc.report.figures import COLORS, MARKERS, drawing_on, figure_text
 
 _CURVES = ["scatter", "penalty", "criterion"]
@@ -34,12 +35,7 @@ def plot_selection(table: pd.DataFrame, winner: int, ax: Axes | None) -> Axes:
         if by_cells:
             ax.xaxis.set_major_locator(MaxNLocator(integer=True))
         else:
-            names = [figure_text(name[:40]) for name in table["family"]]
-            crowded = len(names) > 3
-            ax.set_xticks(
-                table["x"], names, rotation=30 * crowded, ha="right" if crowded else "center"
-            )
-            ax.set_xlim(-0.5, len(table) - 0.5)
+            name_ticks(ax, [figure_text(name[:40]) for name in table["family"]])
         ax.set(xlabel="number of cells" if by_cells else "family", ylabel="mean dissimilarity")
         ax.legend(ncols=2)
     return ax

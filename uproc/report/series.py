@@ -115,7 +115,9 @@ def draw_panel(ax: Axes, panel: Panel) -> None:
             ax.plot(*series.fit.line.T, color=color, alpha=0.7)
         if series.theory is not None:
             apart = panel.categories or len(series.theory) == 1
-            marks = {"linestyle": "none", "marker": "_", "markersize": 12} if apart else {}
+            marks: dict[str, Any] = (
+                {"linestyle": "none", "marker": "_", "markersize": 12} if apart else {}
+            )
             ax.plot(*series.theory.T, color=color, **THEORY_STYLE | marks)
         slope = f"slope {series.fit.text}" if series.fit else ""
         handle.set_label(": ".join(filter(None, [series.name, slope])) or series.output)
@@ -151,7 +153,7 @@ def _draw_points(ax: Axes, points: pd.DataFrame, series: Series, panel: Panel, d
     below = np.where(low > floor, estimate - low, 0)
     above = np.where(high < np.inf, high - estimate, 0)
     joined = not (series.fit or series.theory is not None or panel.categories)
-    look = series.look | {"linestyle": "dotted" if joined else "none"}
+    look: dict[str, Any] = series.look | {"linestyle": "dotted" if joined else "none"}
     bars = np.maximum([below, above], 0)
     handle = ax.errorbar(size, estimate, yerr=bars, elinewidth=0.8, zorder=3, **look)
     artists = handle.get_children()

@@ -53,7 +53,7 @@ class Curve:
         if estimates.min() < 0:
             raise ValueError(
                 f"the {'mean' if quantile is None else 'quantile'} at size "
-                f"{_listed(sizes[estimates < 0][:1])} is negative, and a rate needs positive "
+                f"{_sizes_text(sizes[estimates < 0][:1])} is negative, and a rate needs positive "
                 "ones; fit the absolute value, or change the sign"
             )
         divisor = np.log(sizes[:, 0]) ** log_power
@@ -89,7 +89,7 @@ class Curve:
         return (self.reps < FEWEST_REPS) & (self.log_errors > _ROUNDING).any()
 
     def cautions(self) -> list[str]:
-        """What keeps this curve from being confirmed."""
+        """The reasons why this curve's rate cannot be confirmed."""
         unconfirmed = "so the rate cannot be confirmed"
         reasons = [
             (
@@ -106,7 +106,9 @@ class Curve:
                 f"inconclusive; run at least {FEWEST_REPS} a size",
             ),
         ]
-        return [text.format(_listed(self.sizes[where])) for where, text in reasons if where.any()]
+        return [
+            text.format(_sizes_text(self.sizes[where])) for where, text in reasons if where.any()
+        ]
 
     def errors_and_weights(self) -> tuple[Floats, Floats]:
         """The error of each log estimate, and its weight in a fit.
@@ -118,7 +120,7 @@ class Curve:
         noisy, ones = self.log_errors > _ROUNDING, np.ones(len(self))
         if not noisy.any():
             return np.zeros(len(self)), ones
-        # A size whose replicates happen to agree is no surer than the others.
+        # Replicates may all agree by chance, so such a size gets the least error of the others.
         errors = np.where(noisy, self.log_errors, self.log_errors[noisy].min())
         spread, design = np.log(errors**2 * self.reps), with_intercept(np.log(self.sizes))
         trend = design @ (least_squares(design, ones) @ spread)
@@ -139,12 +141,12 @@ def _by_size(n: Floats, values: Floats, exact: bool) -> tuple[Floats, list[Float
     for size, group in zip(sizes, groups, strict=True):
         if exact and group[0] != group[-1]:
             raise ValueError(
-                f"exact=True takes one value a size, but size {_listed(size[None])} has several"
+                f"exact=True takes one value a size, but size {_sizes_text(size[None])} has several"
             )
         if not exact and len(group) == 1:
             raise ValueError(
-                f"size {_listed(size[None])} has one replicate, which gives no error; run more, or "
-                "pass exact=True for a curve that has no noise"
+                f"size {_sizes_text(size[None])} has one replicate, which gives no error; run "
+                "more, or pass exact=True for a curve that has no noise"
             )
     return sizes, [group[:1] for group in groups] if exact else groups
 
@@ -173,7 +175,7 @@ def _estimate_at_size(values: Floats, quantile: float | None) -> tuple[float, ..
     return count, found.estimate, found.mcse, log_error, freedom, test_freedom, skewness, unbounded
 
 
-def _listed(sizes: Floats) -> str:
+def _sizes_text(sizes: Floats) -> str:
     """``10, 20``, or ``(10, 2), (20, 2)`` for two factors."""
     texts = (", ".join(f"{size:.12g}" for size in row) for row in sizes)
     return ", ".join(text if sizes.shape[1] == 1 else f"({text})" for text in texts)

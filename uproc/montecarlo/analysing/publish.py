@@ -13,13 +13,13 @@ from matplotlib.figure import Figure
 
 from uproc.montecarlo.analysing.panels import PlotOptions, panels_of
 from uproc.montecarlo.analysing.readable import Fits, estimates_table, fit_outputs, rates_table
-from uproc.montecarlo.analysing.results import replicate_table, results_of
+from uproc.montecarlo.analysing.results import results_of
 from uproc.montecarlo.analysing.table import ReplicateTable
 from uproc.montecarlo.design import SIZE, setting_text
 from uproc.montecarlo.storing.status import Status, status_of
 from uproc.montecarlo.storing.store import Folder
+from uproc.report.charts import plot_intervals
 from uproc.report.figures import figure_text, save_figure, style
-from uproc.report.intervals import plot_intervals
 from uproc.report.latex import number_columns, tabular
 from uproc.report.legends import add_legend
 from uproc.report.pages import write_page
@@ -40,7 +40,7 @@ def publish(folder: Folder, venue: str | float) -> tuple[Path, Status, Fits]:
     results, status = results_of(stored, manifest), status_of(stored, manifest)
     if results.frame.empty:
         raise ValueError(f"{folder.name} holds no replicates yet; run the study first")
-    table, out, summary = replicate_table(results), folder.path / "report", results.summary()
+    table, out, summary = results.replicate_table, folder.path / "report", results.summary()
     outputs = table.scalar_outputs()
     fits = fit_outputs(results, [name for name in outputs if not table.is_event(name)])
     with style(venue), warnings.catch_warnings():

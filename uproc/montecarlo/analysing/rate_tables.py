@@ -41,40 +41,38 @@ def fit_rates(
     for labels, positions in groups:
         place = f"{output} at {setting_text(labels)}" if labels else output
         own = replace(options, correction=value_at(correction, labels, "correction"))
-        scale = value_at(constant, labels, "constant")
+        stated_constant = value_at(constant, labels, "constant")
         if is_law(law := resolved(expected, labels, "expected")):
             exponent, its_constant = _leading_term(law, xs, own)
             exponents: list[float | None] = [exponent]
-            scale = its_constant if scale is None else scale
+            stated_constant = its_constant if stated_constant is None else stated_constant
         else:
             exponents = table.exponents(output, xs, labels, expected)
-        check_expected(exponents, scale)
+        check_expected(exponents, stated_constant)
         lacking = np.isnan(values[positions])
         failed_sizes, positions = sizes[positions[lacking], 0], positions[~lacking]
         try:
             curve = own.curve(sizes[positions], values[positions], least=2 if local else None)
         except ValueError as error:
             refusals.append(f"{place}: {error}")
-            rows += [
-                [*labels.values(), *head, *vars(NO_RATE).values(), len(failed_sizes)]
-                for head in heads * (not local)
-            ]
+            if not local:
+                missing = [*vars(NO_RATE).values(), len(failed_sizes)]
+                rows += [[*labels.values(), *head, *missing] for head in heads]
             continue
         notes += [f"{place}: {caution}" for caution in curve.cautions()]
         for span in [curve[i : i + 2] for i in range(len(curve) - 1)] if local else [curve]:
             ends = [as_label(size, xs[0]) for size in span.sizes[:, 0]] if local else []
             failed = np.isin(failed_sizes, ends).sum() if local else len(failed_sizes)
-            rates, remarks = judge_curve(span, exponents, scale, own)
+            rates, remarks = judge_curve(span, exponents, stated_constant, own)
             notes += [f"{place}: {remark}" for remark in remarks]
             for head, rate in zip(heads, rates, strict=True):
                 rows.append([*labels.values(), *head, *ends, *vars(rate).values(), failed])
     if refusals and len(refusals) == len(groups):
         raise ValueError(refusals[0])
-    columns = ["factor"] * joint + [f"{xs[0]}_from", f"{xs[0]}_to"] * local
+    columns = ["factor"] if joint else [f"{xs[0]}_from", f"{xs[0]}_to"] if local else []
     columns += [*(field.name for field in fields(Rate)), "failed"]
     frame = table_of(rows, table.others(xs), columns)
-    kept_none = ["verdict", "constant_verdict", "reps_needed"]  # As in `Rate`.
-    for name in kept_none:
+    for name in ["verdict", "constant_verdict", "reps_needed"]:  # pandas would make None a NaN.
         frame[name] = pd.Series([row[list(frame).index(name)] for row in rows], dtype=object)
     if not frame["failed"].any():
         frame = frame.drop(columns="failed")

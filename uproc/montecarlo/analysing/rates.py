@@ -12,9 +12,8 @@ from uproc._checks import Floats, as_number, as_probability
 from uproc._migrations import public
 from uproc.montecarlo.analysing.curves import Curve
 from uproc.montecarlo.analysing.estimates import FEWEST_REPS, as_quantile
-from uproc.montecarlo.analysing.power_law import FittedLaw, fit_power_law
+from uproc.montecarlo.analysing.power_law import FittedLaw, fit_power_law, fit_two_terms
 from uproc.montecarlo.analysing.regression import NO_INTERVAL, Interval, with_intercept
-from uproc.montecarlo.analysing.two_terms import fit_two_terms
 from uproc.montecarlo.analysing.verdicts import (
     Band,
     Verdict,
@@ -222,10 +221,10 @@ def judge_curve(
     """A rate for each factor of the curve, and remarks on the fit."""
     law = options.law(curve, expected)
     misfit = law.lack_of_fit
-    scale_verdict, scale_needed = None, None
+    constant_verdict, constant_needed = None, None
     if constant is not None:
         band = _around(constant, CONSTANT_TOLERANCE * constant)
-        scale_verdict, scale_needed = _decide(curve, law, law.constant, band)
+        constant_verdict, constant_needed = _decide(curve, law, law.constant, band)
     rates = []
     for slope, exponent in zip(law.exponents, expected, strict=True):
         verdict, needed = None, None
@@ -234,9 +233,9 @@ def judge_curve(
             verdict, needed = _decide(curve, law, slope, band)
             if verdict == "confirmed" and _only_on_average(curve, band, misfit, options):
                 verdict = "inconclusive"
-        most = max(filter(None, [needed, scale_needed]), default=None)
+        most = max(filter(None, [needed, constant_needed]), default=None)
         second = law.correction_constant
-        rates.append(Rate(*slope, verdict, *law.constant, scale_verdict, most, second, misfit))
+        rates.append(Rate(*slope, verdict, *law.constant, constant_verdict, most, second, misfit))
     return rates, _remarks(law, options.correction)
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from uproc.montecarlo.analysing.rate_tables import fit_rates, stacked
 from uproc.montecarlo.analysing.rates import FitOptions
-from uproc.montecarlo.analysing.results import Results, replicate_table
+from uproc.montecarlo.analysing.results import Results
 from uproc.montecarlo.design import SIZE, as_label
 from uproc.montecarlo.storing.rows import table_of
 from uproc.report.rounding import shortened, with_error, with_interval
@@ -22,7 +22,7 @@ def estimates_table(results: Results, summary: pd.DataFrame, outputs: list[str])
 
     Failures that all of them share have a column, and any others stand beside their estimate.
     """
-    factors = replicate_table(results).factors
+    factors = results.replicate_table.factors
     count, settings = len(factors), defaultdict[tuple[Any, ...], list[Any]](list)
     for row in summary[summary["output"].isin(outputs)].itertuples(index=False):
         settings[row[:count]].append(row)
@@ -54,7 +54,7 @@ class Fits:
 
 def fit_outputs(results: Results, outputs: list[str]) -> Fits:
     """Fit every output that has a rate. One that is expected to, and has none, gets a note."""
-    table, rates, local, notes = replicate_table(results), {}, {}, []
+    table, rates, local, notes = results.replicate_table, {}, {}, []
     for output in dict.fromkeys([*table.expected, *outputs]):
         fit = partial(fit_rates, table, output, SIZE, FitOptions())
         try:

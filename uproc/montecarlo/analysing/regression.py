@@ -64,14 +64,21 @@ def lack_of_fit(design: Floats, y: Floats, errors: Floats, freedom: Floats) -> f
     Johansen's test (Biometrika 67, 1980), which extends Welch's analysis of variance to regression:
     the weighted sum of squares is a scaled F, since the errors have few degrees of freedom.
     """
-    spare = design.shape[0] - design.shape[1]
-    if spare < 1:
+    residual_freedom = design.shape[0] - design.shape[1]
+    if residual_freedom < 1:
         return math.nan
     if not errors.any():
         basis = np.linalg.qr(design).Q
         return float(np.abs(y - basis @ (basis.T @ y)).max() < _EXACT_FIT)
     basis, scaled = np.linalg.qr(design / errors[:, None]).Q, y / errors
     squares = np.sum((scaled - basis @ (basis.T @ scaled)) ** 2)
-    doubt = np.sum((1 - np.sum(basis**2, axis=1)) ** 2 / freedom)
-    scale = spare + 2 * doubt - 6 * doubt / (spare + 2)
-    return float(special.fdtrc(spare, spare * (spare + 2) / (3 * doubt), squares / scale))
+    # Johansen's A: how much the noise in the weights inflates the sum of squares.
+    inflation = np.sum((1 - np.sum(basis**2, axis=1)) ** 2 / freedom)
+    scale = residual_freedom + 2 * inflation - 6 * inflation / (residual_freedom + 2)
+    return float(
+        special.fdtrc(
+            residual_freedom,
+            residual_freedom * (residual_freedom + 2) / (3 * inflation),
+            squares / scale,
+        )
+    )

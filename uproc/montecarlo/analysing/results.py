@@ -74,8 +74,13 @@ class Results:
         self.frame = frame
         self._factors, self._expected, self._controlled = factors, expected, controlled
 
+    @property
+    def replicate_table(self) -> ReplicateTable:
+        """The replicates with their factors and expected rates, for the rest of the package."""
+        return ReplicateTable(self.frame, self._factors, self._expected, self._controlled)
+
     def __repr__(self) -> str:
-        table = replicate_table(self)
+        table = self.replicate_table
         return (
             f"Results(replicates={len(self.frame)}, failed={self.frame['exception'].count()}, "
             f"factors={self._factors}, outputs={table.abridged(table.outputs())})"
@@ -134,7 +139,7 @@ class Results:
           output  estimate  mcse
         0  heads       0.5   0.0
         """
-        table, quantile, rows = replicate_table(self), as_quantile(quantile), []
+        table, quantile, rows = self.replicate_table, as_quantile(quantile), []
         columns = {output: table.values(output) for output in table.numeric_outputs()}
         events = table.events()
         if quantile is not None:
@@ -172,7 +177,7 @@ class Results:
         >>> results.assign(square=lambda f: f.z**2)
         Results(replicates=5, failed=0, factors=[], outputs=['z', 'square'])
         """
-        table, notes = derived(replicate_table(self), columns)
+        table, notes = derived(self.replicate_table, columns)
         _warn(notes)
         return _results(table)
 
@@ -208,7 +213,7 @@ class Results:
         >>> round(results.summary().mcse[0] / sharper.summary().mcse[0])
         4
         """
-        table, notes = with_control(replicate_table(self), output, by)
+        table, notes = with_control(self.replicate_table, output, by)
         _warn(notes)
         return _results(table)
 
@@ -245,7 +250,7 @@ class Results:
         0   10       0.10  confirmed
         1  100       0.01  confirmed
         """
-        table, notes = ratio_table(replicate_table(self), output, law, tolerance)
+        table, notes = ratio_table(self.replicate_table, output, law, tolerance)
         _warn(notes)
         return table
 
@@ -305,7 +310,7 @@ class Results:
         0      n      -1.0  confirmed
         1      K       1.0       None
         """
-        table = replicate_table(self)
+        table = self.replicate_table
         options = FitOptions(tolerance, quantile, log_power, exact, confidence)
         theory: dict[str, Any] = {
             "expected": expected,
@@ -354,7 +359,7 @@ class Results:
         >>> len(worst.frame), set(worst.frame.worst_p)
         (200, {0.5})
         """
-        table = replicate_table(self)
+        table = self.replicate_table
         worst = worst_case(table, output, over, bad)
         _warn(table.missing(output))
         return _results(worst)
@@ -395,7 +400,7 @@ class Results:
         >>> table.estimate[["rmse", "model_se", "power"]].round(1).tolist()
         [0.1, 0.1, 1.0]
         """
-        table, notes = performance_table(replicate_table(self), output, true, stderr)
+        table, notes = performance_table(self.replicate_table, output, true, stderr)
         _warn(notes)
         return table
 
@@ -476,7 +481,7 @@ class Results:
         from uproc.montecarlo.analysing.plotting import figure_labels, plot
 
         options = PlotOptions(x, quantile, expected, constant, correction, scale, fit, line)
-        table = replicate_table(self).where(where or {})
+        table = self.replicate_table.where(where or {})
         return plot(table, _names(outputs), options, figure_labels(labels), legend, ax)
 
     def figure(
@@ -532,7 +537,7 @@ class Results:
         from uproc.montecarlo.analysing.panels import PlotOptions
         from uproc.montecarlo.analysing.plotting import figure, figure_labels
 
-        table = replicate_table(self).where(where or {})
+        table = self.replicate_table.where(where or {})
         options = PlotOptions(x, quantile, expected, constant, correction, scale, fit, line)
         return figure(
             table, _names(outputs), options, figure_labels(labels), legend, col, row, venue
@@ -585,7 +590,7 @@ class Results:
         """
         from uproc.montecarlo.analysing.plotting import figure_labels, qq
 
-        return qq(replicate_table(self).where(where or {}), output, law, figure_labels(labels), ax)
+        return qq(self.replicate_table.where(where or {}), output, law, figure_labels(labels), ax)
 
     def heatmap(
         self,
@@ -629,7 +634,7 @@ class Results:
         """
         from uproc.montecarlo.analysing.plotting import figure_labels, heatmap
 
-        table = replicate_table(self).where(where or {})
+        table = self.replicate_table.where(where or {})
         return heatmap(table, output, x, y, rate, figure_labels(labels), ax)
 
 
@@ -646,17 +651,15 @@ def _warn(notes: list[str]) -> None:
         warnings.warn(note, stacklevel=3)
 
 
-def replicate_table(results: Results) -> ReplicateTable:
-    """The replicates with their factors and expected rates, for the rest of the package."""
-    return ReplicateTable(results.frame, results._factors, results._expected, results._controlled)
-
-
 def failure_note(results: Results, replay: Callable[[int, SettingLabels], str]) -> str | None:
     """How many replicates raised, if any did, and the call that `replay` writes for the first."""
     failed = results.frame[results.frame["exception"].notna()]
     if failed.empty:
         return None
-    labels = {factor: as_label(failed[factor].iloc[0], factor) for factor in results._factors}
+    labels = {
+        factor: as_label(failed[factor].iloc[0], factor)
+        for factor in results.replicate_table.factors
+    }
     return (
         f"{len(failed):,} of {len(results.frame):,} replicates failed, the first with "
         f"{failed['exception'].iloc[0]}\nTo see it again: {replay(failed['rep'].iloc[0], labels)}"

@@ -48,7 +48,8 @@ def worst_case(table: ReplicateTable, output: str, over: str, bad: str | None) -
                 f"the worst {over!r}{place} cannot be told: a level lacks {output!r} in one half "
                 "of the replicates; run more of them, or leave that level out"
             )
-        kept.append(rows[~chooses & (levels[rows] == means.index[np.argmax(_BADNESS[bad](means))])])
+        level = means.index[int(np.argmax(_BADNESS[bad](means)))]
+        kept.append(rows[~chooses & (levels[rows] == level)])
     frame = table.frame.iloc[np.concatenate(kept)].reset_index(drop=True)
     frame.insert(frame.shape[1] - 1, name, frame[over].astype("category"))
     worst = ReplicateTable.sorted(frame.drop(columns=over), others, _expected_without(table, over))

@@ -93,12 +93,12 @@ def _slope_guide(ax: Axes, rows: pd.DataFrame, exponent: Fraction, above: bool) 
     ends = x.min() + np.ptp(x) * np.array([0.5, 0.85] if above else [0.15, 0.5])
     lines = [(np.log(one["n"]), np.log(one["fitted"])) for _, one in rows.groupby("series")]
     offsets = np.array([np.interp(ends, *line) - slope * ends for line in lines])
-    gap = 0.13 * np.ptp(np.log(ax.dataLim.intervaly))
+    gap = 0.13 * max(np.ptp(np.log(ax.dataLim.intervaly)), abs(slope) * np.ptp(x))
     heights = slope * ends + (offsets.max() + gap if above else offsets.min() - gap)
     ax.plot(np.exp(ends), np.exp(heights), label="slope guide" if above else None, **_GUIDE)
     ax.annotate(
         str(exponent).replace("-", "−"),
-        np.exp([ends.mean(), heights.mean()]),
+        (np.exp(ends.mean()), np.exp(heights.mean())),
         (2, 2) if above else (-2, -2),
         textcoords="offset points",
         ha="left" if above else "right",

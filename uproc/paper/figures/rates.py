@@ -38,7 +38,7 @@ def fast_rates(figure: Figure, table: pd.DataFrame) -> None:
     rate_panel(left, table, names, EXCESS, ordered, ncols=2)
     constant_panel(right, table, ordered)
     # The legend spans both panels.
-    left.get_legend().set_in_layout(False)  # type: ignore[union-attr]
+    left.get_legend().set_in_layout(False)
     figure.get_layout_engine().set(rect=(0, 0, 1, 0.83))  # type: ignore[union-attr, call-arg]
 
 
