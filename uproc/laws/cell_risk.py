@@ -8,34 +8,34 @@ the potential of cell k, and u_k(y) = E D(X, y) ∇p_k(X) for its gradient in t.
     ψ(y) = 2 u_k(y), where k is the cell of y.
 """
 
-from itertools import permutations
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from uproc._checks import Bools, Floats, Ints
+from uproc._checks import Floats, Ints
 from uproc._threads import map_threads
 from uproc.core.objective import Objective
 from uproc.geometry import CellChart
 from uproc.laws.expansion import Crossings, LocalRisk, Moments
-from uproc.laws.quadrature import REPLICATES, SCRAMBLES, Nodes, NoLaw, Quadrature
+from uproc.laws.quadrature import REPLICATES, Nodes, NoLaw, Quadrature
 from uproc.pairs.metrics import Metric
 from uproc.pairs.sample import Sample, slices
 
 # A smaller share of a point in a cell is left out of the sums over pairs.
-_LEAST_SHARE = 1e-4
+_LEAST_SHARE = 2e-5
+# Potentials are smooth, so they need only one point in this many.
+_THINNING = 16
 _FACE_POINTS, _FEWEST_FACE_POINTS = 2_048, 24
 
 
 class _SoftNodes(NamedTuple):
     """One scramble, with its soft cells."""
 
-    points: Floats
-    masses: Floats
+    nodes: Nodes
     shares: Floats
-    #: The rows that lie near a face, and the slopes of their shares times their masses.
-    near: Ints
-    slopes: Floats
+    #: For each cell, fewer points whose masses stand for the measures p_k dP and ∇p_k dP.
+    cells: list[Nodes]
+    slopes: list[Nodes]
 
 
 class CellRisk(LocalRisk):
@@ -47,11 +47,13 @@ class CellRisk(LocalRisk):
         self, chart: CellChart, metric: Metric, quadrature: Quadrature, largest: int, half: bool
     ) -> None:
         self.metric, self._quadrature, self._half = metric, quadrature, half
-        self._many = quadrature.pooled(4 * largest)
+        self._many = quadrature.pooled(max(largest, 2**12))
         self._chart = chart.reduced(self._many.points)
         self.dimension = self._chart.dimension
         self._zero = np.zeros(self.dimension)
-        self.sizes = sorted({min(size, largest) for size in (2**9, 2**11, largest)})
+        # Many coordinates cost more, and come with dimensions where more points gain less.
+        largest //= 2 if self.dimension > 8 and largest > 2**11 else 1
+        self.sizes = sorted({min(size, largest) for size in (2**10, 2**12, largest)})
         if self.dimension:
             self._cells = self._chart.scores(self._zero, self._many.points[:2]).shape[1]
             margins = self._chart.margins(self._zero, self._many.points)
@@ -73,8 +75,10 @@ class CellRisk(LocalRisk):
 
     def moments(self, width: float, size: int) -> Moments:
         """See `LocalRisk`."""
+        pairs = self._quadrature.replicates(size, 2)
+        probes = self._quadrature.replicates(max(size // 4, 2**9), 1)
         found = map_threads(
-            lambda scrambles: self._replicate(scrambles, width), self._quadrature.replicates(size)
+            lambda index: self._replicate(pairs[index], probes[index][0], width), range(REPLICATES)
         )
         gradient, hessian, covariance, points, psi = zip(*found, strict=True)
         means = map(np.array, (gradient, hessian, covariance))
@@ -93,7 +97,7 @@ class CellRisk(LocalRisk):
         areas = masses[rows] / (2 * band) * others * REPLICATES / (REPLICATES - 1)
 
         def measure(replicate: int) -> Floats:
-            nodes = self._quadrature.replicates(2 * self.sizes[-1], 1)[replicate][0]
+            nodes = self._quadrature.replicates(self.sizes[-1] // 2, 1)[replicate][0]
             return self._jumps(minima[replicate], points[rows], faces, nodes)
 
         faces = type(faces)(*(field[faces.found] for field in faces))
@@ -118,78 +122,87 @@ class CellRisk(LocalRisk):
 
     def _jumps(self, t: Floats, points: Floats, faces: Any, nodes: Nodes) -> Floats:
         """J at the points of the faces. On the half-sample, E D² over the face's two cells."""
-        on_faces = Sample(self._chart.faces(t, points).points, self.metric)
         narrow, wide = (self._chart.soft_cells(t, nodes.points, k * self.width) for k in (1, 2))
-        masses = nodes.masses[:, None] * (4 * narrow - wide) / 3
-        others, sums = Sample(nodes.points, self.metric), np.empty((len(points), self._cells))
-        for part in slices(len(points), 32):
-            block = on_faces[part].block(others)
-            sums[part] = (block**2 if self._half else block) @ masses
+        cells = Nodes(nodes.points, nodes.masses[:, None] * (4 * narrow - wide) / 3)
+        sums = self._sums(self._chart.faces(t, points).points, cells, 2 if self._half else 1)
         first, second = (sums[np.arange(len(sums)), cell] for cell in (faces.first, faces.second))
         return np.asarray(first + second if self._half else 2 * (first - second))
 
-    def _replicate(self, scrambles: list[Nodes], width: float) -> tuple[Floats, ...]:
-        """The sums over the pairs of different scrambles."""
-        soft = [self._soften(nodes, width) for nodes in scrambles]
-        potentials = [np.zeros((len(each.near), self._cells)) for each in soft]
-        psi: list[list[Floats]] = [[] for _ in soft]
-        hessian = np.zeros((self.dimension, self.dimension))
-        for face, other in permutations(range(SCRAMBLES), 2):
-            potential, own_psi, coupling = self._pair_sums(soft[face], soft[other])
-            potentials[face] += potential / (SCRAMBLES - 1)
-            psi[other].append(own_psi)
-            hessian += 2 * coupling / (SCRAMBLES - 1)
-        gradient, covariance = np.zeros(self.dimension), np.zeros_like(hessian)
-        for each, potential, (first, second) in zip(soft, potentials, psi, strict=True):
-            # Only differences between cells count, so a cell that was left out gets the own one's.
-            shares = each.shares[each.near]
-            own = np.take_along_axis(potential, shares.argmax(axis=1)[:, None], axis=1)
-            potential = np.where(shares > _LEAST_SHARE, potential - own, 0.0)
-            gradient += 2 * np.einsum("xk,xkj->j", potential, each.slopes)
-            values = 2 * each.masses[each.near, None] * potential
-            hessian += self._chart.soft_curvature(self._zero, each.points[each.near], width, values)
-            # The two estimates of ψ have independent errors, so their product has no bias.
-            covariance += (first.T * each.masses) @ second
-        hessian, covariance = ((each + each.T) / (2 * SCRAMBLES) for each in (hessian, covariance))
-        points = np.concatenate([each.points for each in soft])
-        mean_psi = np.concatenate([np.mean(each, axis=0) for each in psi])
-        return gradient / SCRAMBLES, hessian, covariance, points, mean_psi
+    def _replicate(self, scrambles: list[Nodes], probes: Nodes, width: float) -> tuple[Floats, ...]:
+        """The gradient, H and Σ from the pairs between two scrambles; and ψ at the probes."""
+        one, other = (self._soften(nodes, width) for nodes in scrambles)
+        gradient, hessian = map(
+            np.add, self._face_terms(one, other, width), self._face_terms(other, one, width)
+        )
+        for first, second in zip(one.slopes, other.slopes, strict=True):
+            hessian += 2 * first.masses.T @ self._sums(first.points, second)
+        labels = self._chart.labels(self._zero, probes.points)
+        psi = np.zeros((2, len(labels), self.dimension))
+        for estimate, soft in zip(psi, (one, other), strict=True):
+            for cell, slopes in enumerate(soft.slopes):
+                estimate[labels == cell] = 2 * self._sums(probes.points[labels == cell], slopes)
+        # The two estimates of ψ have independent errors, so their product has no bias.
+        covariance = (psi[0].T * probes.masses) @ psi[1]
+        symmetric = ((each + each.T) / 2 for each in (hessian, covariance))
+        return gradient, *symmetric, probes.points, psi.mean(axis=0)
 
     def _soften(self, nodes: Nodes, width: float) -> _SoftNodes:
-        shares = self._chart.soft_cells(self._zero, nodes.points, width)
-        blurred: Bools = (shares > _LEAST_SHARE).sum(axis=1) > 1
-        blurred[shares.max(axis=1).argmin()] = True  # A chart need not take an empty array.
-        near = np.flatnonzero(blurred)
-        slopes = self._chart.soft_slopes(self._zero, nodes.points[near], width)
-        return _SoftNodes(*nodes, shares, near, slopes * nodes.masses[near, None, None])
+        points, masses = nodes
+        shares, count = self._chart.soft_cells(self._zero, points, width), len(masses) // _THINNING
+        soft = _SoftNodes(nodes, shares, [], [])
+        for cell, share in enumerate(shares.T):
+            rows, factors = _thinned(masses * share, count // 2)
+            soft.cells.append(Nodes(points[rows], factors * (masses * share)[rows]))
+            rows, factors = _thinned(masses * share * (1 - share), count)
+            slopes = self._chart.soft_slopes(self._zero, points[rows], width)[:, cell]
+            soft.slopes.append(Nodes(points[rows], (factors * masses[rows])[:, None] * slopes))
+        return soft
 
-    def _pair_sums(self, face: _SoftNodes, other: _SoftNodes) -> tuple[Floats, Floats, Floats]:
-        """φ near the faces of one scramble; ψ at the other's points; and Σ_k E u_k ∇p_kᵀ."""
-        potentials = np.zeros((len(face.near), self._cells))
-        psi = np.zeros((len(other.points), self.dimension))
-        coupling, labels = np.zeros((self.dimension, self.dimension)), other.shares.argmax(axis=1)
-        for cell in range(self._cells):
-            columns = np.flatnonzero(face.shares[face.near, cell] > _LEAST_SHARE)
-            rows = np.flatnonzero(other.shares[:, cell] > _LEAST_SHARE)
-            if not len(columns):
-                continue
-            near = Sample(face.points[face.near[columns]], self.metric)
-            slopes, masses = face.slopes[columns, cell], other.masses * other.shares[:, cell]
-            potential, pulls = np.zeros(len(columns)), np.zeros_like(psi)
-            for part in slices(len(rows), max(32, 2**17 // len(columns))):
-                block = Sample(other.points[rows[part]], self.metric).block(near)
-                potential += masses[rows[part]] @ block
-                pulls[rows[part]] = block @ slopes
-            potentials[columns, cell] = potential
-            psi[labels == cell] = 2 * pulls[labels == cell]
-            coupling += other.slopes[:, cell].T @ pulls[other.near]
-        return potentials, psi, coupling
+    def _face_terms(self, own: _SoftNodes, other: _SoftNodes, width: float) -> list[Floats]:
+        """Σ_k E φ_k ∇p_k and Σ_k E φ_k ∇²p_k at one scramble's points, with the other's φ."""
+        held = own.shares > _LEAST_SHARE
+        near = held.sum(axis=1) > 1
+        points, masses, held = own.nodes.points[near], own.nodes.masses[near], held[near]
+        potentials = np.zeros(held.shape)
+        for cell, nodes in enumerate(other.cells):
+            potentials[held[:, cell], cell] = self._sums(points[held[:, cell]], nodes)
+        # Only differences between cells count, so a cell that was left out gets the own one's.
+        base = potentials[np.arange(len(points)), own.shares[near].argmax(axis=1)]
+        values = masses[:, None] * np.where(held, potentials - base[:, None], 0.0)
+        gradient, hessian = np.zeros(self.dimension), np.zeros((self.dimension, self.dimension))
+        for part in slices(len(points), max(256, 2**19 // (self._cells * self.dimension))):
+            arguments = self._zero, points[part], width
+            gradient += np.tensordot(values[part], self._chart.soft_slopes(*arguments))
+            hessian += self._chart.soft_curvature(*arguments, values[part])
+        return [gradient, hessian]
+
+    def _sums(self, points: Floats, nodes: Nodes, power: int = 1) -> Floats:
+        """Σ_j D(x, y_j)^power · mass_j at each point x. A node's mass may be a vector."""
+        others = Sample(nodes.points, self.metric)
+        sums = np.empty((len(points), *nodes.masses.shape[1:]))
+        for part in slices(len(points), max(16, 2**16 // len(others))):
+            block = Sample(points[part], self.metric).block(others)
+            sums[part] = (block if power == 1 else block**power) @ nodes.masses
+        return sums
+
+
+def _thinned(weights: Floats, count: int) -> tuple[Ints, Floats]:
+    """Systematic sampling in proportion to the weights: rows, and the factor of each one's weight.
+
+    Neighbouring rows are neighbouring points, so the choice is stratified.
+    """
+    totals = np.cumsum(weights)
+    spacing = totals[-1] / count
+    rows, times = np.unique(
+        totals.searchsorted((np.arange(count) + 0.5) * spacing), return_counts=True
+    )
+    return rows, times * spacing / np.maximum(weights[rows], 1e-300)
 
 
 def _first_width(margins: Floats, nodes: Nodes) -> float:
     """A width that holds a small share of the mass, and over which the density changes little."""
     # Sobol' points lose their advantage as the dimension grows, and a face then needs more of them.
-    share = min(0.015 * nodes.points.shape[1], 0.08)
+    share = min(0.03 * nodes.points.shape[1], 0.08)
     width = float(np.quantile(margins, share, weights=nodes.masses, method="inverted_cdf"))
 
     def density(width: float) -> float:

@@ -20,8 +20,12 @@ from uproc.pairs.metrics import Metric
 # The quadrature is refined until the constant of 1/n has this relative error.
 _PRECISION = 0.004
 _MOST_STEPS, _MOST_HALVINGS = 12, 4
-# The relative change in the curvature, between two widths, that is worth a narrower pair.
-_SETTLED = 0.03
+# A relative bias above this is a cause for doubt.
+_UNSETTLED = 0.02
+# The risk is flat if its least curvature is zero to within this share of the largest.
+_FLATNESS = 0.01
+# The bias goes as width³ or width⁴, so doubling the widths adds at least this multiple of it.
+_GROWTH = 7
 
 
 class NotQuadratic(NoLaw):
@@ -92,11 +96,30 @@ class LocalRisk(ABC):
         """A risk so noisy that its best rule may be a rival of the optimum."""
 
 
+class Measured(NamedTuple):
+    """A number, with the standard error of its noise, and the bias that the smoothing left."""
+
+    value: float
+    noise: float
+    bias: float
+    bias_noise: float
+
+    @property
+    def error(self) -> float:
+        """Of both kinds."""
+        return float(np.hypot(self.noise, self.bias))
+
+    def is_biased(self, least: float) -> bool:
+        """Whether the bias is clear, above `least`, and worth the noise of a narrower width."""
+        return abs(self.bias) > max(least, 2 * self.noise, 3 * self.bias_noise)
+
+
 class Expansion(NamedTuple):
-    """The moments at width zero, and what the extrapolation added to those of the narrow width."""
+    """The moments extrapolated to width zero; and H and Σ, extrapolated from twice the widths."""
 
     moments: Moments
-    added: Moments
+    wider_hessian: Floats
+    wider_covariance: Floats
 
     @property
     def hessian(self) -> Floats:
@@ -116,62 +139,75 @@ class Expansion(NamedTuple):
         variances, axes = eigh(self.moments.covariance.mean(axis=0), self.hessian)
         return axes, np.maximum(variances, 0)
 
-    def constant(self) -> tuple[float, float]:
-        """tr(H⁻¹Σ)/2. Its error is the jackknife's and a quarter of what extrapolation added."""
-        hessian, covariance = self.moments.hessian, self.moments.covariance
-        value, noise = jackknife(_half_trace, hessian, covariance)
-        narrow = hessian - self.added.hessian, covariance - self.added.covariance
-        return value, float(np.hypot(noise, (value - jackknife(_half_trace, *narrow)[0]) / 4))
+    def constant(self) -> Measured:
+        """tr(H⁻¹Σ)/2."""
+        own = self.moments.hessian, self.moments.covariance
+        wider = self.wider_hessian, self.wider_covariance
 
-    def least_curvature(self) -> tuple[float, float]:
-        """The least eigenvalue of H and its error, as shares of the largest."""
+        def change(*means: Floats) -> float:
+            return _half_trace(*means[2:]) - _half_trace(*means[:2])
+
+        # A part of the way to the wider ones, which may be indefinite.
+        partly = (
+            first + (second - first) / _GROWTH for first, second in zip(own, wider, strict=True)
+        )
+        return Measured(*jackknife(_half_trace, *own), *jackknife(change, *own, *partly))
+
+    def least_curvature(self) -> Measured:
+        """The least eigenvalue of H, as a share of the largest."""
         values, vectors = np.linalg.eigh(self.hessian)
-        _, noise = _along(vectors[:, :1], self.moments.hessian)
-        added, _ = _along(vectors[:, :1], self.added.hessian)
-        largest = abs(values).max()
-        return values[0] / largest, np.hypot(noise, added / 4).item() / largest
-
-    def unsettled(self) -> tuple[float, float]:
-        """The clearest relative change in the curvature between the two widths, and its error."""
-        narrow = (self.moments.hessian - self.added.hessian).mean(axis=0)
-        values, vectors = np.linalg.eigh(narrow)
-        change, noise = _along(vectors / np.sqrt(abs(values)), 3 * self.added.hessian)
-        clearest = (abs(change) - 3 * noise).argmax()
-        return abs(change[clearest]), noise[clearest]
+        own, wider = (
+            each @ vectors[:, 0] @ vectors[:, 0] / abs(values).max()
+            for each in (self.moments.hessian, self.wider_hessian)
+        )
+        return Measured(*jackknife(float, own), *jackknife(float, (wider - own) / _GROWTH))
 
 
 def extrapolated(risk: LocalRisk, size: int) -> Expansion:
-    """Richardson's extrapolation, from the risk's width and twice that."""
-    narrow, wide = risk.moments(risk.width, size), risk.moments(2 * risk.width, size)
-    added = Moments(*((own - other) / 3 for own, other in zip(narrow, wide, strict=True)))
-    return Expansion(Moments(*map(np.add, narrow, added)), added)
+    """Richardson's extrapolation from the risk's width and twice that, checked against the next."""
+    narrow, middle = risk.moments(risk.width, size), risk.moments(2 * risk.width, size)
+    wide = risk.moments(4 * risk.width, max(size // 4, 2**9))  # It has less noise.
+    moments = Moments(*(own + (own - other) / 3 for own, other in zip(narrow, middle, strict=True)))
+    wider = ((4 * middle[index] - wide[index]) / 3 for index in (1, 2))
+    return Expansion(moments, *wider)
 
 
 def expand(risk: LocalRisk, exact: bool, advance: Callable[[str], None]) -> Expansion:
     """Refine the quadrature, the width and, unless it is `exact`, the optimum."""
     halvings = 0
     for size in risk.sizes:
-        advance(f"the curvature, on {size:,} points a scramble")
+        advance(f"the curvature, on scrambles of {size:,} points")
         for _ in range(_MOST_STEPS):
             found = extrapolated(risk, size)
             _check_tail(found.moments.psi, risk, final=False)
-            change, noise = found.unsettled()
-            least, error = found.least_curvature()
+            least = found.least_curvature()
+            constant = found.constant() if least.value > 3 * least.error else None
             if not exact and (step := significant_step(found, risk.width)) is not None:
                 risk.move(step)
-            elif abs(least) < 3 * error < 0.02:
+            elif abs(least.value) < 3 * least.error < _FLATNESS:
                 raise NoLaw(_FLAT)
-            elif change > max(_SETTLED, 8 * noise) and halvings < _MOST_HALVINGS:
-                risk.width, halvings = risk.width / 2, halvings + 1
-            else:
+            elif not (
+                constant.is_biased(_PRECISION * constant.value) if constant else least.is_biased(0)
+            ):
                 break
+            elif (halvings := halvings + 1) > _MOST_HALVINGS:
+                raise NotQuadratic(
+                    "the risk is not quadratic at its optimum, as where the density on a boundary "
+                    "is zero or infinite. Such a law is known only for one coordinate, on all pairs"
+                )
+            else:
+                risk.width /= 2
         else:
             raise NoLaw(f"Newton's method found no minimum near the best rule, so {_FLAT}")
-        if least > 3 * error:
-            value, stderr = found.constant()
-            if stderr < _PRECISION * value and size > risk.sizes[0]:
-                break
-    _check_curvature(found, risk, narrowest=halvings == _MOST_HALVINGS)
+        if constant and constant.error < _PRECISION * constant.value and size > risk.sizes[0]:
+            break
+    if constant is None:
+        raise NoLaw(_FLAT)
+    if abs(constant.bias) > max(_UNSETTLED * constant.value, 3 * constant.bias_noise):
+        risk.reasons += (
+            "the constants still change with the width of the smoothing, so the risk may not be "
+            "quadratic at its optimum",
+        )
     _check_tail(found.moments.psi, risk, final=True)
     return found
 
@@ -183,22 +219,6 @@ _FLAT = (
 )
 
 
-def _check_curvature(found: Expansion, risk: LocalRisk, narrowest: bool) -> None:
-    (least, error), (change, noise) = found.least_curvature(), found.unsettled()
-    if least <= max(3 * error, 1e-7):
-        raise NoLaw(_FLAT)
-    if change > max(3 * noise, _SETTLED if narrowest else 0.3):
-        raise NotQuadratic(
-            "the risk is not quadratic at its optimum, as where the density on a boundary is zero "
-            "or infinite. Such a law is known only where one coordinate moves the rule"
-        )
-    if change > max(3 * noise, 0.15):
-        risk.reasons += (
-            f"the curvature of the risk changes by {change:.0%} between two widths of smoothing, "
-            "so the risk may not be quadratic",
-        )
-
-
 def significant_step(found: Expansion, width: float) -> Floats | None:
     """Newton's step, if it stands out from the noise and is long enough to matter."""
     minima = found.minima()
@@ -206,7 +226,7 @@ def significant_step(found: Expansion, width: float) -> Floats | None:
     gain = -step @ gradients.mean(axis=0)
     noise = -np.vdot(minima - step, gradients) / (REPLICATES * (REPLICATES - 1))
     length = np.linalg.norm(step) / width
-    if gain < 4 * noise or length < 0.01:
+    if gain < 4 * noise or length < 0.05:
         return None
     return np.asarray(step * min(1, 3 / length))
 
@@ -234,9 +254,3 @@ def _check_tail(psi: Floats, risk: LocalRisk, final: bool) -> None:
 
 def _half_trace(hessian: Floats, covariance: Floats) -> float:
     return float(np.linalg.solve(hessian, covariance).trace() / 2)
-
-
-def _along(directions: Floats, matrices: Floats) -> tuple[Floats, Floats]:
-    """The mean of vᵀMv over the replicates, and its standard error, for each column v."""
-    values = np.einsum("jv,rjk,kv->rv", directions, matrices, directions, optimize=True)
-    return values.mean(axis=0), values.std(axis=0, ddof=1) / np.sqrt(len(values))

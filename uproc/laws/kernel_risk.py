@@ -47,7 +47,7 @@ class KernelRisk(LocalRisk):
         self._scale_axes(1 / 8)
         # A Hessian takes dimension² evaluations, and a score's projections take a sort.
         cost = max(self.dimension**2, 16) * (4 if isinstance(chart.rule(self.origin), Score) else 1)
-        top = max(2**10, 2 ** int(np.log2(256 * largest / cost)))
+        top = max(2**10, 2 ** int(np.log2(64 * largest / cost)))
         self.sizes = sorted({max(top // 16, 2**9), max(top // 4, 2**9), top})
 
     def rule(self, t: Floats) -> Any:

@@ -141,7 +141,7 @@ class _Prediction:
     @property
     def largest(self) -> int:
         """The size of the finest scrambles, which follows the points of a `Numerical`."""
-        return max(self.truth.points // 16, 2**9) if isinstance(self.truth, Numerical) else 2**12
+        return max(self.truth.points // 4, 2**10) if isinstance(self.truth, Numerical) else 2**14
 
     @cached_property
     def best(self) -> Optimum:
@@ -234,7 +234,7 @@ class _Prediction:
         control = centred(control, islice(self.quadrature.stream(2**14, "centre"), 256))
         advance("other optima")
         reasons = rival_reasons(
-            self.family, risk, axes, self._local_risk, self.quadrature, self.half
+            self.family, risk, found, self._local_risk, self.quadrature, self.half
         )
         return {
             **terms.limit._asdict(),

@@ -12,8 +12,6 @@ from uproc.distributions.base import lay_nodes
 
 #: Everything is computed this many times, on independent points, to give its standard error.
 REPLICATES = 8
-#: The scrambles of one replicate. No point is ever paired with one of its own scramble.
-SCRAMBLES = 3
 
 
 class NoLaw(ValueError):
@@ -48,11 +46,13 @@ class Quadrature:
         while True:
             yield self.scramble(size, rng)
 
-    def replicates(self, size: int, scrambles: int = SCRAMBLES) -> list[list[Nodes]]:
-        """For each replicate, this many scrambles of about `size` points."""
+    def replicates(self, size: int, scrambles: int) -> list[list[Nodes]]:
+        """For each replicate, this many scrambles of about `size` points, neighbours together."""
         if (size, scrambles) not in self._kept:
             stream = self.stream(size, f"replicates of {scrambles}")
-            laid = [[next(stream) for _ in range(scrambles)] for _ in range(REPLICATES)]
+            laid = [
+                [_in_tree_order(next(stream)) for _ in range(scrambles)] for _ in range(REPLICATES)
+            ]
             self._kept[size, scrambles] = laid
         return self._kept[size, scrambles]
 
@@ -61,6 +61,13 @@ class Quadrature:
         scrambles = [each for (each,) in self.replicates(size, 1)]
         points, masses = map(np.concatenate, zip(*scrambles, strict=True))
         return Nodes(points, masses / REPLICATES)
+
+
+def _in_tree_order(nodes: Nodes) -> Nodes:
+    from scipy.spatial import KDTree
+
+    order = KDTree(nodes.points, leafsize=8).indices
+    return Nodes(nodes.points[order], nodes.masses[order])
 
 
 def without_each(replicates: Floats) -> Floats:

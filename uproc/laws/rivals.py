@@ -8,7 +8,7 @@ import numpy as np
 from uproc._checks import Floats
 from uproc.arguments import problem_on
 from uproc.core.family import Family
-from uproc.laws.expansion import LocalRisk, extrapolated, significant_step
+from uproc.laws.expansion import Expansion, LocalRisk, extrapolated, significant_step
 from uproc.laws.quadrature import NoLaw, Quadrature
 from uproc.laws.tuples import Tuples
 
@@ -50,17 +50,15 @@ class _Comparison:
 def rival_reasons(
     family: Family,
     risk: LocalRisk,
-    axes: Floats,
+    found: Expansion,
     local_risk: Callable[[Any], LocalRisk],
     quadrature: Quadrature,
     half: bool,
 ) -> list[str]:
-    """Search a few noisy risks, and descend from each result that lies outside the optimum's basin.
-
-    Along the columns of `axes` the Hessian is the identity.
-    """
+    """Search a few noisy risks, and descend from each result outside the optimum's basin."""
     rng, against = quadrature.generator("rivals"), _Comparison(risk, quadrature, half)
-    directions = rng.standard_normal((3, risk.dimension))
+    axes, variances = found.axes()
+    directions = rng.standard_normal((3, risk.dimension)) * np.sqrt(variances)
     moves = directions / np.linalg.norm(directions, axis=1, keepdims=True) @ axes.T
 
     def remoteness(rule: Any) -> float:
@@ -68,17 +66,18 @@ def rival_reasons(
         gap, error, deviation = against.gap(rule)
         if not deviation:
             return 0.0
-        radius = np.sqrt(2 * (max(gap, 0) + 2 * error))
+        # No nearer than a fit to a small sample, since the descent is no more precise.
+        radius = np.sqrt(max(2 * (gap + 2 * error), variances.sum() / 256))
         usual = np.median([against.distance(risk.rule(radius * move)) for move in moves])
         return float(against.distance(rule) / usual) if usual else 0.0
 
     objectives = (risk.coarse_objective(rng) for _ in range(risk.searches))
-    found = [problem_on(family, each.sample).search(each, rng)[0] for each in objectives]
-    ratios = np.array([remoteness(rule) for rule in found])
+    rules = [problem_on(family, each.sample).search(each, rng)[0] for each in objectives]
+    ratios = np.array([remoteness(rule) for rule in rules])
     for index in np.argsort(-ratios)[:_MOST_DESCENTS]:
         if ratios[index] < 1.5:
             break
-        rule = _descend(found[index], local_risk)
+        rule = _descend(rules[index], local_risk)
         gap, error, deviation = against.gap(rule)
         if gap < -5 * error:
             return [f"a rule with less risk was found, {rule!r}, so the law is of a local optimum"]

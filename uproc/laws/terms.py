@@ -33,7 +33,7 @@ def jump_intensity(found: Expansion, crossings: Crossings | None) -> tuple[float
     squares = ((crossings.normals @ inverses) * crossings.normals).sum(axis=2)
     left_out = (crossings.variances * np.sqrt(abs(squares))).sum(axis=1)
     # On the line the jumps are zero but for rounding.
-    if abs(left_out).max() < 1e-12 * abs(found.constant()[0]) ** 1.5:
+    if abs(left_out).max() < 1e-12 * abs(found.constant().value) ** 1.5:
         return 0.0, 0.0
     return float(left_out.mean()), jackknife_error(left_out)
 
@@ -49,7 +49,8 @@ def quadratic_terms(
 ) -> Terms:
     """The term in 1/n, unless `smooth` is false, and that of the jumps if there are any."""
     axes, variances = found.axes()
-    rows, spreads, (constant, stderr) = [], np.zeros(len(axes)), found.constant()
+    rows, spreads, measured = [], np.zeros(len(axes)), found.constant()
+    constant, stderr = measured.value, measured.error
     if smooth and constant > max(3 * stderr, 0):
         rows.append(Term("smooth", -1.0, constant, stderr, _SMOOTH_CAUSE))
         spreads = np.sqrt(variances * 2 * constant / variances.sum())
