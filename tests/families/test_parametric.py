@@ -121,6 +121,52 @@ def test_a_complexity_needs_a_bounded_loss_and_its_bound_is_an_estimate():
         uproc.rademacher_complexity(X, Parametric(squared, [0, 0]), draws=3, rng=0)
 
 
+def test_a_complexity_is_not_caught_by_the_local_maximum_near_the_start():
+    def bounded(theta, A, B):
+        miss = (A - B)[:, 2] - theta * (A - B)[:, 0]
+        return miss**2 / (1 + miss**2)
+
+    signs, family = np.random.default_rng(0).choice([-1, 1], (10, 20)), Parametric(bounded, 0.5)
+    found = uproc.rademacher_complexity(X, family, over="partitions", signs=signs, rng=0).value
+    slopes = np.tan(np.linspace(-1.57, 1.57, 5001))[:, None]
+    on_a_grid = (bounded(slopes, X[:20], X[20:]) @ signs.T).max(axis=0).mean() / 20
+    assert found == pytest.approx(on_a_grid, rel=0.03)
+
+
+def squared_error(theta, rows):
+    return (rows[:, :2] @ theta - rows[:, 2]) ** 2
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("sampling", [None, "pairs", "points"])
+def test_a_loss_of_one_row_gives_ordinary_least_squares(sampling):
+    solver = sampling and SGD(400, 30, lambda step: 0.6 / step, sampling=sampling)
+    fit = uproc.minimize_risk(X, Parametric(squared_error, [0, 0], degree=1, solver=solver), rng=0)
+    expected = np.linalg.lstsq(X[:, :2], X[:, 2])[0]
+    assert fit.rule.theta == pytest.approx(expected, abs=0.03 if solver else 1e-6)
+    assert fit.value == pytest.approx(squared_error(fit.rule.theta, X).mean())
+
+
+def test_a_loss_of_one_row_is_evaluated_a_number_of_times_that_is_linear_in_n():
+    def rows_evaluated(copies):
+        counts = []
+
+        def counted(theta, rows):
+            counts.append(len(rows))
+            return squared_error(theta, rows)
+
+        fitted(Parametric(counted, [0, 0], degree=1), np.tile(X, (copies, 1)))
+        return sum(counts)
+
+    assert rows_evaluated(1000) < 15 * rows_evaluated(100)
+
+
+def test_a_loss_of_one_row_has_the_weighted_median_as_its_optimum():
+    family = Parametric(lambda theta, x: abs(x - theta), 100.0, degree=1)
+    optimum = Atoms([0, 1, 2, 7], [0.1, 0.2, 0.1, 0.6]).optimum(family, rng=0)
+    assert optimum.risk == pytest.approx(0.7 + 1.2 + 0.5, rel=1e-5)
+
+
 def test_a_wrong_gradient_and_a_descent_that_stands_still_are_noticed():
     with pytest.warns(UserWarning, match="disagrees with finite differences"):
         fitted(Parametric(squared, [0, 0], gradient=lambda *rows: gradient(*rows) + 1))
@@ -141,12 +187,14 @@ def test_sgd_says_when_its_steps_do_not_suit_the_units():
 
 
 @pytest.mark.parametrize("seed", [0, *(pytest.param(k, marks=pytest.mark.slow) for k in (1, 2, 3))])
-def test_a_reference_does_not_share_the_local_minimum_of_the_start(seed):
-    def three_means(theta, a, b):
-        return sum(((x[:, None] - theta) ** 2).min(axis=1) for x in (a, b)) / 2
+@pytest.mark.parametrize("degree", [1, pytest.param(2, marks=pytest.mark.slow)])
+def test_a_reference_does_not_share_the_local_minimum_of_the_start(degree, seed):
+    def three_means(theta, *rows):
+        return sum(((x[:, None] - theta) ** 2).min(axis=1) for x in rows) / degree
 
     clusters = Mixture([Gaussian(mean, 0.01) for mean in (0, 1, 10, 20)])
-    optimum = Numerical(clusters, points=512).optimum(Parametric(three_means, [0, 1, 15]), rng=seed)
+    family = Parametric(three_means, [0, 1, 15], degree=degree)
+    optimum = Numerical(clusters, points=512).optimum(family, rng=seed)
     assert optimum.risk == pytest.approx(0.135, rel=0.05)  # The start's basin has 12.5.
 
 

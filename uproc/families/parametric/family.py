@@ -15,7 +15,12 @@ from uproc.core.objective import Objective
 from uproc.core.problem import Problem
 from uproc.families.parametric.loss import Loss, ParametricKernel
 from uproc.families.parametric.loss_sum import LossSum
-from uproc.families.parametric.search import MAX_TUPLES, minimise, minimise_from_many_starts
+from uproc.families.parametric.search import (
+    MAX_TUPLES,
+    minimise,
+    minimise_from_many_starts,
+    minimise_signed,
+)
 from uproc.families.parametric.sgd import SGD, descend
 from uproc.geometry import KernelChart
 from uproc.kernels.kernel import as_degree, as_range
@@ -42,8 +47,9 @@ class Parametric(Family, Stored):
     gradient : callable, optional
         It takes the same arguments, and gives the gradient in θ for each tuple, of shape
         ``(N, *theta.shape)``. Without it, finite differences of the loss are used.
-    degree : {2, 3, 4}, default 2
-        The number of arrays of rows.
+    degree : {1, 2, 3, 4}, default 2
+        The number of arrays of rows. With 1, the loss is an ordinary one, ``loss(theta, A)``, and
+        a fit takes time linear in the number of rows.
     range : (float, float), optional
         Bounds on the loss, for every θ and over the whole space.
     solver : SGD, optional
@@ -65,6 +71,7 @@ class Parametric(Family, Stored):
 
     θ is not constrained. Write a positive number as its logarithm, and a positive semidefinite
     matrix as LᵀL. The complexities maximise signed sums of the loss, so they need a bounded one.
+    Those sums have many local maxima, so their search also starts from the best of 100 random θ.
 
     Examples
     --------
@@ -88,13 +95,14 @@ class Parametric(Family, Stored):
         range: tuple[float, float] | None = None,
         solver: SGD | None = None,
     ) -> None:
-        degree, given = as_degree(degree), {"loss": loss, "gradient": gradient}
-        for name in ["loss"] if gradient is None else given:
-            function = given[name]
+        degree = as_degree(degree)
+        given = {"loss": loss} if gradient is None else {"loss": loss, "gradient": gradient}
+        for name, function in given.items():
             if not callable(function) or not accepts(function, degree + 1):
+                arrays = "1 array" if degree == 1 else f"{degree} arrays"
                 raise TypeError(
-                    f"{name} must be a function of theta and {degree} arrays of rows, not "
-                    f"{function!r}: pass degree=3 or degree=4 if it takes more of them"
+                    f"{name} must be a function of theta and {arrays} of rows, not {function!r}: "
+                    "pass degree=1, 2, 3 or 4 to say how many arrays it takes"
                 )
         if solver is not None and not isinstance(solver, SGD):
             raise TypeError(f"solver must be SGD(steps, batch, step_size) or None, not {solver!r}")
@@ -130,10 +138,12 @@ class Parametric(Family, Stored):
         with np.errstate(all="ignore"):
             if objective.is_reference and risk.count <= MAX_TUPLES:
                 theta = minimise_from_many_starts(risk, start, rng)
-            elif self._solver is None:
-                theta = minimise(risk, start)
-            else:
+            elif self._solver is not None:
                 theta = descend(self._solver, risk, start, rng)
+            elif objective.listed is not None and objective.listed[1].min() < 0:
+                theta = minimise_signed(risk, start, rng)
+            else:
+                theta = minimise(risk, start)
         return ParametricKernel(self._loss, theta.reshape(self._start.shape)), False
 
     def chart(self, rule: ParametricKernel) -> KernelChart:
@@ -150,7 +160,8 @@ class Parametric(Family, Stored):
                 "sampling='points' takes all pairs of some rows, and so not only the chosen ones: "
                 "use sampling='pairs', or leave pairs= out"
             )
-        if not self._solver or tuples is not None or math.comb(n, degree) <= _MOST_SUMMED_TUPLES:
+        cheap_to_sum = tuples is not None or math.comb(n, degree) <= max(n, _MOST_SUMMED_TUPLES)
+        if self._solver is None or cheap_to_sum:
             return None
         rule = self.search(Objective(sample), rng)[0]
         value = rule.on(sample).means(as_pairs(10**6, n, rng, degree))[0]

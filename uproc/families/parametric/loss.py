@@ -105,5 +105,7 @@ class ParametricKernel(Kernel):
 
 def format_theta(theta: Floats) -> str:
     """The first six parameters, for a message."""
-    shown = ", ".join(f"{value:.6g}" for value in theta.flat[:6]) + ", ..." * (theta.size > 6)
+    shown = ", ".join(f"{value:.6g}" for value in theta.flat[:6])
+    if theta.size > 6:
+        shown += ", ..."
     return f"[{shown}]" if theta.ndim else shown

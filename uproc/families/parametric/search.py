@@ -35,6 +35,7 @@ _NO_GAIN = 1e-7
 # An objective that has fallen to minus this many times its size at the start has no minimum.
 _UNBOUNDED = 1e40
 _STARTS, _TUPLES_OF_A_START = 30, 4_000
+_SCREENED_POINTS = 100
 
 
 class _UnboundedError(Exception):
@@ -106,6 +107,20 @@ def minimise_from_many_starts(risk: LossSum, start: Floats, rng: np.random.Gener
         return found
     winner = minimise(risk, winner)
     return winner if risk.value(winner) < risk.value(found) - margin else found
+
+
+def minimise_signed(risk: LossSum, start: Floats, rng: np.random.Generator) -> Floats:
+    """The better of the local minimisers from `start` and from the best of many random points.
+
+    The signed sum of a complexity has many local minima, even where the risk itself has one. Its
+    least value often lies far out, where a bounded loss levels off, so the jumps span five decades.
+    """
+    found = minimise(risk, start)
+    spread = axis_scales(risk.subsample(_PROBE_TUPLES, rng), start)
+    lengths = np.geomspace(0.1, 1e4, _SCREENED_POINTS)[:, None]
+    jumps = lengths * spread * rng.normal(size=(_SCREENED_POINTS, start.size))
+    other = minimise(risk, min([start, *(start + jumps)], key=risk.value))
+    return min(found, other, key=risk.value)
 
 
 def quasi_newton(risk: LossSum, theta: Floats, frame: Frame, most_steps: int = 1_000) -> Floats:

@@ -48,8 +48,8 @@ class SGD:
     when the descent ended far from a stationary point: that is, when a few steps of L-BFGS-B on
     2,000 random tuples show that over a quarter of the possible fall in the risk is left.
 
-    Where the sample has more than 10⁷ tuples, the `value` of the fit is estimated on 10⁶ random
-    ones. `u_statistic` gives the complete mean.
+    Where the sample has more than 10⁷ tuples of two rows or more, the `value` of the fit is
+    estimated on 10⁶ random ones. `u_statistic` gives the complete mean.
 
     Examples
     --------
