@@ -15,12 +15,13 @@ def bounds(figure: Figure, table: pd.DataFrame) -> None:
         for rows in methods:
             points(ax, rows, name_of(rows), linestyle="-")
         points(ax, truth, name_of(truth), color="0.15", marker=".", linestyle=":")
-        ax.plot(floor["n"], floor["estimate"], color="0.75", linewidth=3, label="floor")
+        label = r"floor, $2B\,\log(M/\delta)\,/\,n$"
+        ax.plot(floor["n"], floor["estimate"], color="0.75", linewidth=3, label=label)
         size_axis(ax, truth["n"])
         ax.set(yscale="log", title=setting)
     middle.sharey(left)
     middle.tick_params(labelleft=False)
-    left.set_ylabel("excess risk")
+    left.set_ylabel("mean bound on the excess risk")
     handles = [*ax.containers, ax.lines[-1]]
     figure.legend(handles=handles, loc="outside upper center", ncols=4, columnspacing=1.2)
 
@@ -29,7 +30,7 @@ def bounds(figure: Figure, table: pd.DataFrame) -> None:
         points(right, rows, label, x="mass", color=color)
     right.axhline(0.95, **THEORY)
     right.set(title="a rare far point", xlabel="its mass", ylabel="coverage of the betting bound")
-    legend(right, "95%", above=False, loc="lower right", handletextpad=0.3, frameon=True)
+    legend(right, "95%", above=False, loc="lower right", handletextpad=0.3)
 
 
 def certificate(figure: Figure, table: pd.DataFrame) -> None:

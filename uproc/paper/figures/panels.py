@@ -12,7 +12,14 @@ from matplotlib.lines import Line2D
 
 THEORY: dict[str, Any] = {"color": "0.15", "linestyle": (0, (4, 3)), "linewidth": 0.8}
 _GUIDE: dict[str, Any] = {"color": "0.3", "linestyle": (0, (5, 1.2, 1, 1.2)), "linewidth": 0.8}
-_NAMES = {"paper": "the paper's", "rademacher": "Rademacher", "bernstein": "Bernstein"}
+_ABOVE: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0}
+_NAMES = {
+    "paper": "the paper's",
+    "rademacher": "Rademacher",
+    "bernstein": "Bernstein",
+    "upright": "upright lattice",
+    "turned": "turned lattice",
+}
 _COLORS = [f"C{index}" for index in range(8)]
 _MARKERS = "os^DvP"
 
@@ -43,7 +50,7 @@ def legend(ax: Axes, dashed: str | None = None, *, above: bool = True, **options
     handles = [handle for handle in handles if not str(handle.get_label()).startswith("_")]
     handles += [Line2D([], [], label=dashed, **THEORY)] if dashed else []
     if above:
-        options |= {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0}
+        options |= _ABOVE
     ax.legend(handles=handles, handlelength=1.5, labelspacing=0.3, **options)
 
 
@@ -79,7 +86,7 @@ def rate_panel(
         _slope_guide(ax, pd.concat(series), stated, above=index == 0)
     rates = table[table["panel"] == "rate"]
     size_axis(ax, rates["n"].sort_values())
-    log_axis(ax, ylabel)
+    ax.set(yscale="log", ylabel=ylabel)
     if (rates["lack_of_fit"] < 0.01).any():
         ax.plot([], [], " ", label="† bends: an average slope")
     legend(
@@ -116,11 +123,6 @@ def size_axis(ax: Axes, sizes: "pd.Series[Any]") -> None:
     ax.set_xticks(sizes.unique(), [], minor=True)
 
 
-def log_axis(ax: Axes, label: str) -> None:
-    """A logarithmic y axis with its label."""
-    ax.set(yscale="log", ylabel=label)
-
-
 def constant_panel(ax: Axes, table: pd.DataFrame, colors: Sequence[Any] = _COLORS) -> None:
     """Each estimate over its theoretical value, with the band that a constant must lie in."""
     series = list(series_of(table, "rate"))
@@ -128,10 +130,11 @@ def constant_panel(ax: Axes, table: pd.DataFrame, colors: Sequence[Any] = _COLOR
         ratios = rows[["estimate", "low", "high"]].div(rows["theory"], axis=0)
         shift = 1.1 ** (index - (len(series) - 1) / 2)  # So that error bars do not overlap.
         points(ax, ratios.assign(n=rows["n"] * shift), None, color=colors[index])
-    ax.axhspan(0.9, 1.1, color="0.93", zorder=0)
+    band = ax.axhspan(0.9, 1.1, color="0.93", zorder=0, label="within 10% of theory")
     ax.axhline(1, **THEORY)
     size_axis(ax, rows["n"])
     ax.set_ylabel("simulation / theory")
+    ax.legend(handles=[band], handlelength=1.5, **_ABOVE)
 
 
 def variance_panel(ax: Axes, table: pd.DataFrame, x: str, first_term: str) -> None:

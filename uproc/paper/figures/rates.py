@@ -30,16 +30,13 @@ plane = partial(_with_constants, names=["rectangle"])
 
 def fast_rates(figure: Figure, table: pd.DataFrame) -> None:
     """The four rates and their constants."""
-    figure.set_figheight(2.9)
+    figure.set_figheight(3.2)
     alphas = [rows["series"].iloc[0].split()[-1] for rows in series_of(table, "rate")]
     names = [rf"$\alpha = {alpha}$" for alpha in alphas]
     ordered = list(mpl.colormaps["viridis"](np.linspace(0, 0.85, len(names))))
     left, right = figure.subplots(1, 2)
-    rate_panel(left, table, names, EXCESS, ordered, ncols=2)
+    rate_panel(left, table, names, EXCESS, ordered)
     constant_panel(right, table, ordered)
-    # The legend spans both panels.
-    left.get_legend().set_in_layout(False)
-    figure.get_layout_engine().set(rect=(0, 0, 1, 0.83))  # type: ignore[union-attr, call-arg]
 
 
 def half_sample(figure: Figure, table: pd.DataFrame) -> None:
@@ -52,7 +49,7 @@ def controls(figure: Figure, table: pd.DataFrame) -> None:
     """Two quantities of order 1/n, beside the false rate 1/√n."""
     figure.set_figheight(2.9)
     names = ["excess risk", r"$\sup\,|\,\mathrm{remainder}\,|$"]
-    rate_panel(figure.subplots(), table, names, "mean", ncols=2)
+    rate_panel(figure.subplots(), table, names, "mean over samples", ncols=2)
 
 
 def incomplete(figure: Figure, table: pd.DataFrame) -> None:

@@ -14,7 +14,7 @@ def _shares(ax: Axes, table: pd.DataFrame, panel: str, ylabel: str) -> None:
         points(ax, shifted, name_of(rows), linestyle=":")
     size_axis(ax, rows["n"])
     ax.set(ylim=(-0.05, 1.05), ylabel=ylabel)
-    legend(ax, ncols=2, columnspacing=1)
+    legend(ax)
 
 
 def number_of_cells(figure: Figure, table: pd.DataFrame) -> None:
@@ -26,14 +26,14 @@ def number_of_cells(figure: Figure, table: pd.DataFrame) -> None:
     left.set_ylabel(f"mean at $n = {rows['n'].iloc[0]}$")
     [winner] = series_of(table, "winner")
     points(left, winner, "winner's true risk", x="cells", color="0.15", marker="x", markersize=6)
-    legend(left, above=False)
+    legend(left, ncols=2, columnspacing=1)
     _shares(right, table, "three picked", "probability of picking $K = 3$")
 
 
 def geometry(figure: Figure, table: pd.DataFrame) -> None:
     """The best cells of each family on the turned lattice, and how often half-planes win."""
     *maps, right = figure.subplots(1, 3, width_ratios=[1, 1, 1.3])
-    figure.set_figheight(2.2)
+    figure.set_figheight(2.4)
     maps[1].sharey(maps[0])
     for ax, rows in zip(maps, series_of(table, "turned"), strict=True):
         for (_, cell), color, marker in zip(rows.groupby("cell"), ["C2", "C3"], "os", strict=True):
@@ -61,6 +61,6 @@ def covertype(figure: Figure, table: pd.DataFrame) -> None:
     places = np.arange(len(rows))
     points(right, rows.assign(place=places - 0.08), "ours", x="place")
     right.plot(places + 0.08, rows["paper"], "kx", markeredgewidth=0.7, label="paper")
-    right.set_xticks(places, ["5,000\nrandom pairs", "100\nrandom rows"])
+    right.set_xticks(places, ["5000\nrandom pairs", "100\nrandom rows"])
     right.set(xlim=(-0.5, 1.5), ylim=(0, 1.05), ylabel="agreement with all pairs")
     legend(right, above=False, loc="lower left", frameon=True)
