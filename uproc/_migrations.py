@@ -5,6 +5,7 @@ name files and private classes: `MOVED` has their new places, and `UPGRADES` bri
 to date. This module imports nothing of the library until a pickle asks for it.
 """
 
+import copyreg
 import sys
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
@@ -30,6 +31,8 @@ PRIVATE_RULES = {
 MOVED: dict[str, dict[str, str]] = {
     "uproc._results": {"Fit": "uproc:Fit", "KernelFit": "uproc:Fit"},
     "uproc.bounds": {"Bound": "uproc:Bound"},
+    "uproc.distributions.queries": {"Optimum": "uproc.distributions:Optimum"},
+    "uproc.distributions.questions": {"Optimum": "uproc.distributions:Optimum"},
     "uproc.kernels.kernel": {"KernelList": "types:SimpleNamespace"},
     "uproc.montecarlo.rates": {"Rate": "uproc:Rate"},
     "uproc.montecarlo.results": {"Results": "uproc:Results"},
@@ -63,6 +66,17 @@ def _upgrade_candidates(state: State) -> State:
         metrics, columns = rules._metrics, getattr(rules, "_columns", ())
         state["rule_list"] = rules.rules, True, metrics, list(columns)
     return state
+
+
+def _drop_cached(state: State) -> State:
+    return {name: state[name] for name in state if name not in ("_key", "_leaves", "_as_atoms")}
+
+
+def _upgrade_gaussian(state: State) -> State:
+    if "_compact_cov" in state:
+        return state
+    today = resolve_name("uproc.distributions:Gaussian")(state["mean"], state.pop("cov"))
+    return _drop_cached(state) | {"_compact_cov": today._compact_cov}
 
 
 def _upgrade_kernels(state: State) -> State:
@@ -99,10 +113,14 @@ def _upgrade_selection(state: State) -> State:
 
 #: By the name of a `Stored` class. Each upgrade leaves today's state as it is.
 UPGRADES: dict[str, Callable[[State], State]] = {
+    "Atoms": _drop_cached,
     "Candidates": _upgrade_candidates,
+    "Continuous": _drop_cached,
     "Fit": _upgrade_fit,
+    "Gaussian": _upgrade_gaussian,
     "Kernels": _upgrade_kernels,
     "LeastSum": _upgrade_least_sum,
+    "Mixture": _drop_cached,
     "Parametric": _upgrade_parametric,
     "ParametricKernel": _upgrade_parametric_kernel,
     "Selection": _upgrade_selection,
@@ -141,6 +159,20 @@ class Stored:
 
     def _restored(self, state: State) -> State:
         return state
+
+
+def mend_scipy_pickles() -> None:
+    """Have this process copy and pickle SciPy's ``Normal`` by its state, if that class is loaded.
+
+    Its ``__new__`` gives a standard normal when it has no arguments, which is how `pickle` and
+    `copy` call it. So a copy of ``Normal(mu=5)`` would have mean 0 (seen in SciPy 1.17).
+    """
+    if normal := getattr(sys.modules.get("scipy.stats"), "Normal", None):
+        copyreg.pickle(normal, _by_state)
+
+
+def _by_state(law: object) -> Any:
+    return object.__new__, (type(law),), vars(law)
 
 
 def _moved(module: str, name: str) -> Any:

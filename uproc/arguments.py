@@ -5,7 +5,7 @@ This is the one place that tells partitions from kernels. What it returns serves
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -28,6 +28,8 @@ from uproc.partitions.kernel_class import PartitionKernels
 # For overloads: what gives one number, and what gives an array. Labels may give either.
 OneRule: TypeAlias = Rule | Fit | Callable[..., Any]
 ManyRules: TypeAlias = Family | Sequence[OneRule]
+Subject: TypeAlias = RuleList[Any] | Family
+Choice = TypeVar("Choice")
 
 
 class GivenRules(NamedTuple):
@@ -164,6 +166,25 @@ def read_sample(X: ArrayLike, metric: MetricLike | None, degree: int) -> Sample:
             f"a kernel of degree {degree} needs at least {degree} points, but X has {len(sample)}"
         )
     return sample
+
+
+def comparable(reference: Subject, rules: RuleList[Any]) -> Subject:
+    """Check that the risk of a reference, or of a family's rules, can be taken from theirs."""
+    if of_partitions(reference) != of_partitions(rules):
+        raise TypeError(
+            "the rule and the reference must both be partitions or both be kernels: to compare "
+            "one of each, take the risk of each"
+        )
+    if (degree := degree_of(reference)) != rules.degree:
+        raise ValueError(
+            f"the rule has degree {rules.degree} and the reference {degree}: take the risk of each"
+        )
+    return reference
+
+
+def by_kind(subject: Subject, *, partitions: Choice, kernels: Choice) -> Choice:
+    """The one of two choices that serves these rules, or this family."""
+    return partitions if of_partitions(subject) else kernels
 
 
 def of_partitions(subject: RuleList[Any] | Family) -> bool:

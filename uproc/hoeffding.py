@@ -12,7 +12,6 @@ from uproc._results import MetricLike, Numbers, Printable, one_or_many
 from uproc.arguments import read_rules
 from uproc.core.kernel_class import KernelClass
 from uproc.partitions.forms import PartitionLike
-from uproc.process import true_projections, true_risks
 
 if TYPE_CHECKING:
     from uproc.distributions import Distribution
@@ -84,14 +83,16 @@ def hoeffding_decomposition(
     >>> [round(part, 4) for part in (parts.risk, parts.linear, parts.remainder, parts.statistic)]
     [0.0833, 0.0033, 0.0133, 0.1]
     """
+    from uproc.distributions.base import true_projections, true_risks
+
     rules, kernels, many = read_rules(X, partition, metric)
     check_jackknife(kernels)
     degree = kernels.degree
-    risk = None if truth is None else true_risks(rules, kernels.sample, truth)
+    risk = None if truth is None else true_risks(truth, rules, kernels)
     statistic, projection = kernels.jackknife()
     parts = [statistic, jackknife_stderr(projection, degree), projection]
     if truth is not None and risk is not None:
-        projection = true_projections(rules, kernels.sample, truth)
+        projection = true_projections(truth, rules, kernels)
         linear = degree * projection.mean(axis=1)
         parts[2:] = [projection, risk, linear, statistic - risk - linear]
     return Decomposition(*(cast(Any, one_or_many(part, many)) for part in parts))

@@ -1,7 +1,7 @@
 """U-statistics, complete and incomplete, and the U-process."""
 
 import math
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,10 +9,7 @@ from numpy.typing import ArrayLike
 from uproc._checks import Floats, Seed
 from uproc._results import Estimate, MetricLike, Numbers, one_or_many
 from uproc.arguments import ManyRules, OneRule, read_rules
-from uproc.core.rule import RuleList
 from uproc.pairs.chosen import PairsLike, as_pairs
-from uproc.pairs.metrics import Metric
-from uproc.pairs.sample import Sample
 from uproc.partitions.forms import PartitionLike
 
 if TYPE_CHECKING:
@@ -263,35 +260,8 @@ def u_process(
     >>> round(uproc.u_process([0.1, 0.4, 0.9], Cuts([0.5]), Uniform()), 6)  # 1/10 − 1/12
     0.016667
     """
+    from uproc.distributions.base import true_risks
+
     rules, kernels, many = read_rules(X, partition, metric)
-    risks = true_risks(rules, kernels.sample, truth)
+    risks = true_risks(truth, rules, kernels)
     return one_or_many(kernels.means() - risks, many)
-
-
-def true_risks(rules: RuleList[Any], sample: Sample, truth: "Distribution") -> Floats:
-    """W of each rule, after checking that `truth` fits the sample."""
-    from uproc.distributions.base import Distribution, check_dimension
-    from uproc.distributions.own_risk import is_users, own_risks
-
-    if not isinstance(truth, Distribution):
-        raise TypeError(
-            f"truth must be a distribution from uproc.distributions, not {type(truth).__name__}"
-        )
-    if sample.precomputed:
-        raise ValueError("the truth needs points, but X is a precomputed matrix")
-    check_dimension(truth, sample.points)
-    metric = _used_metric(rules, sample)
-    if is_users(truth.risk):
-        return own_risks(truth.risk, rules, metric and (metric if metric.fitted else metric.spec))
-    return np.atleast_1d(truth.risk(rules, metric=metric))
-
-
-def true_projections(rules: RuleList[Any], sample: Sample, truth: "Distribution") -> Floats:
-    """Hoeffding's projection of each rule, at each point of the sample."""
-    return np.atleast_2d(
-        truth.projection(rules, sample.arguments, metric=_used_metric(rules, sample))
-    )
-
-
-def _used_metric(rules: RuleList[Any], sample: Sample) -> Metric | None:
-    return None if rules.rules[0].default_metric is None else sample.metric

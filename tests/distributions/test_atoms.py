@@ -52,7 +52,7 @@ def test_repeated_and_massless_points_under_any_metric(metric, dimension, origin
 
 @pytest.mark.parametrize("metric", ["sqeuclidean", "cityblock"])
 def test_rules_that_disagree_on_many_atoms(metric, monkeypatch):
-    monkeypatch.setattr("uproc.distributions.exact.finite._FEW_PAIRS", 0)
+    monkeypatch.setattr("uproc.truth.finite._FEW_PAIRS", 0)
     rng = np.random.default_rng(0)
     points = rng.normal(size=(500, 4))
     rule, other = Nearest(points[:15]), Nearest(points[15:30])

@@ -19,12 +19,13 @@ from uproc.distributions import (
     Numerical,
     Power,
     Uniform,
-    population,
 )
-from uproc.distributions.numerical import _SOLVERS
+from uproc.distributions.base import projection_variance
 from uproc.families import AllPartitions, HalfSpaces, Intervals, Trees, Voronoi
 from uproc.pairs.metrics import as_metric
+from uproc.pairs.sample import Sample
 from uproc.partitions import Cuts, Extension, HalfSpace, Nearest, Tree
+from uproc.truth import cache, cells, population
 
 MEANS = [[0, 0], [3, 0], [1, 2.5]]
 MIXTURE = Mixture([Gaussian(mean, 1) for mean in MEANS], [0.4, 0.35, 0.25])
@@ -112,9 +113,9 @@ def test_the_fast_difference_equals_two_plain_sums(seed, metric, groups, moved):
     weights = cdist(points, points, metric) * np.outer(mass, mass)
     weights *= (group[:, None] != group) | (groups == 1)
     change = weights * (1.0 * (new[:, None] == new) - (old[:, None] == old))
-    solver = population.PopulationSolver(points, mass, as_metric(metric), groups)
+    solver = population.PopulationSolver(Sample(points, as_metric(metric)), mass, None, groups)
     rules = [uproc.partitions.user_rules.SampleLabels(labels) for labels in (new, old)]
-    assert solver._changes(*rules) == pytest.approx(np.bincount(group, change.sum(1)), abs=1e-9)
+    assert solver.changes(*rules) == pytest.approx(np.bincount(group, change.sum(1)), abs=1e-9)
 
 
 def test_large_atoms_keep_their_values_and_their_bits_whatever_is_cached():
@@ -124,9 +125,8 @@ def test_large_atoms_keep_their_values_and_their_bits_whatever_is_cached():
     first = truth.excess_risk(rules, best)
     assert first == pytest.approx(truth.risk(rules) - truth.risk(best), abs=1e-12)
     assert truth.excess_risk(rules, best).tolist() == first.tolist()
-    solver = truth._solver(as_metric(None))
     zeta1 = truth.variances(rules[1], reference=best)[0]
-    assert solver.projection_variance(rules[1], best) == pytest.approx(zeta1, rel=1e-9)
+    assert projection_variance(truth, rules[1], best, None) == pytest.approx(zeta1, rel=1e-9)
 
 
 def test_projections_and_variances_agree_with_the_exact_ones():
@@ -166,12 +166,9 @@ def test_the_set_up_is_paid_once_on_a_machine(monkeypatch, tmp_path):
     monkeypatch.setenv("UPROC_CACHE", str(tmp_path))
     truth, rule = Numerical(MIXTURE, points=2**13, rng=7), Nearest(MEANS)
     first = truth.excess_risk(rule, Voronoi(3))
-    from uproc.distributions.base import _OPTIMA
-
-    for cache in [_OPTIMA, _SOLVERS, population._REFERENCES]:
-        cache._slot.cache_clear()
+    monkeypatch.setattr(cache, "_memory", cache._Memory())
     monkeypatch.setattr(Voronoi, "search", None)
-    monkeypatch.setattr(population, "potentials", None)
+    monkeypatch.setattr(cells, "potentials", None)
     assert pickle.loads(pickle.dumps(truth)).excess_risk(rule, Voronoi(3)) == first
 
 

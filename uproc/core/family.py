@@ -55,6 +55,8 @@ class Family(ABC):
     _random = True
     # Whether searches for several draws of the signs may run at once, and gain by that.
     _threaded = False
+    # Whether a sum of its kernels over all tuples costs about as little as one over the rows.
+    _fast_sums = False
 
     @abstractmethod
     def search(self, pairs: Any, rng: np.random.Generator) -> tuple[Any, bool]:

@@ -25,6 +25,8 @@ class Rule(EqualByKey, Stored, ABC):
     columns: tuple[Hashable, ...] | None = None
     # The rule that this is a copy of, with `columns` added.
     _unnamed: "Rule | None" = None
+    # Whether a sum of its kernel over all tuples costs about as little as one over the rows.
+    _fast_sums = False
 
     @property
     @abstractmethod

@@ -7,8 +7,8 @@ from uproc.distributions.gaussian import Gaussian
 from uproc.distributions.mixture import Mixture
 from uproc.distributions.numerical import Numerical
 from uproc.distributions.power import Power
-from uproc.distributions.queries import Optimum
 from uproc.distributions.uniform import Uniform
+from uproc.truth.solver import Optimum
 
 __all__ = [
     "Atoms",

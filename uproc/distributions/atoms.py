@@ -1,6 +1,5 @@
 """Distributions on finitely many points."""
 
-import hashlib
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,27 +8,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from uproc._checks import Floats, Seed, as_count, as_floats, as_points, frozen
-from uproc._migrations import public
-from uproc._results import MetricLike
+from uproc._migrations import Stored, public
 from uproc.distributions.base import Distribution
-from uproc.distributions.cache import Cache, metric_key
-from uproc.distributions.exact.finite import FiniteSolver
-from uproc.distributions.exact.finite_kernels import FiniteKernelSolver
-from uproc.distributions.exact.panels import FRACTIONS
-from uproc.distributions.exact.solver import Solver
-from uproc.distributions.population import FEW_POINTS, PopulationSolver
-from uproc.distributions.sobol import sobol_nodes
-from uproc.pairs.diameter import largest_dissimilarity
 from uproc.pairs.distinct import Distinct
-from uproc.pairs.metrics import Metric, as_metric
-from uproc.pairs.sample import MAX_COORDINATE, Sample
-
-_SUPPORTS, _SOLVERS = Cache(16), Cache(4)
+from uproc.pairs.metrics import as_metric
+from uproc.pairs.sample import MAX_COORDINATE, Sample, column_names
+from uproc.truth.cache import digest_of, remembered
+from uproc.truth.panels import FRACTIONS
 
 
 @public("uproc.distributions")
 @dataclass(frozen=True, eq=False, repr=False, init=False)
-class Atoms(Distribution):
+class Atoms(Distribution, Stored):
     """Finitely many points with masses: any data set, as a population whose truth is known.
 
     Every metric, rule and kernel is exact, and so is the optimum wherever the family's search is.
@@ -39,7 +29,8 @@ class Atoms(Distribution):
     Parameters
     ----------
     points : array_like of shape (N,) or (N, d)
-        The points, which may repeat.
+        The points, which may repeat. A data frame gives the columns their names, and a rule that
+        was fitted on other names is then refused.
     weights : array_like of shape (N,), optional
         Their masses, up to a factor. The default is equal masses.
 
@@ -53,6 +44,7 @@ class Atoms(Distribution):
 
     points: Floats
     weights: Floats
+    _kind, cube_dimension = "atoms", 1
 
     def __init__(self, points: ArrayLike, weights: ArrayLike | None = None) -> None:
         rows = as_points(points, "points", least=1)
@@ -60,15 +52,20 @@ class Atoms(Distribution):
             raise ValueError(f"points has values beyond {MAX_COORDINATE:g}: rescale it")
         object.__setattr__(self, "points", frozen(rows[:, 0] if rows.shape[1] == 1 else rows))
         object.__setattr__(self, "weights", as_weights(weights, len(rows), "points"))
+        object.__setattr__(self, "_columns", column_names(points))
 
     def sample(self, n: int, *, rng: Seed = None) -> Floats:
         """Draw independent points. See `Distribution.sample`."""
         return self.points.take(draw_indices(self.weights, n, np.random.default_rng(rng)), axis=0)
 
+    def from_cube(self, U: Floats) -> Floats:
+        """Map one column of the unit interval to points. See `Distribution`."""
+        points, mass = self._support
+        return points[mass.cumsum()[:-1].searchsorted(U[:, 0])]
+
     @cached_property
     def _key(self) -> Hashable:
-        digest = hashlib.sha256(self.points.tobytes() + self.weights.tobytes()).digest()
-        return type(self), self.points.shape, digest
+        return type(self), digest_of(self.points, self.weights)
 
     @property
     def _dimension(self) -> int:
@@ -84,34 +81,12 @@ class Atoms(Distribution):
             distinct = Distinct(Sample(rows, as_metric(None)), self.weights[held])
             return np.ascontiguousarray(distinct.sample.points), distinct.mass
 
-        return _SUPPORTS.recall((self._key,), merge)
+        return remembered((self._key, "support"), merge)
 
-    def _metric(self, metric: MetricLike | None) -> Metric:
-        # A metric with parameters fits them to a data set, which unequal weights are not.
+    @property
+    def _data_set(self) -> Floats | None:  # type: ignore[override]
         equal = self.weights.min() == self.weights.max()
-        return as_metric(metric, self.points.reshape(-1, self._dimension) if equal else None)
-
-    def _solver(self, metric: Metric) -> Solver:
-        points, mass = self._support
-        on_the_line = self._dimension == 1 and metric.axis_power(1)
-        if len(mass) <= FEW_POINTS or on_the_line:
-            return FiniteSolver(points.copy(), mass, metric)
-        key = self._key, metric_key(metric)
-        return _SOLVERS.recall(key, lambda: PopulationSolver(points.copy(), mass, metric))
-
-    def _kernel_solver(self, degree: int) -> FiniteKernelSolver:
-        points, mass = self._support
-        return FiniteKernelSolver(points.copy(), mass)
-
-    def _nodes(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        points, mass = self._support
-        if len(mass) <= count:
-            return points, mass
-        steps = mass.cumsum()[:-1]
-        return sobol_nodes(count, 1, lambda u: points[steps.searchsorted(u[:, 0])], rng)
-
-    def _diameter(self, metric: Metric) -> float:
-        return largest_dissimilarity(Sample(self._support[0].copy(), metric))
+        return self.points.reshape(-1, self._dimension) if equal else None
 
     def _corners(self) -> tuple[Floats, Floats]:
         points = self._support[0]

@@ -1,50 +1,40 @@
-"""`Distribution`: the public methods, and the hooks through which a subclass answers them."""
+"""`Distribution`: what a distribution says of itself, and the methods that ask for its truth."""
 
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable
-from dataclasses import replace
-from typing import Any, NamedTuple, cast
-from weakref import WeakSet
+from collections.abc import Hashable
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from uproc._checks import Floats, Seed, as_count, as_points, first_caller_outside
+from uproc._checks import Floats, Seed, as_count, first_caller_outside
 from uproc._migrations import public
 from uproc._results import EqualByKey, Estimate, MetricLike, Numbers, one_or_many
-from uproc.arguments import as_family, degree_of, of_partitions
-from uproc.core.family import Family, FiniteFamily
+from uproc.arguments import as_family
+from uproc.core.family import Family
 from uproc.core.fit import Fit
-from uproc.core.kernel_class import first_least
+from uproc.core.kernel_class import KernelClass
 from uproc.core.rule import RuleList
-from uproc.distributions.cache import Cache, metric_key
-from uproc.distributions.exact.boxes import diameter_of_boxes
-from uproc.distributions.exact.line import LineSolver
-from uproc.distributions.exact.line_optimum import PROVED
-from uproc.distributions.exact.solver import KernelSolver, Parts, RuleSolver, Solver, not_exact
-from uproc.distributions.own_risk import call_with_metric, is_users, own_risks
-from uproc.distributions.queries import Optimum, Rule, listed, read_query, read_rules
-from uproc.distributions.simulation import simulate_risks
 from uproc.families import Intervals
-from uproc.pairs.metrics import Metric, as_metric
-from uproc.partitions import Cuts, Partition
+from uproc.partitions import Cuts
 from uproc.partitions.forms import PartitionLike
+from uproc.truth.choice import diameter_of
+from uproc.truth.closed_forms import excess_of_cut
+from uproc.truth.own_formulas import own_excesses, own_risks
+from uproc.truth.query import Query, check_points, metric_on, optimum_of
+from uproc.truth.solver import Optimum, Parts
 
-_OPTIMA, _RISKS = Cache(512), Cache(256)
-# The results of local searches, so that a rule which beats one is reported.
-_BEST_FOUND: WeakSet[Rule] = WeakSet()
-_MOST_RISKS_KEPT = 10**4
-# Risks that are relatively closer than this leave their difference too few digits.
-_CLOSE = 1e-4
-
-
-class Query(NamedTuple):
-    """The rules, the one rule that the reference stands for, and the metric: None for kernels."""
-
-    rules: RuleList[Any]
-    reference: Rule | None
-    metric: Metric | None
+# The members that hold only for the samples of the class that writes them.
+_DESCRIPTION = [
+    "from_cube",
+    "cube_dimension",
+    "_kind",
+    "_key",
+    "_parts",
+    "_check_moment",
+    "_corners",
+]
 
 
 @public("uproc.distributions")
@@ -59,6 +49,14 @@ class Distribution(EqualByKey, ABC):
     come as `Candidates`, `Kernels` or a list, and add a first axis to the result. `metric` defaults
     to that of a `Fit` or an `Optimum`, else to ``"euclidean"``; kernels take none.
 
+    Attributes
+    ----------
+    from_cube : method, optional
+        ``from_cube(U)`` maps the n rows of an array to n points, so that rows which are uniform on
+        the unit cube give this distribution. With it, `Numerical` uses Sobol' points.
+    cube_dimension : int, optional
+        The number of columns of `U`. The default is the dimension of the points.
+
     Examples
     --------
     >>> import numpy as np
@@ -70,10 +68,22 @@ class Distribution(EqualByKey, ABC):
     1.0
     """
 
-    # The solver of mixtures of this kind, above one dimension.
-    _formulas: Callable[[Parts, Metric], Solver] | None = None
-    # Whether an optimum that is not exact may stand for its family.
-    _inexact_references = False
+    from_cube: Any = None
+    cube_dimension: int | None = None
+    # What `uproc.truth` reads, with `_key` and the underscore methods below. A built-in kind has
+    # its parameters too, and on the line the `_knots` and `_masses` of `uproc.truth.panels`.
+    _kind: str | None = None
+    # The points of a data set with equal masses, and the names of its columns.
+    _data_set: Floats | None = None
+    _columns: tuple[Hashable, ...] | None = None
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        """A subclass that draws other samples than its parent does not inherit its description."""
+        super().__init_subclass__(**options)
+        for name in _DESCRIPTION:
+            owner: Any = next(each for each in cls.__mro__ if name in vars(each))
+            if issubclass(owner, Distribution) and owner.sample is not cls.sample:
+                setattr(cls, name, getattr(Distribution, name))
 
     @abstractmethod
     def sample(self, n: int, *, rng: Seed = None) -> Floats:
@@ -112,8 +122,8 @@ class Distribution(EqualByKey, ABC):
         >>> Uniform().risk([Cuts([]), Cuts([0.5])])
         array([0.33333333, 0.08333333])
         """
-        rules, _, resolved = self._read(partition, None, metric)
-        return one_or_many(self._risks(rules, resolved).copy(), rules.many)
+        query = Query(self, partition, None, metric)
+        return one_or_many(query.risks()[0], query.rules.many)
 
     def projection(
         self, partition: PartitionLike, X: ArrayLike, *, metric: MetricLike | None = None
@@ -132,14 +142,8 @@ class Distribution(EqualByKey, ABC):
         ndarray of shape (n,) or (M, n)
             g at each point.
         """
-        rules, _, resolved = self._read(partition, None, metric)
-        points = as_points(X, least=1)
-        check_dimension(self, points)
-        if np.ndim(X) == 2 and not of_partitions(rules):
-            rules = replace(rules, flat=False)
-        values = self._any_solver(resolved, rules).conditional_risks(rules, points)
-        values -= self._risks(rules, resolved)[:, None]
-        return values if rules.many else values[0]
+        query = Query(self, partition, None, metric)
+        return query.projections(X)[slice(None) if query.rules.many else 0]
 
     def variances(
         self,
@@ -170,11 +174,47 @@ class Distribution(EqualByKey, ABC):
         >>> [round(1 / zeta, 6) for zeta in Uniform().variances(Cuts([]))]
         [180.0, 22.5]
         """
-        rules, other, resolved = self._read(partition, reference, metric)
-        solver = self._any_solver(resolved, rules)
-        mean, zeta1, square = np.array([solver.moments(rule, other) for rule in rules]).T
-        zetas = np.maximum([zeta1, square - mean**2 - rules.degree * zeta1], 0.0)
-        return one_or_many(zetas[0], rules.many), one_or_many(zetas[1], rules.many)
+        query = Query(self, partition, reference, metric)
+        zeta1, zeta2 = (one_or_many(each, query.rules.many) for each in query.variances())
+        return zeta1, zeta2
+
+    def spectrum(
+        self, rule: PartitionLike, *, count: int = 20, metric: MetricLike | None = None
+    ) -> Floats:
+        """The eigenvalues μ of the remainder kernel r(x, x') = h(x, x') − g(x) − g(x') − W.
+
+        As n grows, n times the remainder of Hoeffding's decomposition tends in law to
+        Σ μ_j (Z_j² − 1), with independent standard normals Z_j. The squares of all μ sum to ζ₂.
+
+        Parameters
+        ----------
+        rule, metric
+            See `Distribution`. A kernel must have degree 2.
+        count : int, default 20
+            How many, up to 1,000.
+
+        Returns
+        -------
+        ndarray of shape (count,) or (M, count)
+            Those that are largest in size, in falling order of size, with their signs.
+
+        Notes
+        -----
+        These are estimates, for every distribution: the eigenvalues of r on 4,096 nodes of the
+        quadrature (Nyström's method). They are exact for up to 4,096 `Atoms`.
+
+        Examples
+        --------
+        For one cell of the uniform distribution, μ_j = −2/(πj)²:
+
+        >>> from uproc.distributions import Uniform
+        >>> from uproc.partitions import Cuts
+        >>> Uniform().spectrum(Cuts([]), count=3).round(4)
+        array([-0.2026, -0.0507, -0.0225])
+        """
+        query = Query(self, rule, None, metric)
+        spectra = query.spectra(as_count(count, "count", most=1_000))
+        return spectra if query.rules.many else spectra[0]
 
     def optimum(
         self, family: Family, *, metric: MetricLike | None = None, rng: Seed = None
@@ -202,8 +242,7 @@ class Distribution(EqualByKey, ABC):
         >>> Uniform().optimum(Intervals(2))
         Optimum(partition=Cuts([0.5]), risk=0.0833333, exact=True)
         """
-        name = as_family(family)._metric(metric)
-        return self._optimum(family, None if name is None else self._metric(name), rng)
+        return optimum_of(self, family, as_family(family)._metric(metric), rng)
 
     def excess_risk(
         self,
@@ -237,18 +276,19 @@ class Distribution(EqualByKey, ABC):
         """
         if reference is None:
             raise TypeError("reference must be a partition or a family, not None")
-        if is_users(self.risk):
-            return _own_excess(self, partition, reference, metric)
-        if type(reference) is Intervals and reference.n_cells == 2:  # What most trials ask.
-            rule, name = partition, "euclidean"
-            if type(partition) is Fit:
-                rule, name = partition.partition, partition.metric  # type: ignore[assignment]
+        own_formula = self._overrides("risk")
+        if not own_formula and type(reference) is Intervals and reference.n_cells == 2:
+            # Most trials ask this, and the formula costs less than reading the arguments does.
+            fitted = type(partition) is Fit
+            rule, name = (partition.rule, partition.metric) if fitted else (partition, "euclidean")
             absolute = (name if metric is None else metric) in ("euclidean", "cityblock")
             one_cut = absolute and type(rule) is Cuts and len(rule.points) == 1
-            if one_cut and (known := self._excess_of_cut(rule.points.item())) is not None:
+            if one_cut and (known := excess_of_cut(self, rule.points.item())) is not None:
                 return known
-        query = self._read(partition, reference, metric)
-        return one_or_many(self._excesses(query, reference), query.rules.many)
+        query = Query(self, partition, reference, metric)
+        return one_or_many(
+            own_excesses(query) if own_formula else query.excesses(), query.rules.many
+        )
 
     def diameter(self, *, metric: MetricLike | None = None) -> float:
         """The largest dissimilarity B between two points of the support.
@@ -263,7 +303,7 @@ class Distribution(EqualByKey, ABC):
         float
             B, or infinity.
         """
-        return self._diameter(self._metric(metric))
+        return diameter_of(self, metric_on(self, metric))
 
     def estimate_risk(
         self,
@@ -300,131 +340,21 @@ class Distribution(EqualByKey, ABC):
         >>> round(estimate.value, 3), round(estimate.stderr, 4)
         (0.083, 0.0001)
         """
-        query = self._read(partition, reference, metric)
-        results = self._estimates(query, as_count(pairs, "pairs", least=2), rng)
+        query = Query(self, partition, reference, metric)
+        results = query.estimates(as_count(pairs, "pairs", least=2), rng)
         return Estimate(*(one_or_many(result, query.rules.many) for result in results))
 
-    def _read(
-        self, partition: PartitionLike, reference: PartitionLike, metric: MetricLike | None
-    ) -> Query:
-        rules, other, name = read_query(partition, reference, metric)
-        resolved = None if name is None else self._metric(name)
-        self._check_rules(rules, resolved)
-        if isinstance(other, Family):
-            best = self._optimum(other, resolved, 0)
-            if not self._inexact_references:
-                _check_exact(best, other)
-            (other,) = read_rules(best)
-        return Query(rules, other, resolved)
-
-    def _risks(self, rules: RuleList[Any], metric: Metric | None) -> Floats:
-        """W of each rule, in an array that is shared with later callers."""
-        rules_key = rules.key if len(rules) <= _MOST_RISKS_KEPT else None
-        key = self._key, rules_key, self._metric_key(metric)
-        return _RISKS.recall(key, lambda: self._any_solver(metric, rules).risks(rules))
-
-    def _excesses(self, query: Query, reference: object) -> Floats:
-        rules, other, metric = query
-        solver = self._any_solver(metric, rules)
-        if solver.cheap_differences:
-            values = np.array([solver.difference(rule, other) for rule in rules])
-            rounding = 1e-15
-        else:
-            least = self._risks(listed([other], rules), metric)[0]
-            values, rounding = self._risks(rules, metric) - least, PROVED * abs(least)
-            for index, rule in enumerate(rules):
-                if abs(values[index]) < _CLOSE * abs(least):
-                    values[index] = 0.0 if rule == other else solver.difference(rule, other)
-        if isinstance(reference, Family):  # Another exact optimum, up to rounding.
-            values[(-rounding < values) & (values < 0)] = 0.0
-        elif values.min() < 0 and other in _BEST_FOUND:
-            warnings.warn(
-                "an excess is negative: the reference came from a local search, and this rule does "
-                "better. If it is of the same family, search again with another rng",
-                stacklevel=first_caller_outside(),
-            )
-        return values
-
-    def _estimates(self, query: Query, pairs: int, rng: Seed) -> tuple[Floats, Floats]:
-        stream = np.random.default_rng(rng)
-        if query.metric and (power := query.metric.axis_power(1)):
-            self._check_moment(power)
-        return simulate_risks(lambda n: draw(self, n, stream), *query, pairs)
-
-    def _optimum(self, family: Family, metric: Metric | None, rng: Seed) -> Optimum:
-        # Drawn whether or not a search follows, so that the caller's stream never depends on that.
-        own_seed = rng is None or type(rng) is int
-        seed = cast(int, rng or 0) if own_seed else int(np.random.default_rng(rng).integers(2**63))
-        slot: list[tuple[int, Optimum]] = _OPTIMA.slot(
-            (self._key, family._key, self._metric_key(metric))
-        )
-        for used, found in slot[:]:
-            # A user's loss may read variables that have changed since.
-            current = metric is not None or self._risks(read_rules(found), None)[0] == found.risk
-            if current and (found.exact or used == seed):
-                return found
-        rule, risk, exact = self._search(family, metric, seed)
-        best = Optimum(rule, risk, exact and not self._inexact_references, metric and metric.spec)
-        if not exact:
-            _BEST_FOUND.add(rule)
-        slot[:] = [(seed, best)]
-        return best
-
-    def _search(self, family: Family, metric: Metric | None, seed: int) -> tuple[Any, float, bool]:
-        if isinstance(family, FiniteFamily):
-            rules = read_rules(family)
-            values = self._risks(rules, metric)
-            index = first_least(values)
-            rule = family.rule_list.rules[index]
-            return rule, float(values[index]), True
-        solver = self._any_solver(metric, family)
-        if metric is not None and (known := self._known_optimum(family, metric)) is not None:
-            return known, float(solver.risks(read_rules(known))[0]), True
-        return solver.optimum(family, seed)
-
-    def _any_solver(
-        self, metric: Metric | None, of: RuleList[Any] | Family
-    ) -> RuleSolver[Any, Any]:
-        return (
-            self._solver(as_metric(metric))
-            if of_partitions(of)
-            else self._kernel_solver(degree_of(of))
-        )
-
-    def _metric_key(self, metric: Metric | None) -> Hashable | None:
-        return "kernels" if metric is None else metric_key(metric)
-
-    def _check_rules(self, rules: RuleList[Any], metric: Metric | None) -> None:
-        """Refuse rules that do not fit, before any costly set-up."""
-        return None
+    def _overrides(self, method: str) -> bool:
+        return getattr(type(self), method) is not getattr(Distribution, method)
 
     @property
     def _dimension(self) -> int | None:
         return None
 
-    def _metric(self, metric: MetricLike | None) -> Metric:
-        return as_metric(metric)
-
-    def _solver(self, metric: Metric) -> Solver:
-        formulas = LineSolver if self._dimension == 1 else self._formulas
-        if formulas is None:
-            raise not_exact(f"{type(self).__name__} has no exact formulas")
-        return formulas([(1.0, self)], metric)
-
-    def _kernel_solver(self, degree: int) -> KernelSolver:
-        raise not_exact("the truth of Kernels is exact under Atoms, and of scores under a Gaussian")
-
-    def _nodes(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        """At most `count` points and their masses, whose weighted mean of anything is unbiased."""
-        return draw(self, count, rng), np.full(count, 1 / count)
-
-    def _known_optimum(self, family: Family, metric: Metric) -> Partition | None:
-        """The optimum, where it has a closed form."""
-        return None
-
-    def _excess_of_cut(self, cut: float) -> float | None:
-        """The excess over the best single cut under |x − x'|, where it has a closed form."""
-        return None
+    @property
+    def _parts(self) -> Parts:
+        """The parts that have mass and are no mixtures, with their probabilities."""
+        return [(1.0, self)]
 
     def _check_moment(self, order: int) -> None:
         """Refuse if E |X|^order is known to be infinite."""
@@ -437,66 +367,52 @@ class Distribution(EqualByKey, ABC):
             "give a bound the number itself, as diameter="
         )
 
-    def _diameter(self, metric: Metric) -> float:
-        return diameter_of_boxes(*self._corners(), metric)
 
-
-def _check_exact(best: Optimum, family: Family) -> None:
-    if not best.exact:
-        raise ValueError(
-            f"the optimum over {family!r} is not exact here, so the family cannot be the "
-            "reference: pass optimum(family).partition to compare with the best one found"
+def true_risks(truth: Distribution, rules: RuleList[Any], kernels: KernelClass) -> Floats:
+    """W of each rule, to be subtracted from the U-statistics of their `kernels` on a sample."""
+    if not isinstance(truth, Distribution):
+        raise TypeError(
+            f"truth must be a distribution from uproc.distributions, not {type(truth).__name__}"
         )
-
-
-def _own_excess(
-    truth: Distribution, partition: object, reference: object, metric: MetricLike | None
-) -> Numbers:
-    """The excess under a subclass that has written its own `risk`."""
-    rules, other, name = read_query(partition, reference, metric)
-    if isinstance(other, Family):
-        best = call_with_metric(truth.optimum, other, name)
-        if not isinstance(best, Optimum):
-            raise TypeError(
-                f"{type(truth).__name__}.optimum must return Optimum(rule, risk, exact), "
-                f"not {type(best).__name__}"
+    if (sample := kernels.sample).precomputed:
+        raise ValueError("the truth needs points, but X is a precomputed matrix")
+    check_points(truth, sample.columns or sample.points.shape[1])
+    metric = _metric_of(rules, kernels)
+    if truth._overrides("risk"):
+        return own_risks(truth.risk, rules, metric)
+    query = Query(truth, rules, None, metric)
+    risks, errors = query.risks()
+    if (errors > 1e-12 * abs(risks)).any() and kernels.n > kernels.degree:
+        deviations = kernels.degree * kernels.jackknife()[1].std(axis=1) / np.sqrt(kernels.n)
+        if (3 * query.solver.linear_error * errors > deviations / 10).any():
+            warnings.warn(
+                "points is too few for a sample this large: the quadrature's error may reach a "
+                "tenth of the standard deviation of the U-statistic. Raise the points of "
+                "Numerical, or give a subclass its from_cube",
+                stacklevel=first_caller_outside(),
             )
-        _check_exact(best, other)
-        least = best.risk
-    else:
-        least = own_risks(truth.risk, listed([other], rules), name)[0]
-    return one_or_many(own_risks(truth.risk, rules, name) - least, rules.many)
+    return risks
+
+
+def true_projections(truth: Distribution, rules: RuleList[Any], kernels: KernelClass) -> Floats:
+    """Hoeffding's projection of each rule, at each point of the sample of their `kernels`."""
+    metric = _metric_of(rules, kernels)
+    return np.atleast_2d(truth.projection(rules, kernels.sample.arguments, metric=metric))
 
 
 def projection_variance(
     truth: Distribution, rule: object, family: Family, metric: MetricLike | None
 ) -> float:
     """ζ₁ of the rule's kernel less the optimum's: the first of the `variances`, at less cost."""
-    if is_users(truth.variances):
+    if truth._overrides("variances"):
         return float(truth.variances(rule, reference=family, metric=metric)[0])
-    rules, reference, resolved = truth._read(rule, family, metric)
-    return truth._any_solver(resolved, rules).projection_variance(next(iter(rules)), reference)
+    query = Query(truth, rule, family, metric)
+    return query.solver.projection_variance(query.rules.rules[0], query.reference_rule)
 
 
-def lay_nodes(truth: Distribution, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-    """The nodes of one quadrature. A subclass with its own `sample` gets independent draws."""
-    own_sampler = is_users(truth.sample)
-    return Distribution._nodes(truth, count, rng) if own_sampler else truth._nodes(count, rng)
-
-
-def check_dimension(truth: Distribution, points: Floats) -> None:
-    """Refuse points that cannot come from the distribution."""
-    if truth._dimension not in (None, points.shape[1]):
-        raise ValueError(
-            f"X has dimension {points.shape[1]}, "
-            f"but the distribution has dimension {truth._dimension}"
-        )
-
-
-def draw(truth: Distribution, n: int, rng: np.random.Generator) -> Floats:
-    """A sample of shape (n, d), checked because `sample` may be a user's own."""
-    name = f"{type(truth).__name__}.sample({n})"
-    points = as_points(truth.sample(n, rng=rng), name)
-    if len(points) != n:
-        raise ValueError(f"{name} must give {n} points, not {len(points)}")
-    return np.require(points, requirements="W")
+def _metric_of(rules: RuleList[Any], kernels: KernelClass) -> MetricLike | None:
+    """The sample's metric if the rules use one, by name unless it has fitted parameters."""
+    metric = kernels.sample.metric
+    if rules.rules[0].default_metric is None:
+        return None
+    return metric if metric.fitted else metric.spec

@@ -4,20 +4,17 @@ import copy
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from uproc._checks import Floats, Seed, as_count, as_number, as_points
-from uproc._migrations import public
-from uproc._scipy_pickles import mend_scipy_pickles
+from uproc._checks import Floats, Seed, as_count, as_number
+from uproc._migrations import Stored, mend_scipy_pickles, public
 from uproc.distributions import mesh
 from uproc.distributions.base import Distribution
-from uproc.distributions.cache import Cache
-from uproc.distributions.sobol import sobol_nodes
+from uproc.truth.cache import remembered
 
-_STANDARD_FORMS = Cache(64)
+_DERIVED = "_standard", "_loc", "_scale", "_form"
 _NEWER_NAMES = {"support": "support", "cdf": "cdf", "sf": "ccdf", "ppf": "icdf"}
 # Laws on the circle, whose `rvs` wraps points back after the shift and the scale. `cdf` does not.
 _WRAPPED = ("vonmises_line", "wrapcauchy")
@@ -124,7 +121,7 @@ class _Standard:
 
 @public("uproc.distributions")
 @dataclass(frozen=True, eq=False, repr=False, init=False)
-class Continuous(Distribution):
+class Continuous(Distribution, Stored):
     """A continuous distribution of `scipy.stats`, on the line.
 
     Parameters
@@ -154,7 +151,7 @@ class Continuous(Distribution):
     _standard: _Standard
     _loc: float
     _scale: float
-    _dimension = 1
+    _dimension, _kind = 1, "continuous"
 
     def __init__(self, dist: Any) -> None:
         from scipy import stats
@@ -189,15 +186,18 @@ class Continuous(Distribution):
         built_in = type(law) is type(getattr(stats, law.name, None))
         form: Any = (type(law), law.a, law.b, *shapes) if built_in else None
         name = f"{law.name}({', '.join(f'{shape:g}' for shape in shapes)})"
-        standard = _STANDARD_FORMS.recall((form,), lambda: _Standard(law, shapes, name))
+        standard = remembered((form, "standard form"), lambda: _Standard(law, shapes, name))
         standard.check_moment(1)
         self.__dict__.update(dist=dist, _standard=standard, _loc=loc, _scale=scale, _form=form)
         if not built_in and {"rvs", "_rvs"} & vars(type(law)).keys():
             standard.check_sampler((self.sample(2000, rng=0) - loc) / scale)
 
     def __getstate__(self) -> dict[str, Any]:
-        mend_scipy_pickles()  # This process may have only loaded the law.
-        return vars(self)
+        mend_scipy_pickles()
+        return {name: value for name, value in vars(self).items() if name not in _DERIVED}
+
+    def _restored(self, state: dict[str, Any]) -> dict[str, Any]:
+        return state | vars(Continuous(state["dist"]))
 
     def sample(self, n: int, *, rng: Seed = None) -> Floats:
         """Draw independent points. See `Distribution.sample`."""
@@ -210,16 +210,16 @@ class Continuous(Distribution):
             points = self.dist.rvs(n, stream)
         return np.asarray(points, dtype=np.float64)
 
-    @cached_property
+    def from_cube(self, U: Floats) -> Floats:
+        """The quantiles. See `Distribution`."""
+        return self._loc + self._scale * self._standard.quantiles(U)
+
+    @property
     def _key(self) -> Hashable:
         return type(self), self.__dict__["_form"] or self._standard, self._loc, self._scale
 
     def _check_moment(self, order: int) -> None:
         self._standard.check_moment(order)
-
-    def _nodes(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        z, masses = sobol_nodes(count, 1, self._standard.quantiles, rng)
-        return as_points(self._loc + self._scale * z, f"the quantiles of {self!r}"), masses
 
     def _corners(self) -> tuple[Floats, Floats]:
         ends = self._loc + self._scale * np.array([[self._standard.low], [self._standard.high]])

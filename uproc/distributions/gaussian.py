@@ -9,33 +9,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from uproc._checks import Floats, Seed, as_count, as_floats, frozen
-from uproc._migrations import public
-from uproc.core.family import Family
+from uproc._migrations import Stored, public
 from uproc.distributions.base import Distribution
-from uproc.distributions.exact.half_spaces import GaussianSolver
-from uproc.distributions.exact.scores import GaussianScoreSolver
-from uproc.distributions.exact.solver import Parts
 from uproc.distributions.mesh import masses_from_tails
-from uproc.distributions.sobol import sobol_nodes
-from uproc.families import HalfSpaces, Intervals, Trees
-from uproc.pairs.metrics import Metric
 from uproc.pairs.sample import MAX_COORDINATE
-from uproc.partitions import Cuts, HalfSpace, Partition, Tree
 
 _KNOTS = np.linspace(-12, 12, 33)
 
 
-def gaussian_solver(parts: Parts, metric: Metric) -> GaussianSolver:
-    """The formulas for a mixture of Gaussians, which keep diagonal covariances as vectors."""
-    diagonal = all(part._compact_cov.ndim == 1 for _, part in parts)
-    rows = [(w, part.mean, part._compact_cov if diagonal else part.cov) for w, part in parts]
-    weights, means, covs = map(np.array, zip(*rows, strict=True))
-    return GaussianSolver(weights, means, covs, metric)
-
-
 @public("uproc.distributions")
 @dataclass(frozen=True, eq=False, repr=False, init=False)
-class Gaussian(Distribution):
+class Gaussian(Distribution, Stored):
     """The normal distribution, on the line or in any dimension.
 
     Parameters
@@ -59,7 +43,9 @@ class Gaussian(Distribution):
     mean: Floats
     # A square root of the covariance matrix, or the diagonal of one.
     _root: Floats
-    _formulas = staticmethod(gaussian_solver)
+    # The covariance matrix, or its diagonal if the rest is zero.
+    _compact_cov: Floats
+    _kind = "gaussian"
 
     def __init__(self, mean: ArrayLike, cov: ArrayLike) -> None:
         centre, matrix = as_floats(mean, "mean"), as_floats(cov, "cov")
@@ -86,18 +72,17 @@ class Gaussian(Distribution):
         compact = self._compact_cov
         return compact if compact.ndim == 2 else frozen(np.diag(compact))
 
-    @cached_property
-    def _compact_cov(self) -> Floats:
-        return _compact(self.cov)  # Only for released pickles, which hold `cov` instead.
-
-    def __getstate__(self) -> dict[str, Floats]:
-        return {"mean": self.mean, "_compact_cov": self._compact_cov, "_root": self._root}
-
     def sample(self, n: int, *, rng: Seed = None) -> Floats:
         """Draw independent points. See `Distribution.sample`."""
         shape = as_count(n, "n", least=0), self._dimension
         points = self._from_normals(np.random.default_rng(rng).standard_normal(shape))
         return points[:, 0] if self._dimension == 1 else points
+
+    def from_cube(self, U: Floats) -> Floats:
+        """Map rows of the unit cube to points. See `Distribution`."""
+        from scipy.special import ndtri
+
+        return self._from_normals(ndtri(U))
 
     def _from_normals(self, z: Floats) -> Floats:
         return self.mean + (z @ self._root if self._root.ndim == 2 else z * self._root)
@@ -109,31 +94,6 @@ class Gaussian(Distribution):
     @property
     def _dimension(self) -> int:
         return len(self.mean)
-
-    def _kernel_solver(self, degree: int) -> GaussianScoreSolver:
-        return GaussianScoreSolver(self.mean, self._root)
-
-    def _nodes(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        from scipy.special import ndtri
-
-        return sobol_nodes(count, self._dimension, lambda u: self._from_normals(ndtri(u)), rng)
-
-    def _known_optimum(self, family: Family, metric: Metric) -> Partition | None:
-        # A plane through the mean leaves the risk trace(cov) − (2/π) |Cov(X, Z)|², with Z the
-        # standardised height above it.
-        cov = self._compact_cov
-        if type(family) is HalfSpaces:
-            normal = np.arange(len(cov)) == len(cov) - 1 - cov[::-1].argmax()
-            if cov.ndim == 2:
-                normal = np.linalg.eigh(cov).eigenvectors[:, -1]
-                normal = normal * np.sign(normal[abs(normal).argmax()])
-            return HalfSpace(normal, float(normal @ self.mean))
-        if family == Trees(2):
-            if cov.ndim == 2:
-                deviations = np.sqrt(np.where(cov.diagonal() > 0, cov.diagonal(), np.inf))
-                cov = ((cov / deviations) ** 2).sum(axis=0)
-            return Tree(int(cov.argmax()), self.mean[cov.argmax()])
-        return Cuts(self.mean) if self._dimension == 1 and family == Intervals(2) else None
 
     def _corners(self) -> tuple[Floats, Floats]:
         everywhere = np.full((1, self._dimension), np.inf)

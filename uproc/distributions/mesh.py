@@ -9,7 +9,7 @@ import numpy as np
 from numpy.polynomial import legendre
 
 from uproc._checks import Floats
-from uproc.distributions.exact.panels import FRACTIONS, TO_SERIES
+from uproc.truth.panels import FRACTIONS, TO_SERIES
 
 Function: TypeAlias = Callable[[Floats], Floats]
 MAX_PANELS = 200_000

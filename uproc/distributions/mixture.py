@@ -2,27 +2,21 @@
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from uproc._checks import Floats, Seed
-from uproc._migrations import public
-from uproc.distributions.atoms import Atoms, as_weights, draw_indices
-from uproc.distributions.base import Distribution, draw, lay_nodes
-from uproc.distributions.exact.boxes import BoxSolver
-from uproc.distributions.exact.line import LineSolver
-from uproc.distributions.exact.solver import KernelSolver, Solver, not_exact
-from uproc.distributions.gaussian import Gaussian, gaussian_solver
-from uproc.distributions.uniform import Uniform
-from uproc.pairs.metrics import Metric
+from uproc._migrations import Stored, public
+from uproc.distributions.atoms import as_weights, draw_indices
+from uproc.distributions.base import Distribution
+from uproc.truth.nodes import draw
+from uproc.truth.solver import Parts
 
 
 @public("uproc.distributions")
 @dataclass(frozen=True, eq=False, repr=False, init=False)
-class Mixture(Distribution):
+class Mixture(Distribution, Stored):
     """A point comes from one of the parts, chosen at random.
 
     The truth is exact for any built-in parts on the line. In higher dimensions they must be all
@@ -60,6 +54,10 @@ class Mixture(Distribution):
                     "wrap one from scipy.stats in Continuous"
                 )
         _common_dimension(part._dimension for part in self.parts)
+        names = list(dict.fromkeys(part._columns for part in self.parts if part._columns))
+        if len(names) > 1:
+            raise ValueError(f"the parts must have the same columns, not {names[0]} and {names[1]}")
+        object.__setattr__(self, "_columns", names[0] if names else None)
         object.__setattr__(self, "weights", as_weights(weights, len(self.parts), "parts"))
 
     def sample(self, n: int, *, rng: Seed = None) -> Floats:
@@ -74,29 +72,16 @@ class Mixture(Distribution):
             points[np.argsort(chosen, kind="stable")] = np.concatenate(drawn)
         return points[:, 0] if dimension == 1 else points
 
-    @cached_property
-    def _leaves(self) -> list[tuple[float, Any]]:
-        """The parts that have mass and are no mixtures, with their probabilities."""
+    @property
+    def _parts(self) -> Parts:
         return [
             (weight * share, leaf)
             for weight, part in zip(self.weights.tolist(), self.parts, strict=True)
             if weight
-            for share, leaf in (part._leaves if isinstance(part, Mixture) else [(1.0, part)])
+            for share, leaf in part._parts
         ]
 
-    @cached_property
-    def _as_atoms(self) -> Atoms | None:
-        if not self._all(Atoms):
-            return None
-        return Atoms(
-            np.concatenate([leaf.points for _, leaf in self._leaves]),
-            np.concatenate([weight * leaf.weights for weight, leaf in self._leaves]),
-        )
-
-    def _all(self, kind: type) -> bool:
-        return all(isinstance(leaf, kind) for _, leaf in self._leaves)
-
-    @cached_property
+    @property
     def _key(self) -> Hashable | None:
         keys = tuple(part._key for part in self.parts)
         return None if None in keys else (type(self), keys, self.weights.tobytes())
@@ -105,49 +90,9 @@ class Mixture(Distribution):
     def _dimension(self) -> int | None:
         return _common_dimension(part._dimension for part in self.parts)
 
-    def _solver(self, metric: Metric) -> Solver:
-        if self._as_atoms:
-            return self._as_atoms._solver(metric)
-        if all(leaf._dimension == 1 and hasattr(leaf, "_knots") for _, leaf in self._leaves):
-            atoms = any(isinstance(leaf, Atoms) for _, leaf in self._leaves)
-            return LineSolver(self._leaves, metric, atoms=atoms)
-        if self._all(Uniform):
-            return BoxSolver(self._leaves, metric)
-        if self._all(Gaussian):
-            return gaussian_solver(self._leaves, metric)
-        raise not_exact(
-            "a mixture is exact for built-in parts on the line, and elsewhere if they are all "
-            "boxes, all Gaussians or all Atoms"
-        )
-
-    def _kernel_solver(self, degree: int) -> KernelSolver:
-        atoms = self._as_atoms
-        return atoms._kernel_solver(degree) if atoms else super()._kernel_solver(degree)
-
-    def _nodes(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        weights = np.array([weight for weight, _ in self._leaves])
-        if len(weights) > count:
-            raise ValueError(f"points is too few for a mixture of {len(weights):,} parts: raise it")
-        # Sobol' points are balanced in powers of two: double the part with the heaviest points.
-        counts = np.ones(len(weights), np.intp)
-        while (fits := counts <= count - counts.sum()).any():
-            counts[(fits * weights / counts).argmax()] *= 2
-        leaves = zip(self._leaves, counts.tolist(), strict=True)
-        nodes = [(weight, *lay_nodes(leaf, size, rng)) for (weight, leaf), size in leaves]
-        _common_dimension(points.shape[1] for _, points, _ in nodes)
-        masses = np.concatenate([weight * mass for weight, _, mass in nodes])
-        return np.concatenate([points for _, points, _ in nodes]), masses
-
     def _check_moment(self, order: int) -> None:
-        for _, leaf in self._leaves:
-            leaf._check_moment(order)
-
-    def _corners(self) -> tuple[Floats, Floats]:
-        lows, highs = zip(*(leaf._corners() for _, leaf in self._leaves), strict=True)
-        return np.concatenate(lows), np.concatenate(highs)
-
-    def _diameter(self, metric: Metric) -> float:
-        return self._as_atoms._diameter(metric) if self._as_atoms else super()._diameter(metric)
+        for _, part in self._parts:
+            part._check_moment(order)
 
     def __repr__(self) -> str:
         return f"Mixture({list(self.parts)}, {self.weights.round(6).tolist()})"

@@ -7,13 +7,8 @@ import numpy as np
 
 from uproc._checks import Floats, Seed, as_count, as_number
 from uproc._migrations import public
-from uproc.core.family import Family
 from uproc.distributions.base import Distribution
-from uproc.distributions.exact.panels import FRACTIONS
-from uproc.distributions.sobol import sobol_nodes
-from uproc.families import Intervals
-from uproc.pairs.metrics import Metric
-from uproc.partitions import Cuts, Partition
+from uproc.truth.panels import FRACTIONS
 
 _HALVINGS = 2.0 ** np.arange(-80, 1)
 _KNOTS = np.concatenate([-_HALVINGS[::-1], [0], _HALVINGS])
@@ -41,7 +36,7 @@ class Power(Distribution):
     """
 
     alpha: float
-    _dimension = 1
+    _dimension, _kind = 1, "power"
 
     def __post_init__(self) -> None:
         alpha = as_number(self.alpha, "alpha")
@@ -53,8 +48,12 @@ class Power(Distribution):
         """Draw independent points. See `Distribution.sample`."""
         return self._quantiles(np.random.default_rng(rng).random(as_count(n, "n", least=0)))
 
+    def from_cube(self, U: Floats) -> Floats:
+        """The quantiles. See `Distribution`."""
+        return self._quantiles(np.array(U, float))
+
     def _quantiles(self, u: Floats) -> Floats:
-        """Written over `u`."""
+        """They overwrite `u`."""
         u *= 2
         u -= 1
         if self.alpha < 1:
@@ -66,15 +65,6 @@ class Power(Distribution):
     @property
     def _key(self) -> Hashable:
         return type(self), self.alpha
-
-    def _nodes(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        return sobol_nodes(count, 1, self._quantiles, rng)
-
-    def _known_optimum(self, family: Family, metric: Metric) -> Partition | None:
-        return Cuts([0.0]) if family == Intervals(2) else None
-
-    def _excess_of_cut(self, cut: float) -> float:
-        return float(self.alpha / 2 * min(abs(cut), 1.0) ** (2 / (2 - self.alpha)))
 
     def _corners(self) -> tuple[Floats, Floats]:
         return np.array([[-1.0]]), np.array([[1.0]])

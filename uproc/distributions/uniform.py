@@ -9,15 +9,9 @@ from numpy.typing import ArrayLike
 from uproc._checks import Floats, Seed, as_count, as_floats, as_number, frozen
 from uproc._migrations import public
 from uproc._results import Numbers
-from uproc.core.family import Family
 from uproc.distributions.base import Distribution
-from uproc.distributions.exact.boxes import BoxSolver
-from uproc.distributions.exact.panels import FRACTIONS
-from uproc.distributions.sobol import sobol_nodes
-from uproc.families import Intervals, Trees
-from uproc.pairs.metrics import Metric
 from uproc.pairs.sample import MAX_COORDINATE
-from uproc.partitions import Cuts, Partition, Tree
+from uproc.truth.panels import FRACTIONS
 
 
 @public("uproc.distributions")
@@ -40,7 +34,7 @@ class Uniform(Distribution):
 
     low: Numbers
     high: Numbers
-    _formulas = BoxSolver
+    _kind = "box"
 
     def __init__(self, low: ArrayLike = 0.0, high: ArrayLike = 1.0) -> None:
         if isinstance(low, int | float) and isinstance(high, int | float):
@@ -67,6 +61,10 @@ class Uniform(Distribution):
         points += self.low
         return points
 
+    def from_cube(self, U: Floats) -> Floats:
+        """Map rows of the unit cube to points. See `Distribution`."""
+        return self.low + (self.high - self.low) * U
+
     @property
     def _key(self) -> Hashable:
         return type(self), np.array([self.low, self.high]).tobytes()
@@ -74,27 +72,6 @@ class Uniform(Distribution):
     @property
     def _dimension(self) -> int:
         return 1 if isinstance(self.low, float) else len(self.low)
-
-    def _nodes(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        widths = self.high - self.low
-        return sobol_nodes(count, self._dimension, lambda u: self.low + widths * u, rng)
-
-    def _known_optimum(self, family: Family, metric: Metric) -> Partition | None:
-        if family == Trees(2):  # The middle of the longest side.
-            low, high = np.atleast_1d(self.low, self.high)
-            axis = int((high - low).argmax())
-            return Tree(axis, (low[axis] + high[axis]) / 2)
-        if self._dimension > 1 or type(family) is not Intervals:
-            return None
-        cells = as_count(family.n_cells, "n_cells", most=10**6)
-        return Cuts(np.unique(self.low + (self.high - self.low) * np.arange(1, cells) / cells))
-
-    def _excess_of_cut(self, cut: float) -> float | None:
-        if self._dimension > 1:
-            return None
-        low, high = float(self.low), float(self.high)
-        cut = min(max(cut, low), high)
-        return (((cut - low) - (high - cut)) / 2) ** 2 / (high - low)
 
     def _corners(self) -> tuple[Floats, Floats]:
         return np.atleast_2d(self.low), np.atleast_2d(self.high)

@@ -47,6 +47,7 @@ class LinearScores(Family):
     (0.0, True, array([0.76, 0.66]))
     """
 
+    _fast_sums = True
     degree = 2
     range = 0.0, 1.0
 

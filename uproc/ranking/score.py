@@ -59,6 +59,8 @@ class Score(Kernel):
     0.5
     """
 
+    _fast_sums = True
+
     def __init__(self, score: ArrayLike | Callable[..., Any] | Any) -> None:
         super().__init__(self.__call__, range=(0, 1))
         self._source: Any = score

@@ -27,7 +27,7 @@ from typing import Any
 
 import numpy as np
 
-from uproc._scipy_pickles import mend_scipy_pickles
+from uproc._migrations import mend_scipy_pickles
 from uproc.montecarlo.running import bytecode
 from uproc.montecarlo.running.packages import is_installed, is_library
 

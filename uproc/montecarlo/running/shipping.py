@@ -11,7 +11,7 @@ from pathlib import Path
 from types import CodeType
 from typing import Any
 
-from uproc._scipy_pickles import mend_scipy_pickles
+from uproc._migrations import mend_scipy_pickles
 from uproc.montecarlo.running.outputs import exception_text
 from uproc.montecarlo.running.packages import is_installed, is_own
 from uproc.montecarlo.running.replicates import Job

@@ -3,11 +3,11 @@
 import numpy as np
 
 from uproc._checks import Floats
-from uproc.distributions.exact.solver import not_exact
 from uproc.pairs import tiles
 from uproc.pairs.metrics import as_metric
 from uproc.partitions import Cuts, HalfSpace, Nearest, Partition, Tree
 from uproc.partitions.base import SingleCell
+from uproc.truth.solver import not_exact
 
 
 def check_rule(rule: Partition, dimension: int) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from uproc._checks import Floats, Ints
-from uproc.distributions.exact.solver import KernelMoments
+from uproc.truth.solver import Moments
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Pieces:
         """The mean of the kernel signs[i, j] · |x − x'|², for x in piece i and x' in piece j."""
         return float(self.mass @ ((signs * self.mean_squares()) @ self.mass))
 
-    def moments(self, signs: Floats) -> KernelMoments:
+    def moments(self, signs: Floats) -> Moments:
         """The moments of that kernel."""
         apart, trace = self.apart(), np.einsum("iaa->i", self.cov)
         gap, weights = (apart**2).sum(axis=2), signs * self.mass
@@ -76,3 +76,9 @@ def pieces_of_points(
         norm = (y * y).sum(axis=1) if order > 2 else np.zeros(len(y))
         rows.append((mass, anchor, shift, cov, norm @ pulled, (share * norm) @ norm))
     return Pieces(*map(np.array, zip(*rows, strict=True)))
+
+
+def pair_signs(labels: np.ndarray, reference: np.ndarray | None = None) -> Floats:
+    """For each two pieces, 1{they share a cell} less the same under the reference."""
+    signs: Floats = (labels[:, None] == labels).astype(np.float64)
+    return signs if reference is None else signs - (reference[:, None] == reference)

@@ -1,32 +1,88 @@
-"""Results that are computed once on a machine, and shared by its processes through files.
+"""The truth's cache. Results are kept by the value of their arguments, as trials build those anew.
 
-A result is a *record*: a dict whose values are numeric arrays, or anything that JSON can hold. Its
-file is a checksum followed by an ``.npz`` archive, which is read without unpickling. The checksum
-covers the contents, the key and uproc's own source, so a file that is damaged, misnamed or written
-by other code is ignored, and the record is computed again.
+`remembered` keeps a result in this process. `computed_once` shares a *record* between the processes
+of a machine: a dict whose values are numeric arrays, or anything that JSON can hold. Its file is a
+checksum followed by an ``.npz`` archive, which is read without unpickling. The checksum covers the
+contents, the key and uproc's own source, so a file that is damaged, misnamed or written by other
+code is ignored, and the record is computed again.
 """
 
 import hashlib
 import io
 import json
 import os
+import threading
 import warnings
-from collections.abc import Callable
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
 from contextlib import ExitStack, suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
+from numba.extending import is_jitted
 
 from uproc._checks import first_caller_outside
+from uproc.pairs.metrics import Metric
 
 Record: TypeAlias = dict[str, Any]
 MOST_BYTES = 2 * 10**9
 _CHECKSUM_BYTES = 32
 # The member of the archive that holds every value that is not an array.
 _JSON = "__json__"
+# The process keeps this many bytes, and always its latest results. A small result counts as 256 kB.
+_MOST_IN_MEMORY, _ALWAYS_KEPT, _LEAST_BYTES = 2**28, 16, 2**18
+Result = TypeVar("Result")
+
+
+class _Memory:
+    """The most recently used results, each with its size."""
+
+    def __init__(self) -> None:
+        self.results: OrderedDict[Hashable, tuple[Any, int]] = OrderedDict()
+        self.bytes, self.lock = 0, threading.Lock()
+
+
+_memory = _Memory()
+
+
+def remembered(key: tuple[Hashable, ...], compute: Callable[[], Result]) -> Result:
+    """The result for this key, computed only if it is not kept. A key that holds None never is."""
+    if None in key:
+        return compute()
+    with _memory.lock:
+        if key in _memory.results:
+            _memory.results.move_to_end(key)
+            return _memory.results[key][0]  # type: ignore[no-any-return]
+    result = compute()
+    with _memory.lock:
+        if key not in _memory.results:
+            _memory.results[key] = result, (size := max(_size(result), _LEAST_BYTES))
+            _memory.bytes += size
+        while _memory.bytes > _MOST_IN_MEMORY and len(_memory.results) > _ALWAYS_KEPT:
+            _memory.bytes -= _memory.results.popitem(last=False)[1][1]
+    return result
+
+
+def _size(result: object) -> int:
+    if isinstance(result, dict | tuple):
+        return sum(map(_size, result.values() if isinstance(result, dict) else result))
+    return result.nbytes if isinstance(result, np.ndarray) else 0
+
+
+def metric_key(metric: Metric) -> Hashable | None:
+    """A cache key; None for a plain function, which may read variables that change."""
+    return metric.spec if is_jitted(metric.spec) else metric.name
+
+
+def digest_of(*arrays: np.ndarray) -> str:
+    """Equal for arrays of equal shapes and values."""
+    digest = hashlib.sha256()
+    for array in arrays:
+        digest.update(str(array.shape).encode() + np.ascontiguousarray(array).tobytes())
+    return digest.hexdigest()
 
 
 def cache_folder() -> Path:

@@ -4,36 +4,39 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from uproc import families
 from uproc._checks import Floats, Ints
+from uproc.core.family import Family
 from uproc.core.rule import RuleList
-from uproc.distributions.exact import sweeps
-from uproc.distributions.exact.line_optimum import best_cuts
-from uproc.distributions.exact.panels import NODES, Panels
-from uproc.distributions.exact.pieces import Pieces, pieces_of_points
-from uproc.distributions.exact.shapes import as_cuts
-from uproc.distributions.exact.solver import KernelMoments, Parts, Solver, not_exact, pair_signs
+from uproc.families import Intervals
 from uproc.pairs.metrics import Metric
 from uproc.pairs.sample import slices
 from uproc.partitions import Cuts, Partition
+from uproc.truth import sweeps
+from uproc.truth.closed_forms import known_optimum
+from uproc.truth.line_optimum import best_cuts
+from uproc.truth.panels import NODES, Panels
+from uproc.truth.pieces import Pieces, pair_signs, pieces_of_points
+from uproc.truth.shapes import as_cuts
+from uproc.truth.solver import Moments, Optimum, Parts, Solver, not_exact
 
 # Rules of one batch share their panels, and each sweeps them all.
 _CUTS_AT_ONCE = 1024
 
 
 class LineSolver(Solver):
-    """A mixture of laws on the line, of which some may have `atoms`."""
+    """A mixture of laws on the line, of which some may be atoms."""
 
     searchable = "Intervals and Candidates"
 
-    def __init__(self, parts: Parts, metric: Metric, *, atoms: bool = False) -> None:
+    def __init__(self, parts: Parts, metric: Metric) -> None:
         power = metric.axis_power(1)
         if power is None:
             raise not_exact(
                 "on the line the truth is exact for |x − x'| and its square, and for other "
                 "metrics and kernels only under Atoms"
             )
-        self._parts, self._power, self._atoms = parts, power, atoms
+        self._parts, self._power = parts, power
+        self._atoms = any(part._kind == "atoms" for _, part in parts)
 
     def risks(self, rules: RuleList[Partition]) -> Floats:
         """Sweep the panels of each cell."""
@@ -49,7 +52,7 @@ class LineSolver(Solver):
             self._fill(panels, ends, panel, behind, ahead, out[part])
         return out
 
-    def moments(self, rule: Partition, reference: Partition | None) -> KernelMoments:
+    def moments(self, rule: Partition, reference: Partition | None) -> Moments:
         """From the moments of the intervals between cuts; by quadrature for h of |x − x'|."""
         if self._power == 1 and reference is None:
             return self._absolute_moments(as_cuts(rule, atoms=self._atoms))
@@ -70,12 +73,14 @@ class LineSolver(Solver):
             return pieces.mean(signs)
         return float(pieces.mass @ ((signs * abs(pieces.apart()[..., 0])) @ pieces.mass))
 
-    def search(self, family: families.Family, rng: np.random.Generator) -> tuple[Partition, bool]:
+    def search(self, family: Family, seed: int) -> Optimum:
         """Branch and bound over the cuts."""
-        if type(family) is not families.Intervals:
-            return super().search(family, rng)
+        if rule := known_optimum(self._parts, family):
+            return self.with_risk(rule, True)
+        if type(family) is not Intervals:
+            return super().search(family, seed)
         cuts, exact = best_cuts(self._parts, self._power, family.n_cells)
-        return Cuts(cuts), exact
+        return self.with_risk(Cuts(cuts), exact)
 
     def _batches(self, rules: RuleList[Partition]) -> Iterator[tuple[slice, Panels, Ints]]:
         cuts = rules.cuts
@@ -92,7 +97,7 @@ class LineSolver(Solver):
         places = np.array([behind, ahead, panels.own_share(self._power, panel, behind)])
         sweeps.fill_conditional_risks(self._power, panels.table, ends, panel, places, out)
 
-    def _absolute_moments(self, cuts: Floats) -> KernelMoments:
+    def _absolute_moments(self, cuts: Floats) -> Moments:
         panels = Panels(self._parts, 2, cuts)
         ends = panels.ends(cuts[None])
         mean, square = (float(sweeps.risks(power, panels.table, ends)[0]) for power in (1, 2))

@@ -9,16 +9,15 @@ import math
 import numpy as np
 
 from uproc._checks import Floats
+from uproc.core.family import Family
 from uproc.core.rule import RuleList
-from uproc.distributions.exact.solver import KernelMoments, KernelSolver, not_exact
 from uproc.kernels.kernel import Kernel
 from uproc.ranking import LinearScores, Score
+from uproc.truth.solver import Moments, Optimum, Solver, not_exact
 
 
-class GaussianScoreSolver(KernelSolver):
+class GaussianScoreSolver(Solver):
     """`root` is a matrix R with RᵀR the covariance, or its diagonal."""
-
-    searchable = "Kernels and LinearScores"
 
     def __init__(self, mean: Floats, root: Floats) -> None:
         if len(mean) < 2:
@@ -44,7 +43,7 @@ class GaussianScoreSolver(KernelSolver):
                 out.append(np.full(len(points), 0.5))
         return np.array(out)
 
-    def moments(self, rule: Kernel, reference: Kernel | None) -> KernelMoments:
+    def moments(self, rule: Kernel, reference: Kernel | None) -> Moments:
         """Two scores differ by 1 on a pair that they order differently."""
         own, y = self._direction(rule), self._response
         zeta1 = _shared_point_covariance(own, own, y)
@@ -62,7 +61,7 @@ class GaussianScoreSolver(KernelSolver):
         own, other = self.risks(RuleList([rule, reference], many=True))
         return float(own - other)
 
-    def optimum(self, family: object, seed: int) -> tuple[Kernel, float, bool]:
+    def search(self, family: Family, seed: int) -> Optimum:
         """The weights of the regression."""
         if type(family) is not LinearScores:
             raise not_exact(f"under a Gaussian the optimum is known for LinearScores, not {family}")
@@ -70,8 +69,9 @@ class GaussianScoreSolver(KernelSolver):
         sizes = np.linalg.norm(root[:, :-1], axis=0)
         units = np.where(sizes > 0, sizes, 1)
         weights = np.linalg.lstsq(root[:, :-1] / units, root[:, -1])[0] / units
-        rule = Score(_unit(weights) if weights.any() else sizes == sizes.max())
-        return rule, float(self.risks(RuleList([rule], many=False))[0]), True
+        return self.with_risk(
+            Score(_unit(weights) if weights.any() else sizes == sizes.max()), True
+        )
 
     def _weights(self, rule: Kernel) -> Floats:
         if not isinstance(rule, Score) or rule.weights is None:

@@ -1,5 +1,7 @@
 """The truth on finitely many points, for every metric and rule."""
 
+from typing import Any
+
 import numpy as np
 
 from uproc._checks import Bools, Floats, Ints
@@ -7,14 +9,16 @@ from uproc.arguments import problem_on
 from uproc.core.family import Family
 from uproc.core.objective import Objective
 from uproc.core.rule import RuleList
-from uproc.distributions.exact.pieces import pieces_of_points
-from uproc.distributions.exact.solver import KernelMoments, Solver, pair_signs
+from uproc.kernels.kernel import Kernel, each_on
 from uproc.pairs import sums, tiles
+from uproc.pairs.chosen import all_draws
 from uproc.pairs.distinct import Distinct
 from uproc.pairs.metrics import Metric, as_metric
 from uproc.pairs.sample import Sample, slices
 from uproc.partitions import Partition
 from uproc.partitions.kernel_class import PartitionKernels
+from uproc.truth.pieces import pair_signs, pieces_of_points
+from uproc.truth.solver import Moments, Optimum, Solver
 
 _FEW_PIECES, _FEW_PAIRS = 64, 10**7
 
@@ -27,19 +31,66 @@ class _Squared(Metric):
         return self._metric.block(A, B, keep) ** 2
 
 
-class FiniteSolver(Solver):
-    """Distinct points with masses. Two draws may be the same point, so D(x, x) counts."""
+class _OnAtoms(Solver):
+    """Sums over all tuples of points with masses. Two draws may be the same point."""
 
-    def __init__(self, points: Floats, mass: Floats, metric: Metric) -> None:
-        self._atoms, self._mass = Sample(points, metric), mass
-        rows = np.arange(len(points))
-        self._own = self._atoms.paired(rows, rows) if metric.code is None else np.zeros(len(rows))
+    def __init__(self, atoms: Sample, masses: Floats) -> None:
+        self._atoms, self._mass = atoms, masses
 
-    def risks(self, rules: RuleList[Partition]) -> Floats:
-        """The weighted sum over all pairs."""
-        return (
-            2 * PartitionKernels(rules, self._atoms).totals(self._mass) + self._mass**2 @ self._own
+    def risks(self, rules: RuleList[Any]) -> Floats:
+        """The weighted sum over all tuples."""
+        return rules.on(self._atoms).expectations(self._mass)
+
+    def search(self, family: Family, seed: int) -> Optimum:
+        """The family's own search."""
+        objective = Objective(self._atoms, self._mass, is_reference=True)
+        problem = problem_on(family, self._atoms)
+        return self.with_risk(*problem.search(objective, np.random.default_rng(seed)))
+
+
+class FiniteKernelSolver(_OnAtoms):
+    """For kernels that are given as functions."""
+
+    rules_may_change = True
+
+    def conditional_risks(self, rules: RuleList[Kernel], points: Floats) -> Floats:
+        """The points join the atoms, with no mass."""
+        joint = Sample(np.concatenate([points, self._atoms.points]), self._atoms.metric)
+        mass, rows = np.concatenate([np.zeros(len(points)), self._mass]), np.arange(len(points))
+        return np.array(
+            [each.conditional_expectations(rows, mass) for each in each_on(rules, joint)]
         )
+
+    def moments(self, rule: Kernel, reference: Kernel | None) -> Moments:
+        """The mean square takes a sum over all tuples, even for a score."""
+        given, square = self._given(rule, reference), 0.0
+        own = rule.on(self._atoms)
+        other = reference.on(self._atoms) if reference else None
+        own.check_draws(self._mass)
+        for tuples, chance in all_draws(self._mass, rule.degree, own.batch):
+            values = own.checked(tuples) - (other.checked(tuples) if other else 0.0)
+            square += float((chance * values**2).sum())
+        mean = float(self._mass @ given)
+        return mean, float(self._mass @ (given - mean) ** 2), square
+
+    def projection_variance(self, rule: Kernel, reference: Kernel | None) -> float:
+        """For scores this needs only sorting."""
+        given = self._given(rule, reference)
+        return float(self._mass @ (given - self._mass @ given) ** 2)
+
+    def difference(self, rule: Kernel, reference: Kernel) -> float:
+        """The mean of the difference of the conditional risks."""
+        return float(self._mass @ self._given(rule, reference))
+
+    def _given(self, rule: Kernel, reference: Kernel | None) -> Floats:
+        """E[h − h_reference | X] at each atom."""
+        rows = np.arange(len(self._mass))
+        given = rule.on(self._atoms).conditional_expectations(rows, self._mass)
+        return given if reference is None else given - self._given(reference, None)
+
+
+class FiniteSolver(_OnAtoms):
+    """For partitions. D(x, x) counts, as some metrics do not make it zero."""
 
     def conditional_risks(self, rules: RuleList[Partition], points: Floats) -> Floats:
         """Each distinct point is computed once."""
@@ -55,7 +106,7 @@ class FiniteSolver(Solver):
             out = np.array([sums.cross_sums(new, a, atoms, b, self._mass) for a, b in labels])
         return out.take(distinct.inverse, axis=1)
 
-    def moments(self, rule: Partition, reference: Partition | None) -> KernelMoments:
+    def moments(self, rule: Partition, reference: Partition | None) -> Moments:
         """From the row sums of D and the total of D²."""
         atoms, mass = self._atoms, self._mass
         labels, other, piece = self._labels(rule, reference or rule)
@@ -66,8 +117,9 @@ class FiniteSolver(Solver):
             pieces = pieces_of_points(points, np.zeros(points.shape), mass[order], starts)
             return pieces.moments(pair_signs(labels[first], other[first] if reference else None))
         if reference is None:
-            given = sums.row_sums(atoms, labels[None], mass)[0] + mass * self._own
-            square = self._squares(labels[None])[0] + mass**2 @ self._own**2
+            own = atoms.paired(np.arange(len(mass)), np.arange(len(mass)))
+            given = sums.row_sums(atoms, labels[None], mass)[0] + mass * own
+            square = self._squares(labels[None])[0] + mass**2 @ own**2
         else:
             given, square = self._disagreement(labels, other, piece)
         mean = mass @ given
@@ -76,10 +128,6 @@ class FiniteSolver(Solver):
     def difference(self, rule: Partition, reference: Partition) -> float:
         """The mean of the difference of the conditional risks."""
         return float(self._mass @ self._disagreement(*self._labels(rule, reference))[0])
-
-    def search(self, family: Family, rng: np.random.Generator) -> tuple[Partition, bool]:
-        """The family's own search."""
-        return problem_on(family, self._atoms).search(Objective(self._atoms, self._mass), rng)
 
     def _labels(self, rule: Partition, reference: Partition) -> tuple[Ints, Ints, Ints]:
         """The labels under both rules, and under the partition that refines both."""

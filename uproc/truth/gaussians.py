@@ -7,13 +7,15 @@ from fractions import Fraction
 import numpy as np
 
 from uproc._checks import Floats, Ints
+from uproc.core.family import Family
 from uproc.core.rule import RuleList
-from uproc.distributions.exact.panels import gauss_legendre
-from uproc.distributions.exact.pieces import Pieces
-from uproc.distributions.exact.shapes import as_half_space
-from uproc.distributions.exact.solver import KernelMoments, Solver, not_exact, pair_signs
 from uproc.pairs.metrics import Metric
 from uproc.partitions import HalfSpace, Partition
+from uproc.truth.closed_forms import known_optimum
+from uproc.truth.panels import gauss_legendre
+from uproc.truth.pieces import Pieces, pair_signs
+from uproc.truth.shapes import as_half_space
+from uproc.truth.solver import Moments, Optimum, Parts, Solver, not_exact
 
 # In standard deviations: where the density underflows, where it is negligible, and a thin strip.
 _UNDERFLOW, _FAR, _THIN = 40.0, 12.0, 0.1
@@ -23,15 +25,16 @@ _NODES, _WEIGHTS = gauss_legendre(24)
 
 
 class GaussianSolver(Solver):
-    """A mixture of Gaussians. The moments of a cell are those of truncated normals.
-
-    `covs` holds a matrix for each Gaussian, or a diagonal for each.
-    """
+    """A mixture of Gaussians. The moments of a cell are those of truncated normals."""
 
     searchable = "Candidates, and HalfSpaces and Trees(2) for one Gaussian"
 
-    def __init__(self, weights: Floats, means: Floats, covs: Floats, metric: Metric) -> None:
-        self._weights, self._means, self._covs = weights, means, covs
+    def __init__(self, parts: Parts, metric: Metric) -> None:
+        # Diagonal covariances stay vectors, unless one of the parts needs a matrix.
+        diagonal = all(part._compact_cov.ndim == 1 for _, part in parts)
+        rows = [(w, part.mean, part._compact_cov if diagonal else part.cov) for w, part in parts]
+        weights, means, covs = map(np.array, zip(*rows, strict=True))
+        self._parts, self._weights, self._means, self._covs = parts, weights, means, covs
         self._traces = covs.sum(axis=1) if covs.ndim == 2 else np.einsum("kaa->k", covs)
         if metric.axis_power(self._means.shape[1]) != 2:
             raise not_exact(f"under Gaussians the truth is exact for 'sqeuclidean', not {metric!r}")
@@ -52,7 +55,7 @@ class GaussianSolver(Solver):
             row[:] = mass[cell] * np.einsum("ia,ia->i", away, away) + squares[cell]
         return out
 
-    def moments(self, rule: Partition, reference: Partition | None) -> KernelMoments:
+    def moments(self, rule: Partition, reference: Partition | None) -> Moments:
         """From four moments of each Gaussian in each wedge between the two planes."""
         rows, sides = [], []
         for k, side, tensor, axes in self._all_wedges(rule, reference):
@@ -78,6 +81,11 @@ class GaussianSolver(Solver):
         apart = (anchor[:, None] - anchor) + (shift[:, None] - shift)
         squares, mass = (apart**2).sum(axis=2) + trace[:, None] + trace, mass * self._weights[k]
         return float(mass @ (pair_signs(*sides.T) * squares) @ mass)
+
+    def search(self, family: Family, seed: int) -> Optimum:
+        """One Gaussian has a closed form."""
+        rule = known_optimum(self._parts, family)
+        return self.with_risk(rule, True) if rule else super().search(family, seed)
 
     def _plane(self, rule: Partition) -> HalfSpace | None:
         return as_half_space(rule, self._means.shape[1])

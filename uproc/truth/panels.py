@@ -4,15 +4,14 @@ Every integral is one of the cdf, which is bounded and has no poles, by one Gaus
 Positions count from a panel's own ends, so a distant origin costs no digits.
 """
 
-from collections.abc import Sequence
 from functools import cached_property
-from typing import Protocol
 
 import numpy as np
 from numpy.polynomial import legendre
 
 from uproc._checks import Floats, Ints
 from uproc.pairs.sample import slices
+from uproc.truth.solver import Parts
 
 
 def gauss_legendre(count: int) -> tuple[Floats, Floats]:
@@ -33,16 +32,6 @@ _SLOPES = legendre.legvander(_ROOTS, _DEGREE - 1) @ legendre.legder(TO_SERIES, s
 _INTEGRAL = legendre.legint(TO_SERIES, lbnd=-1, scl=0.5)
 
 
-class Law(Protocol):
-    """What `Panels` asks of a distribution on the line."""
-
-    def _knots(self, order: int) -> Floats:
-        """Rising points that span that moment, and between which the cdf is smooth."""
-
-    def _masses(self, edges: Floats) -> Floats:
-        """Each panel's mass from its left edge to each of its `FRACTIONS`."""
-
-
 class Panels:
     """The intervals between the knots of a mixture of laws and some cuts, from −∞ to ∞.
 
@@ -53,7 +42,7 @@ class Panels:
     mass, and over it E(X − left), E(X − left)², E(right − X), E(right − X)² and E|X − X'|.
     """
 
-    def __init__(self, parts: Sequence[tuple[float, Law]], order: int, cuts: Floats) -> None:
+    def __init__(self, parts: Parts, order: int, cuts: Floats) -> None:
         knots: list[Floats] = [law._knots(order) for _, law in parts]
         self.edges = np.unique(np.concatenate([*knots, cuts.ravel(), [-np.inf, np.inf]]))
         ends = np.clip(self.edges, min(k[0] for k in knots), max(k[-1] for k in knots))

@@ -9,13 +9,11 @@ hold an optimum are dropped and the others are split, until the bounds meet.
 import numpy as np
 
 from uproc._checks import Floats, Ints, as_count
-from uproc.distributions.exact import sweeps
-from uproc.distributions.exact.panels import Panels
-from uproc.distributions.exact.solver import Parts
+from uproc.truth import sweeps
+from uproc.truth.panels import Panels
+from uproc.truth.solver import PROVED, Parts
 
 MAX_CELLS = 64
-#: The relative gap between the bounds at which an optimum counts as proved.
-PROVED = 1e-12
 _FIRST_BINS, _MAX_BINS, _MAX_ROUNDS = 256, 4096, 100
 
 

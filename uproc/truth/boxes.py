@@ -4,17 +4,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from uproc import families
 from uproc._checks import Bools, Floats, Ints
 from uproc.arguments import problem_on
+from uproc.core.family import Family
 from uproc.core.objective import Objective
 from uproc.core.rule import RuleList
-from uproc.distributions.exact.panels import gauss_legendre
-from uproc.distributions.exact.shapes import as_boxes
-from uproc.distributions.exact.solver import KernelMoments, Parts, Solver, not_exact, pair_signs
+from uproc.families import Trees
 from uproc.pairs.metrics import Metric
 from uproc.pairs.sample import Sample
 from uproc.partitions import Partition, Tree
+from uproc.truth.closed_forms import known_optimum
+from uproc.truth.panels import gauss_legendre
+from uproc.truth.pieces import pair_signs
+from uproc.truth.shapes import as_boxes
+from uproc.truth.solver import Moments, Optimum, Parts, Solver, not_exact
 
 MAX_GRID_CELLS = 10**6
 # Exact to degree 5, and no integrand here has a higher one between two edges.
@@ -93,7 +96,7 @@ class BoxSolver(Solver):
             raise not_exact(
                 f"under boxes the truth is exact for 'cityblock' and 'sqeuclidean', not {metric!r}"
             )
-        self._boxes, self._power = _Boxes(mass, low, high), power
+        self._parts, self._boxes, self._power = parts, _Boxes(mass, low, high), power
 
     def risks(self, rules: RuleList[Partition]) -> Floats:
         """Sum over the pairs of boxes in each cell."""
@@ -114,7 +117,7 @@ class BoxSolver(Solver):
                 row[inside] += mass * by_axis.sum(axis=1)
         return out
 
-    def moments(self, rule: Partition, reference: Partition | None) -> KernelMoments:
+    def moments(self, rule: Partition, reference: Partition | None) -> Moments:
         """Within a box the coordinates are independent, so variances add over the axes."""
         boxes = self._boxes.cut(rule).cut(reference) if reference else self._boxes.cut(rule)
         signs, mass = pair_signs(*boxes.labels), boxes.mass
@@ -140,14 +143,16 @@ class BoxSolver(Solver):
         """Sum over the pairs of boxes that one rule joins and the other parts."""
         return self._boxes.cut(rule).cut(reference).mean(self._power)
 
-    def search(self, family: families.Family, rng: np.random.Generator) -> tuple[Partition, bool]:
+    def search(self, family: Family, seed: int) -> Optimum:
         """The family's own search, with the cells of its grid for points."""
-        grid = getattr(family, "grid", None)
-        if grid is None or type(family) is not families.Trees:
-            return super().search(family, rng)
-        cells = _GridCells(self._boxes, self._power, grid)
-        sample = Sample(cells.points, cells)
-        return problem_on(family, sample).search(Objective(sample, cells.mass), rng)
+        if rule := known_optimum(self._parts, family):
+            return self.with_risk(rule, True)
+        if type(family) is not Trees or family.grid is None:
+            return super().search(family, seed)
+        cells = _GridCells(self._boxes, self._power, family.grid)
+        objective = Objective(Sample(cells.points, cells), cells.mass)
+        problem = problem_on(family, objective.sample)
+        return self.with_risk(*problem.search(objective, np.random.default_rng(seed)))
 
 
 def _nodes(low: Floats, high: Floats) -> tuple[Floats, Floats, Floats]:

@@ -5,9 +5,9 @@ import pytest
 from scipy import stats
 
 from uproc.distributions import Atoms, Continuous, Gaussian, Mixture, Power, Uniform
-from uproc.distributions.exact import line_optimum
 from uproc.families import HalfSpaces, Intervals
 from uproc.partitions import Cuts
+from uproc.truth import line_optimum
 
 METRICS = ["euclidean", "sqeuclidean"]
 THREE = Mixture([Uniform(0, 0.1), Uniform(0.45, 0.55), Uniform(0.9, 1)])
