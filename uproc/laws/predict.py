@@ -17,7 +17,6 @@ from uproc.arguments import as_family, degree_of
 from uproc.core.family import Family
 from uproc.core.rule import Rule
 from uproc.distributions import Distribution, Numerical, Optimum
-from uproc.distributions.shared import Record, computed_once
 from uproc.geometry import CellChart, Chart, KernelChart
 from uproc.laws.cell_risk import CellRisk
 from uproc.laws.control import Control, centred, fit_control
@@ -30,6 +29,7 @@ from uproc.laws.rivals import rival_reasons
 from uproc.laws.terms import Terms, coarse_reasons, has_jump, quadratic_terms
 from uproc.laws.tuples import Tuples
 from uproc.pairs.metrics import Metric, as_metric
+from uproc.truth.cache import Record, computed_once
 
 MAX_COORDINATES = 40
 # Those of a Numerical that only has to find the optimum's basin.

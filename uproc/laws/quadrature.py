@@ -8,7 +8,7 @@ import numpy as np
 
 from uproc._checks import Floats
 from uproc.distributions import Distribution
-from uproc.distributions.base import lay_nodes
+from uproc.truth.nodes import lay_nodes
 
 #: Everything is computed this many times, on independent points, to give its standard error.
 REPLICATES = 8
