@@ -9,7 +9,6 @@ from common import QUICK
 from scipy.special import erf, ndtr
 
 import uproc
-from uproc.distributions import Uniform
 from uproc.families import Candidates
 from uproc.partitions import Cuts
 from uproc.ranking import Score
@@ -32,16 +31,16 @@ def mmd(a, b):
 
 @dataclass(frozen=True)
 class Case:
-    """`truth` is the risk of `rule`, less that of `reference` if there is one."""
+    """A way to draw samples, and one or two rules with their true risks."""
 
     draw: Callable
-    rule: object
-    truth: float
-    reference: object = None
+    rules: list
+    risks: list
 
     @property
-    def rules(self):
-        return [self.rule] if self.reference is None else [self.rule, self.reference]
+    def truth(self):
+        """The risk of a lone rule, or that of the first less that of the second."""
+        return self.risks[0] - sum(self.risks[1:])
 
 
 def normal(mean, shape):
@@ -56,46 +55,55 @@ def uniform(n):
     return lambda rng: rng.random(n)
 
 
+def coin(chance, n):
+    return lambda rng: 1.0 * (rng.random(n) < chance)
+
+
+def one(draw, rule, risk):
+    return Case(draw, [rule], [risk])
+
+
 def two_classes(distance, n):
     def draw(rng):
         y = rng.integers(2, size=n)
         return np.column_stack([rng.normal(distance * y), y])
 
-    return Case(draw, Score([1]), ndtr(-distance / 2**0.5) / 2)
+    return one(draw, Score([1]), ndtr(-distance / 2**0.5) / 2)
 
 
 def shifted_columns(shift):
-    return Case(normal([0, shift], (100, 2)), mmd, 2 * (1 - np.exp(-(shift**2) / 6)) / 3**0.5)
+    return one(normal([0, shift], (100, 2)), mmd, 2 * (1 - np.exp(-(shift**2) / 6)) / 3**0.5)
 
 
-def two_cuts(first, second, n):
-    risks = Uniform().risk([Cuts([first]), Cuts([second])])
-    return Case(uniform(n), Cuts([first]), risks[0] - risks[1], Cuts([second]))
+def cuts(*places):
+    risks = [(place**3 + (1 - place) ** 3) / 3 for place in places]
+    return Case(uniform(200), [Cuts([place]) for place in places], risks)
 
 
 HARD = {
-    **{f"product, mean {mu}": Case(normal(mu, 200), PRODUCT, mu**2) for mu in (0, 0.1, 0.2)},
-    "variance of a coin": Case(lambda rng: rng.integers(2, size=200), VARIANCE, 1 / 4),
+    **{f"product, mean {mu}": one(normal(mu, 200), PRODUCT, mu**2) for mu in (0, 0.1, 0.2)},
+    "variance of a coin": one(coin(0.5, 200), VARIANCE, 1 / 4),
     **{f"MMD, shift {shift}": shifted_columns(shift) for shift in (0, 0.2, 0.4)},
-    "cuts at 0.305 and 0.3": two_cuts(0.305, 0.3, 200),
+    "cuts at 0.305 and 0.3": cuts(0.305, 0.3),
     "ranking, classes 4 apart": two_classes(4, 50),
+    "one cell, a rare point": one(coin(0.01, 200), Cuts([]), 2 * 0.01 * 0.99),
 }
 ORDINARY = {
-    "cut at 0.5": Case(uniform(200), Cuts([0.5]), 1 / 12),
-    "cuts at 0.3 and 0.5": two_cuts(0.3, 0.5, 200),
-    "variance of a normal": Case(normal(0, 200), VARIANCE, 1),
-    "Gini's mean difference": Case(normal(0, 200), GINI, 2 / np.pi**0.5),
+    "cut at 0.5": cuts(0.5),
+    "cuts at 0.3 and 0.5": cuts(0.3, 0.5),
+    "variance of a normal": one(normal(0, 200), VARIANCE, 1),
+    "Gini's mean difference": one(normal(0, 200), GINI, 2 / np.pi**0.5),
     "ranking, classes 1 apart": two_classes(1, 200),
 }
 HEAVY = {
-    "mean difference, lognormal": Case(lognormal(200), GINI, 2 * np.e**0.5 * erf(0.5)),
-    "variance, lognormal": Case(lognormal(200), VARIANCE, np.e * (np.e - 1)),
+    "one cell, lognormal": one(lognormal(200), Cuts([]), 2 * np.e**0.5 * erf(0.5)),
+    "variance, lognormal": one(lognormal(200), VARIANCE, np.e * (np.e - 1)),
 }
 
 
 def interval(X, case):
     """The default interval, beside the value ± 1.96 standard errors."""
-    found = uproc.risk_interval(X, case.rule, reference=case.reference)
+    found = uproc.risk_interval(X, case.rules[0], reference=[*case.rules, None][1])
     first, *second = uproc.hoeffding_decomposition(X, case.rules).projection
     n, projection = len(X), first - sum(second)
     normal = 1.96 * 2 * np.sqrt((n - 1) / n) / (n - 2) * np.linalg.norm(projection)
@@ -109,37 +117,48 @@ def interval(X, case):
 
 def gap_covers(X, case, rng):
     """A lone rule is compared with one whose risk is 0, so that the gap is its risk."""
-    nothing = np.arange(len(X)) if isinstance(case.rule, Cuts) else ZERO
-    rules = {"rule": case.rule, "reference": case.reference or nothing}
-    second = uproc.compare(X, rules, rng=rng).table.iloc[1]
-    gap = case.truth if second["name"] == "rule" else -case.truth
+    nothing = np.arange(len(X)) if isinstance(case.rules[0], Cuts) else ZERO
+    second = uproc.compare(X, dict(enumerate([*case.rules, nothing][:2])), rng=rng).table.iloc[1]
+    gap = case.truth if second["name"] == 0 else -case.truth
     return second.gap_low <= gap <= second.gap_high
+
+
+def family(rules):
+    return Candidates(rules) if isinstance(rules[0], Cuts) else uproc.Kernels(rules)
 
 
 def bound_covers(X, case, rng):
     """The bootstrap's bound on the risk of a lone rule, or on the excess of the better of two."""
-    listed = Candidates if isinstance(case.rule, Cuts) else uproc.Kernels
     # A tie goes to the first of the list, which is the hard case if that is the worse.
     rules = case.rules if case.truth > 0 else case.rules[::-1]
-    bound = uproc.excess_risk_bound(X, listed(rules), method="bootstrap", draws=199, rng=rng)
-    if case.reference is None:
+    bound = uproc.excess_risk_bound(X, family(rules), method="bootstrap", rng=rng)
+    if len(rules) == 1:
         return case.truth <= bound.risk
     return abs(case.truth) * (bound.fit.rule == rules[0]) <= bound.excess
+
+
+def penalty_covers(X, case, rng):
+    """Each rule is a family of its own, and the winning criterion should bound its risk."""
+    families = [family([rule]) for rule in case.rules]
+    chosen = uproc.select_model(X, families, penalty="bootstrap", rng=rng)
+    return case.risks[chosen.index] <= chosen.table.criterion[chosen.index]
+
+
+CHECKS = {"gap": gap_covers, "bound": bound_covers, "penalty": penalty_covers}
 
 
 def trial(rng, case):
     X = case.draw(rng)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "most of the variance|these partitions have different")
-        others = {"gap": gap_covers(X, case, rng), "bound": bound_covers(X, case, rng)}
-        return interval(X, case) | others
+        return interval(X, case) | {name: check(X, case, rng) for name, check in CHECKS.items()}
 
 
 study = uproc.Study(trial, {"case": HARD | ORDINARY | HEAVY}, reps=2 if QUICK else 2000)
 
 if __name__ == "__main__":
     frame = study.run("runs/interval-coverage").frame
-    outputs = ["normal", "interval", "gap", "bound", "length", "normal length"]
+    outputs = ["normal", "interval", *CHECKS, "length", "normal length"]
     table = frame.groupby("case", sort=False)[outputs].mean()
     table["length"] /= table.pop("normal length")
     print(table.round(3).to_string())

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 matplotlib.use("Agg")
+pytest.register_assert_rewrite("experiment_checks")
 
 settings.register_profile(
     "seeded",

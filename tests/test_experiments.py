@@ -1,11 +1,13 @@
-"""Every experiment runs at a small size, and draws its figure."""
+"""Every experiment runs at a small size, draws its figure, and passes its check of numbers."""
 
 import runpy
 import sys
 import warnings
 from functools import partialmethod
 from pathlib import Path
+from types import SimpleNamespace
 
+import experiment_checks
 import matplotlib.pyplot as plt
 import pytest
 
@@ -22,7 +24,7 @@ def test_an_experiment_runs_and_is_in_the_gallery(page, tmp_path, monkeypatch, c
     monkeypatch.syspath_prepend(FOLDER)
     monkeypatch.setattr(uproc.Study, "run", partialmethod(uproc.Study.run, n_jobs=1))
     with warnings.catch_warnings(record=True) as said:
-        runpy.run_path(str(page.with_suffix(".py")), run_name="__main__")
+        names = runpy.run_path(str(page.with_suffix(".py")), run_name="__main__")
     sys.modules.pop("common")
     plt.close("all")
     assert [each for each in said if "failed" in str(each.message)] == []
@@ -30,3 +32,6 @@ def test_an_experiment_runs_and_is_in_the_gallery(page, tmp_path, monkeypatch, c
     drawn = f"figures/{page.stem}.png" in page.read_text(encoding="utf-8")
     assert (tmp_path / f"{page.stem}.png").exists() == drawn
     assert f"({page.name})" in (FOLDER / "README.md").read_text(encoding="utf-8")
+    check = getattr(experiment_checks, page.stem, None)
+    assert check, f"add a function {page.stem}(script) to tests/experiment_checks.py"
+    check(SimpleNamespace(**names))

@@ -98,7 +98,7 @@ def test_an_ordinary_interval_is_at_most_a_tenth_longer_than_the_normal_one(name
 def test_the_table_of_coverages(name):
     rng, case = np.random.default_rng(0), (HARD | ORDINARY)[name]
     rows = [INTERVALS["trial"](rng, case) for _ in range(2000)]
-    for output in ["interval", "gap", "bound"]:
+    for output in ["interval", *INTERVALS["CHECKS"]]:
         assert np.mean([row[output] for row in rows]) >= 0.92
 
 

@@ -1,0 +1,117 @@
+"""For each experiment, a function of its name that checks some of its numbers independently.
+
+The function gets the script's global names, after a run at the small size. That run has too few
+replicates for most means. So a check may call the script's trial with `rng()`, draw the same sample
+from another `rng()`, and work out the trial's output by other means.
+"""
+
+import numpy as np
+import pytest
+from scipy import stats
+from scipy.spatial import KDTree
+from sklearn.cluster import AgglomerativeClustering
+from sklearn.linear_model import LogisticRegression
+
+import uproc
+
+import naive
+
+
+def rng():
+    return np.random.default_rng(0)
+
+
+def cut_at_the_mean(x):
+    """The best cut of a sample on the line lies midway between the neighbours of its mean."""
+    return (x[x <= x.mean()].max() + x[x > x.mean()].min()) / 2
+
+
+def bound_coverage(script):
+    x, cuts = script.Uniform().sample(40, rng=rng()), np.arange(1, 200) / 200
+    best = cuts[np.argmin([(naive.matrix(x) * ((x > t) == (x > t)[:, None])).sum() for t in cuts])]
+    found = script.trial(["bernstein"], rng(), script.SETTINGS["uniform"], 40)
+    assert found["excess"] == pytest.approx((best - 0.5) ** 2)
+
+
+def complexity_growth(script):
+    """Unrestricted partitions can join exactly the pairs of positive sign, which are half."""
+    means = script.results.frame.groupby("family")["R"].mean()
+    assert means["AllPartitions"] == pytest.approx(0.5, abs=0.08)
+    assert means["Trees"] < means["AllPartitions"]
+
+
+def estimators(script):
+    x = script.CENTRE + stats.t(3).rvs(200, random_state=rng())
+    found = script.trial(rng(), 200, stats.t(3))
+    assert found["trimmed"]["estimate"] == pytest.approx(stats.trim_mean(x, 0.2))
+    assert found["trimmed"]["se"] == pytest.approx(float(stats.mstats.trimmed_stde(x, (0.2, 0.2))))
+    errors = script.results.frame.query("n == 50 and law == 'normal'")["mean.estimate"] - 0.4
+    rows = script.tables["mean"].query("n == 50 and law == 'normal'").set_index("measure")
+    assert rows.estimate["rmse"] == pytest.approx(np.sqrt(np.mean(errors**2)))
+
+
+def heavy_tails(script):
+    for a, truth in script.TRUTHS.items():
+        t, mean = cut_at_the_mean(truth.sample(512, rng=rng())), a / (a - 1)
+        excess = 2 * mean * (t**-a - t ** (1 - a) + mean ** (1 - a) - mean**-a)
+        assert script.trial(rng(), 512, a)["excess"] == pytest.approx(excess, rel=1e-4)
+
+
+def interval_coverage(script):
+    """The true risks are closed forms, which forty samples together must bear out."""
+    for case in (script.HARD | script.ORDINARY).values():
+        stream = rng()
+        values = [uproc.u_statistic(case.draw(stream), case.rules) for _ in range(40)]
+        assert (abs(np.mean(values, axis=0) - case.risks) < 4 * stats.sem(values)).all()
+
+
+def k_means(script):
+    def excess(t):
+        return 2 * (np.exp(-1) - t * np.exp(-t))
+
+    assert script.limit == pytest.approx(excess(script.cut))
+    cut = cut_at_the_mean(script.TRUTH.sample(64, rng=rng()))
+    assert script.trial(rng(), 64)["minimiser"] == pytest.approx(excess(cut))
+
+
+def methods(script):
+    """Ward's excess by plain Monte Carlo. The least risk is from a separate quadrature."""
+    truth = script.TRUTHS[2]
+    X, new = truth.sample(16, rng=rng()), truth.sample(400_000, rng=1)
+    cells = AgglomerativeClustering(3).fit_predict(X)[KDTree(X).query(new)[1]]
+    risk = np.mean(np.linalg.norm(new[1:] - new[:-1], axis=1) * (cells[1:] == cells[:-1]))
+    assert script.trial(rng(), 16, 2)["Ward"] == pytest.approx(risk - 0.54086, abs=0.01)
+
+
+def metric_learning(script):
+    """The fit is a logistic regression on the pairs, and its excess comes from new pairs."""
+
+    def regression(A, B):
+        features = script.signed_features(A, B)
+        model = LogisticRegression(C=1e9, fit_intercept=False, tol=1e-8)
+        return model.fit(np.r_[features, -features], np.repeat([1, 0], len(A))).coef_[0]
+
+    X, new = script.TRUTH.sample(32, rng=rng()), np.split(script.TRUTH.sample(60_000, rng=1), 2)
+    fit, best = regression(*X[np.array(np.triu_indices(32, 1))]), regression(*new)
+    excess = np.mean(script.loss(fit, *new) - script.loss(best, *new))
+    assert script.by_size(rng(), 32)["all pairs"] == pytest.approx(excess, rel=0.2)
+
+
+def own_bound(script):
+    """The best cut is the sample's mean, and a cut at t has the excess (t − 1/2)²."""
+    frame = script.excess.frame
+    assert np.mean(frame.n * frame.excess) == pytest.approx(1 / 12, rel=0.2)
+    assert script.results.frame["own covers"].all()
+
+
+def ranking(script):
+    """A score whose correlation with the response is ρ has the risk arccos(ρ) / π."""
+    X = script.TRUTH.sample(32, rng=rng())
+    weights = np.linalg.solve(X[:, :2].T @ X[:, :2], X[:, :2].T @ X[:, 2])
+    risk = np.arccos(weights[0] / np.linalg.norm(weights) / 2**0.5) / np.pi
+    assert script.trial(rng(), 32)["least squares"] == pytest.approx(risk - 1 / 4)
+
+
+def variance_condition(script):
+    """The points of the best boundary prefer a side, so the theory gives α = 1/2."""
+    assert script.found["tilted Gaussian"].alpha == pytest.approx(0.5, abs=0.06)
