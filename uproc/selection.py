@@ -1,7 +1,6 @@
 """The choice of the number and the geometry of cells, by penalties."""
 
 import warnings
-from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
@@ -14,9 +13,9 @@ from uproc._migrations import Stored, public
 from uproc._results import MetricLike, Printable
 from uproc.arguments import as_family, problem_on, read_shared_sample
 from uproc.bounds.bound import METHODS, as_draws
-from uproc.bounds.method import count_cells, family_name, method_name
+from uproc.bounds.method import count_cells, family_name, lacks_n_cells, method_name
+from uproc.core.family import Family
 from uproc.core.fit import Fit
-from uproc.families import Family
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -158,8 +157,7 @@ def select_model(
     sample = read_shared_sample(X, listed, metric, "families")
     problems = [problem_on(family, sample) for family in listed]
     cells = list(map(count_cells, problems))
-    with_as_many = Counter(cells)
-    levels = [delta / (k * (k + 1) * with_as_many[k]) for k in cells]
+    levels = [delta / (k * (k + 1) * cells.count(k)) for k in cells]
     if kind:
         for problem, level in zip(problems, levels, strict=True):
             kind.check(problem, level, draws)
@@ -178,7 +176,7 @@ def select_model(
             fit, cost, error = method.fit, method.penalty(), method.complexity_stderr
             reasons += method.reasons
             corrections.append(method.corrections)
-            if getattr(family, "n_cells", 1) is None and len(listed) > 1:
+            if lacks_n_cells(family) and len(listed) > 1:
                 reasons.append("cells were counted on the sample: give Candidates their n_cells")
         fits.append(fit)
         errors.append(error)
@@ -214,6 +212,7 @@ def _as_families(families: Iterable[AnyFamily]) -> list[AnyFamily]:
 
 
 def _winner(rows: list[_Row]) -> int:
+    """The row with the least criterion. A tie goes to fewer cells, and then to the first."""
     least = min(row.criterion for row in rows)
     tied = [index for index, row in enumerate(rows) if row.criterion <= least + 1e-12 * abs(least)]
     return min(tied, key=lambda index: rows[index].cells)

@@ -78,6 +78,16 @@ def test_the_k_means_loss_takes_a_diameter():
         uproc.risk_interval(X, Distortion([5]), **options)
 
 
+def test_the_diameter_of_centroids_bounds_every_rule_and_not_only_the_fit():
+    largest, options = pdist(BLOBS, "sqeuclidean").max(), {"draws": 2, "rng": 0}
+    given = uproc.excess_risk_bound(BLOBS, Centroids(2), diameter=largest, **options)
+    assert uproc.excess_risk_bound(BLOBS, Centroids(2), **options).excess == pytest.approx(
+        given.excess
+    )
+    with pytest.raises(ValueError, match="below a dissimilarity"):
+        uproc.excess_risk_bound(BLOBS, Centroids(2), diameter=largest / 2, **options)
+
+
 @pytest.mark.filterwarnings("ignore:the winner has the most cells")
 def test_selection_among_centroids_counts_their_cells_and_points_to_certify():
     chosen = uproc.select_model(BLOBS, map(Centroids, [1, 2]), diameter=400, draws=2, rng=0)

@@ -42,7 +42,7 @@ class Score:
 
 
 def score(X: Floats, labels: Ints, metric: MetricLike, rng: np.random.Generator) -> Score:
-    """Over all pairs, unless that would take too long. Points come with a resolved `Metric`."""
+    """The scatter over all pairs, or over random pairs if all of them would take too long."""
     n, most = len(X), _most_rows(metric, X.shape[1])
     if n <= most:
         scatter, (below, above, stderr) = _jackknife(X, labels, metric)
@@ -67,6 +67,7 @@ def _jackknife(X: Floats, labels: Ints, metric: MetricLike) -> tuple[float, list
 
 
 def _most_rows(metric: MetricLike, dimension: int) -> float:
+    """The largest sample whose pairs can all be summed in a few seconds."""
     if not isinstance(metric, Metric) or metric.axis_power(dimension):
         return math.inf  # The matrix is there already, or sorting does the sum.
     per_pair = (dimension + 8) * (_SCIPY_SLOWDOWN if metric.code is None else 1)

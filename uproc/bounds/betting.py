@@ -1,8 +1,11 @@
 """The betting bound: Markov's inequality for a permanent, through van der Waerden's inequality.
 
-For a kernel h ≤ top with mean θ, and any c > top, the wealth (cap(c − h) / (c − θ))^m has mean at
-most 1. The bound is the θ at which a mixture of such wealths reaches 1/δ; docs/proofs.md proves it.
-Everything is computed on the slack (top − h) / B, which is not negative and has no unit.
+Let a kernel h ≤ top have the mean θ, and let cap be the capacity of its matrix between two halves
+of m rows each. For any c > top, the wealth (cap(c − h) / (c − θ))^m has mean at most 1. The bound
+is the θ at which a mixture of such wealths reaches 1/δ; docs/proofs.md proves it.
+
+With B the length of the kernel's range, the code calls (top − h) / B the slack, and (c − top) / B
+the offset. Neither is negative, and neither has a unit.
 """
 
 import math
@@ -22,8 +25,9 @@ from uproc.pairs.sample import slices
 
 Result = TypeVar("Result")
 
+#: At degree 2, the halves are cut into blocks of at most this many rows.
 BLOCK = 1024
-# Above degree 2: the most sets of disjoint tuples, and about the most tuples in all.
+# Above degree 2, at most this many sets of disjoint tuples are drawn, and about this many tuples.
 _SETS, _TUPLES = 32, 2**20
 
 
@@ -36,7 +40,7 @@ class Bets:
         self.kernels, self.low, self.high = kernels, low, high
         self.m = kernels.n // kernels.degree
         count = max(2, math.ceil(math.log2(self.m) / 2))
-        self._offsets = 2.0 ** np.arange(count) - 0.99  # (c − top) / B.
+        self._offsets = 2.0 ** np.arange(count) - 0.99
         self._log_weights = np.log([0.5, *[0.5 / (count - 1)] * (count - 1)])
         self._pieces = _split(kernels.n, kernels.degree, rng)
 

@@ -13,11 +13,12 @@ from uproc.bounds.betting import Betting
 from uproc.bounds.bootstrap import Bootstrap
 from uproc.bounds.closed_form import Bernstein, Paper, Rademacher
 from uproc.bounds.method import Method, method_name
+from uproc.core.family import Family
 from uproc.core.fit import Fit
-from uproc.families import Family
 
-_KINDS: list[type[Method]] = [Paper, Rademacher, Bernstein, Bootstrap, Betting]
-METHODS = {kind.name: kind for kind in _KINDS}
+METHODS: dict[str, type[Method]] = {
+    kind.name: kind for kind in (Paper, Rademacher, Bernstein, Bootstrap, Betting)
+}
 MAX_DRAWS = 10**6
 
 
@@ -89,12 +90,13 @@ def excess_risk_bound(
         The probability with which each bound may fail.
     diameter : float, optional
         A bound B on D over the whole space. Without it the largest dissimilarity in the sample
-        stands in, and the result is an estimate. ``"bootstrap"`` needs none. A kernel's `range`
-        does this job, and takes its place.
+        stands in, and the result is an estimate. ``"bootstrap"`` needs none. A kernel that uses no
+        metric declares its `range` instead.
     draws : int, optional
-        Draws of the signs (200), or of the bootstrap (1,000, and more for δ below 0.005).
-    metric : str or callable, default "euclidean"
-        The dissimilarity D.
+        How often the random signs are drawn (by default 200), or the bootstrap (by default 1,000,
+        and more for δ below 0.005).
+    metric : str or callable, optional
+        The dissimilarity D. The default is the family's own, which for partitions is Euclidean.
     rng : seed or numpy.random.Generator, optional
         For the draws, the split of ``"betting"``, local searches, and any shuffle.
 

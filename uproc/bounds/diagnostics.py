@@ -14,7 +14,7 @@ FALSE_ALARM = 1e-6
 _SHUFFLE = 2_718_281_828
 #: A normal approximation is not trusted if fewer points than this carry the variance.
 FEW_POINTS = 15
-# Three per cent of the points, and five at most, are "a few"; above this share they dominate.
+# Tails count as heavy if the top 3% of the points, five at most, carry this share of the variance.
 _DOMINANT_SHARE = 0.6
 
 

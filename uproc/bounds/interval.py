@@ -159,7 +159,8 @@ def risk_interval(
     if method == "jackknife":
         jackknife, critical = Jackknife(kernels, limits), -NormalDist().inv_cdf(delta / 2)
         jackknife.warn_of_heavy_tails(range(len(rules)))
-        value = low = high = jackknife.means[0] - jackknife.means[1:].sum()
+        means = jackknife.means
+        value = low = high = means[0] if reference is None else means[0] - means[1]
         if not same_rule(rule, reference):
             margins = jackknife.margins(critical, np.array([0]), None if reference is None else 1)
             low, high = value - margins.below[0], value + margins.above[0]
@@ -187,7 +188,7 @@ def same_rule(first: object, second: object) -> bool:
 
 
 def fitted_reasons(rules: Sequence[object], sample: Sample) -> list[str]:
-    """The reason, if one of the rules shows that it was fitted to this sample."""
+    """Why a result is only an estimate, if a rule was evidently fitted to this sample."""
 
     def fitted_here(rule: Any) -> bool:
         if isinstance(rule, Fit):

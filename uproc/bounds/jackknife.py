@@ -25,7 +25,7 @@ from uproc.pairs.sample import slices
 
 # The remainder is ignored unless it lengthens one side of the interval by more than this share.
 _NEGLIGIBLE = 0.1
-# The allowance for an unseen point is whole once the count is this far below FEW_POINTS.
+# An unseen point gets its full weight once `effective_points` is this far below FEW_POINTS.
 _FADE = 5
 REMAINDER_TUPLES = 2**13
 _VALUES_AT_ONCE = 2**18
@@ -87,8 +87,10 @@ class Jackknife:
         n, degree = self.kernels.n, self.kernels.degree
         projection = self._projection(members, reference)
         stderr = jackknife_stderr(projection, degree)
-        normal, sides = critical * stderr, np.array([[-1.0], [1.0]])  # Below, then above.
+        normal = critical * stderr
+        sides = np.array([[-1.0], [1.0]])  # Arrays of two rows hold the lower side, then the upper.
 
+        # The first correction, for the remainder.
         variance, third = self._remainder_cumulants(projection, members, reference)
         variance += stderr**2
         # The standard error moves with the estimate, so the truth lies further on the skewed side.
@@ -98,7 +100,7 @@ class Jackknife:
         variance = np.where(degenerate, variance, stderr**2)
         third, shift = third * degenerate, shift * degenerate
 
-        # The allowance for an unseen point fades out, so that no interval jumps with the count.
+        # The second, for an unseen point. It fades out, so that no interval jumps with the count.
         weight = np.clip((FEW_POINTS - effective_points(projection)) / _FADE, 0, 1)
         unseen, linear_third = np.zeros((2, len(members))), np.zeros(len(members))
         if (few := weight > 0).any():
@@ -171,7 +173,7 @@ class Jackknife:
 
     @cached_property
     def _subsample(self) -> tuple[Ints, Ints]:
-        """Some rows, and all tuples of their places. The seed is fixed, so no result is random."""
+        """Some rows, and all tuples of indices into them. A fixed seed keeps results repeatable."""
         n, degree = self.kernels.n, self.kernels.degree
         m = bisect_right(range(1, n + 1), self._most_tuples, key=lambda m: math.comb(m, degree))
         m = max(m, degree + 1)

@@ -7,7 +7,7 @@ import numpy as np
 
 from uproc._checks import Floats, Ints
 from uproc.bounds.diagnostics import evidently_ordered
-from uproc.bounds.ranges import value_range
+from uproc.bounds.ranges import diameter_range, value_range
 from uproc.core.family import Family, FiniteFamily
 from uproc.core.kernel_class import KernelClass
 from uproc.core.problem import Problem
@@ -17,14 +17,14 @@ from uproc.partitions.base import Partition
 Terms = dict[str, float]
 
 #: Ends each reason that blames a local search.
-USE_CERTIFY = "uproc.certify bounds a partition's excess whatever the search"
+USE_CERTIFY = "for a partition, uproc.certify gives a bound that needs no exact search"
 
 
 class Method(ABC):
     """Minimises over a family, and gives two bounds that each hold with probability 1 − δ."""
 
     name: ClassVar[str]
-    #: What it gives when `reasons` is empty.
+    #: The guarantee of its bounds when `reasons` is empty.
     guarantee: ClassVar[str] = "finite-sample"
     needs_range: ClassVar[bool] = True
     needs_list: ClassVar[bool] = False
@@ -48,6 +48,9 @@ class Method(ABC):
         #: The kernels of the family if it is a list, and else that of the minimiser alone.
         self.kernels: KernelClass = problem.kernels or self.fit.rule.on(problem.sample)
         self.range = value_range(self.kernels, problem.range, diameter, needed=self.needs_range)
+        if problem.kernels is None and self.kernels.uses_metric:
+            # The family's other rules reach larger losses than its minimiser does.
+            self.range = diameter_range(problem.sample, diameter, needed=self.needs_range)
         #: What this sample needed beyond the plain method, as `Bound.method` reports it.
         self.corrections: set[str] = set()
         self.reasons = list(self.range.reasons)
@@ -108,9 +111,14 @@ def largest_sum(terms: dict[str, Floats]) -> Terms:
 def count_cells(problem: Problem) -> int:
     """K, the most cells of any rule in the family. A family without cells counts as one."""
     family = problem.family
-    if (declared := getattr(family, "n_cells", 1)) is None and isinstance(family, FiniteFamily):
+    if isinstance(family, FiniteFamily) and lacks_n_cells(family):
         return max(cells_of(rule, problem.sample) for rule in family.rule_list)
-    return declared
+    return getattr(family, "n_cells", 1)
+
+
+def lacks_n_cells(family: Family) -> bool:
+    """Whether this is a list of functions, whose number of cells was not declared."""
+    return getattr(family, "n_cells", 1) is None
 
 
 def cells_of(rule: Partition, sample: Sample) -> int:
