@@ -8,7 +8,9 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from uproc import Law, Results, to_latex
+from uproc import Law, Results, minimize_scatter, predict_law, to_latex
+from uproc.distributions import Gaussian, Mixture, Numerical, Uniform
+from uproc.families import Intervals, Voronoi
 
 
 @dataclass
@@ -54,6 +56,53 @@ def test_a_controlled_mean_is_unbiased_and_its_interval_covers(control, reps):
     assert abs(rows.estimate.mean() - 1.3) < 3 * rows.estimate.sem()
     assert (rows.mcse**2).mean() == pytest.approx(rows.estimate.var(), rel=0.15)
     assert covered >= 0.92
+
+
+def control_of_three_intervals(x, hessian):
+    """On the uniform, a cut at t has ψ(x) = 2(t − x) in the two cells beside it, and else 0."""
+    offsets = np.array([1 / 3, 2 / 3]) - x.reshape(-1, 1)
+    psi = 2 * offsets * (abs(offsets) < 1 / 3)
+    inverse, total = np.linalg.inv(hessian), psi.sum(axis=0)
+    return (total @ inverse @ total - np.sum(psi @ inverse * psi)) / (2 * len(x) ** 2)
+
+
+@pytest.mark.slow
+def test_the_control_of_an_excess_risk_keeps_its_mean_whatever_the_hessian():
+    truth, family, rng, rows = Uniform(), Intervals(3), np.random.default_rng(0), []
+    law = predict_law(truth, family)
+    for study in np.arange(400).repeat(100):
+        x = truth.sample(256, rng=rng)
+        right = control_of_three_intervals(x, np.array([[4, -2], [-2, 4]]) / 3)
+        wrong = control_of_three_intervals(x, np.array([[1, 2], [2, 9]]))
+        excess = truth.excess_risk(minimize_scatter(x, family), family)
+        rows.append([study, excess, law.control(x), right, wrong])
+    frame = pd.DataFrame(rows, columns=["study", "excess", "predicted", "right", "wrong"])
+    assert frame.predicted.corr(frame.right) > 0.98 > 0.8 > frame.wrong.corr(frame.right)
+    mean = frame.excess.mean()  # Its error is a twentieth of that of one study.
+    for control in ["predicted", "wrong"]:
+        controlled = Results.from_frame(frame, "study").controlled("excess", by=control)
+        found = controlled.summary().query("output == 'excess'")
+        change = (controlled.frame.excess - frame.excess) / mean
+        covered = ((found.low <= mean) & (mean <= found.high)).mean()
+        bias, error = change.mean(), change.sem()
+        print(f"{control}: covers {covered:.1%}, bias {bias:.2%} ± {error:.2%}")  # For the manual.
+        assert abs(bias) < 3 * error
+        assert covered >= 0.92
+
+
+@pytest.mark.slow
+def test_the_predicted_control_cuts_the_variance_five_times_on_the_equal_mixture():
+    means = [[0, 0], [3, 0], [1.5, 1.5 * 3**0.5]]
+    truth, family = Numerical(Mixture([Gaussian(mean, 1) for mean in means])), Voronoi(3)
+    law, rng, rows = predict_law(truth, family), np.random.default_rng(0), []
+    for _ in range(600):
+        X = truth.sample(1024, rng=rng)
+        excess = truth.excess_risk(minimize_scatter(X, family, rng=rng), family)
+        rows.append({"n": 1024, "excess": excess, "control": law.control(X)})
+    results = Results.from_frame(pd.DataFrame(rows), "n")
+    cut = results.frame.excess.var() / results.controlled("excess", by="control").frame.excess.var()
+    print(f"the variance falls {cut:.1f} times")  # For the manual.
+    assert cut >= 5
 
 
 def test_a_coefficient_fitted_on_the_same_replicates_would_be_biased():

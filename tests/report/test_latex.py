@@ -83,3 +83,14 @@ def test_every_table_compiles(results, tmp_path):
     command = ["pdflatex", "-interaction=nonstopmode", "t.tex"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, check=False)
     assert done.returncode == 0, [line for line in done.stdout.splitlines() if line[:1] == b"!"]
+
+
+def test_the_error_of_a_term_of_a_law_stands_with_its_constant():
+    terms = pd.DataFrame({"exponent": [-2 / 3], "constant": [0.07712], "stderr": [0.0021]})
+    assert r"$-0.6667$ & $0.0771\,(0.0021)$" in to_latex(terms)
+
+
+def test_our_own_names_are_printed_in_words_unless_they_have_a_label():
+    table = pd.DataFrame({"measure": ["model_se"], "estimate": [1.0], "reps_needed": [10]})
+    assert r"\_" not in to_latex(table)
+    assert "& needed" in to_latex(table, labels={"reps_needed": "needed"})

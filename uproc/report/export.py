@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import pandas as pd
@@ -14,6 +15,17 @@ from uproc.report.wording import BEND_NOTE, Label, Labels, bends
 
 # The estimate that the plain columns mcse, stderr, low and high belong to: the first one present.
 _MAIN_ESTIMATES = ("estimate", "exponent", "value", "strength", "ratio")
+# What is printed for our own names that would look like code.
+_IN_WORDS = {
+    "constant_verdict": "verdict on the constant",
+    "correction_constant": "second constant",
+    "empirical_se": "empirical SE",
+    "lack_of_fit": "lack of fit",
+    "model_se": "model SE",
+    "n_from": "from $n$",
+    "n_to": "to $n$",
+    "reps_needed": "replicates needed",
+}
 
 
 def to_latex(
@@ -31,9 +43,10 @@ def to_latex(
     Parameters
     ----------
     table : pandas.DataFrame
-        From `Results.summary`, `rates`, `against` or `performance`, or the ``table`` of a result.
-        In your own, name an error ``mcse`` or ``stderr`` and an interval ``low`` and ``high``; for
-        a second estimate ``x``, name them ``x_stderr``, ``x_low`` and ``x_high``.
+        From `Results.summary`, `rates`, `against` or `performance`, the ``terms`` of a law, or the
+        ``table`` of a result. In your own, name an error ``mcse`` or ``stderr`` and an interval
+        ``low`` and ``high``; for a second estimate ``x``, name them ``x_stderr``, ``x_low`` and
+        ``x_high``.
     columns : list, dict or str, optional
         The columns to show, in order; a dict gives their headings too. List ``low`` and ``high``
         without ``mcse`` to get the interval in place of the error. A single name, such as
@@ -77,6 +90,7 @@ def to_latex(
     if any(_failures(table)):
         names = [*names, "failed"]
     shown, printed = _rounded(table, names), Labels(labels)
+    printed.texts = Labels(_IN_WORDS).texts | printed.texts
     dagger = any(isinstance(entry, Rounded) and entry.note for entry in shown.to_numpy().flat)
     if isinstance(columns, str):
         shown = _spread(table, shown, columns, printed)
@@ -119,6 +133,8 @@ def _failures(table: pd.DataFrame) -> list[int]:
 
 
 def _main_estimate(table: pd.DataFrame) -> str | None:
+    if ("constant", "stderr") in pairwise(table):  # A law's terms, whose exponents have no error.
+        return "constant"
     return next((name for name in _MAIN_ESTIMATES if name in table), None)
 
 

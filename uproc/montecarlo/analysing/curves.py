@@ -49,7 +49,7 @@ class Curve:
         if sizes.min() <= 0:
             raise ValueError(f"every size must be above 0, but one is {sizes.min():g}")
         columns = np.array([_estimate_at_size(group, quantile) for group in groups]).T
-        reps, estimates, errors, log_errors, freedom, test_freedom, skewness, unbounded = columns
+        reps, estimates, errors, *scale_free, unbounded = columns
         if estimates.min() < 0:
             raise ValueError(
                 f"the {'mean' if quantile is None else 'quantile'} at size "
@@ -57,18 +57,8 @@ class Curve:
                 "ones; fit the absolute value, or change the sign"
             )
         divisor = np.log(sizes[:, 0]) ** log_power
-        estimates, errors = estimates / divisor, errors / divisor
-        return cls(
-            sizes,
-            reps,
-            estimates,
-            errors,
-            log_errors,
-            freedom,
-            test_freedom,
-            skewness,
-            unbounded == 1,
-        )
+        found = [sizes, reps, estimates / divisor, errors / divisor, *scale_free, unbounded == 1]
+        return cls(*found)
 
     def __len__(self) -> int:
         return len(self.sizes)

@@ -102,9 +102,9 @@ def fit_several(
         tables[output], more = fit_rates(table, output, x, options, local=local, **own)
         notes += more
     frame = stacked(tables)
-    return frame.fillna({"failed": 0}).astype(
-        {"failed": int}
-    ) if "failed" in frame else frame, notes
+    if "failed" in frame:
+        frame["failed"] = frame["failed"].fillna(0).astype(int)
+    return frame, notes
 
 
 def stacked(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:

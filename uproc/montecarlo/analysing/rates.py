@@ -187,13 +187,11 @@ class FitOptions:
             exact=self.exact,
             least=least,
         )
-        if (
-            n.shape[1] > 1
-            and np.linalg.matrix_rank(with_intercept(np.log(curve.sizes))) <= n.shape[1]
-        ):
+        factors = n.shape[1]
+        if factors > 1 and np.linalg.matrix_rank(with_intercept(np.log(curve.sizes))) <= factors:
             raise ValueError(
-                "a joint fit needs factors that vary apart, but one is constant or a power of "
-                "the others; fit one factor, or cross their values in the grid"
+                "a joint fit needs factors that vary independently, but one is constant or a "
+                "power of the others; fit one factor, or cross their values in the grid"
             )
         return curve
 
