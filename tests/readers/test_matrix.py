@@ -128,6 +128,11 @@ def test_tables_as_they_are_printed(read, text):
     assert data.row_names == NAMES
 
 
+def test_a_markdown_fence_is_no_row(read):
+    for text in (FRAME.to_csv(), FRAME.to_csv(index=False, header=False)):
+        np.testing.assert_array_equal(read(f"```csv\n{text}```\n").values, D)
+
+
 def test_a_lower_triangle_needs_no_last_column(read):
     frame = FRAME.where(SHAPES["strictly lower"]).iloc[:, :-1]
     np.testing.assert_array_equal(read(frame.to_csv()).values, D)
@@ -192,11 +197,13 @@ def changed(value, *entries):
         (FRAME.where(SHAPES["lower"], 0).to_csv(), "one triangle.*leave one empty"),
         (FRAME.rename(index={"Bern": "Genf"}).to_csv(), "only a row is named 'Genf'"),
         (FRAME.iloc[:, :3].to_csv(), "5 rows and 3 columns"),
-        (FRAME.to_csv() + "Source: a map\n", "6 rows and 5 columns"),
+        (FRAME.to_csv() + "Source: a map\n", "6 rows and 5 columns.*'Source: a map'"),
+        (FRAME.to_csv() + "Total,1,2,3,4,5\n", "only a row is named 'Total': delete any total"),
+        (FRAME.rename(index={"Bern": ""}).to_csv(), "a row has no name"),
         ("1.5\n2.5\n3.5\n4.5\n", "no triangle"),
         ("1.5\n2.5,3.5\n4.5,5.5,6.5\n", "diagonal must be zero"),
     ],
-    ids=range(14),
+    ids=range(16),
 )
 def test_refusals_name_the_entry(read, text, message):
     with pytest.raises(ValueError, match=message):

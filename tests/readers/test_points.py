@@ -84,6 +84,7 @@ FORMS = {
     "comments": "# made by hand\n# " + as_csv(sep=" "),
     "a comment among the rows": CLEAN.replace("\nNew", "\n# checked\nNew", 1),
     "Excel's separator line": "sep=;\n" + as_csv(sep=";"),
+    "a Markdown fence": f"```csv\n{CLEAN}```\n",
     "footer": CLEAN + "\nSource: survey, 2024\n",
     "pandas' index": as_csv(index=True),
     "pandas' index, read back": "Unnamed: 0" + as_csv(index=True),
@@ -236,6 +237,12 @@ def test_a_name_and_one_comma_without_a_header_need_an_option(read):
         read(content)
     assert read(content, sep=",").values.tolist() == [[5], [25], [75]]
     assert read(content, decimal="comma").values.tolist() == [[1.5], [2.25], [3.75]]
+
+
+def test_a_markdown_fence_is_no_header(read):
+    assert read("```csv\nx\n1.5\n2.5\n7\n```\n").values.tolist() == [[1.5], [2.5], [7]]
+    with pytest.raises(ValueError, match="decimal mark or a separator"):
+        read("```csv\n12,5\n13,7\n9,1\n```\n")
 
 
 def test_file_extensions_are_groups(read):

@@ -14,7 +14,7 @@ from uproc.analysis.inference import Analysis
 from uproc.analysis.labellings import COMPARED_ROWS
 from uproc.analysis.scores import DELTA, SAMPLED_PAIRS, Score
 from uproc.families import Centroids
-from uproc.readers.tables import listed
+from uproc.readers.tables import comma_list
 from uproc.report.pages import cell_text
 from uproc.report.rounding import with_interval
 from uproc.report.tables import aligned_lines
@@ -85,7 +85,7 @@ def _data(analysis: Analysis) -> Section:
         columns = "1 column" if len(data.columns) == 1 else f"{len(data.columns):,} columns"
         scale = "standardised columns" if space.standardized else "columns as they are"
         used = (
-            f"Used {rows} rows and {columns}: {listed(data.columns, 60)}. "
+            f"Used {rows} rows and {columns}: {comma_list(data.columns, 60)}. "
             f"The dissimilarity is {space.name}, on the {scale}."
         )
     return Section("Data", [used, *data.notes, *shortcuts(analysis)])
@@ -97,7 +97,7 @@ def _given_labels(analysis: Analysis) -> Section:
     for name, ranked in analysis.ranking.items():
         score = analysis.scores[name]
         row = {
-            "labels": listed([name]),
+            "labels": comma_list([name]),
             "groups": len(np.unique(analysis.data.labels[name])),
             "scatter": f"{score.scatter:.7g}",
             "standard error": f"{score.stderr:.2g}",

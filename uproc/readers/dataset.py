@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from uproc._checks import Bools, Floats, Ints
 from uproc.readers.numerals import MISSING_CODES, MISSING_LABELS, is_missing, na_option
-from uproc.readers.tables import Table, counted, listed, quoted, texts
+from uproc.readers.tables import Table, comma_list, quoted, texts, with_noun
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,8 @@ def find_columns(names: list[str], wanted: Sequence[str], option: str) -> dict[i
         matches = matches or [j for j, known in enumerate(names) if loose(known) == loose(name)]
         if len(matches) != 1:
             raise ValueError(
-                f"{option}: there is no column {quoted(name)}. The columns are {listed(names, 200)}"
+                f"{option}: there is no column {quoted(name)}. "
+                f"The columns are {comma_list(names, 200)}"
             )
         found[matches[0]] = names[matches[0]]
     return found
@@ -108,10 +109,10 @@ def complete_rows(
     kept = ~np.any(list(gaps.values()), axis=0)
     if kept.all():
         return kept, codes
-    counts = listed([f"{name}: {gap.sum():,}" for name, gap in gaps.items() if gap.any()], 6)
+    counts = comma_list([f"{name}: {gap.sum():,}" for name, gap in gaps.items() if gap.any()], 6)
     if kept.sum() < 2:
         raise ValueError(
-            f"{'only ' + str(kept.sum()) if kept.any() else 'none'} of the {len(kept):,} rows "
+            f"{'only 1' if kept.any() else 'none'} of the {len(kept):,} rows "
             f"have no missing value (missing in {counts}): choose fuller columns with --columns, "
             "or give --metric precomputed if this is a triangle of dissimilarities"
         )
@@ -119,7 +120,7 @@ def complete_rows(
     rows = "1 row" if len(dropped) == 1 else f"{len(dropped):,} rows"
     table.notes.append(
         f"Left out {rows} with missing values: "
-        f"{counted(table.unit, dropped.tolist())} (missing in {counts})."
+        f"{with_noun(table.unit, dropped.tolist())} (missing in {counts})."
     )
     return kept, codes
 

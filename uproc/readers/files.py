@@ -37,16 +37,16 @@ NO_HINTS = Hints()
 
 
 def read_table(
-    path: Path, hints: Hints, lay_out: Callable[[Sheet], Table], *, is_matrix: bool = False
+    path: Path, hints: Hints, find_header: Callable[[Sheet], Table], *, is_matrix: bool = False
 ) -> Table:
     """Read a file in the format that its first bytes show.
 
-    `lay_out` finds the header of a text file or a worksheet; the other formats declare theirs.
+    `find_header` finds the header of a text file or a worksheet; the other formats declare theirs.
     """
     found = _read(_contents(path), hints, is_matrix)
     if isinstance(found, Sheet):
         # Replace words such as "?" first, or a row of them would be taken for the header.
-        found = lay_out(found.replaced(list(filter(is_word, hints.na)), "NA"))
+        found = find_header(found.replaced(list(filter(is_word, hints.na)), "NA"))
     if not hints.na:
         return found
     column = found.column

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from uproc._checks import Floats
 from uproc.readers.numerals import counts_up, is_number, is_word
-from uproc.readers.tables import COMMENT, SEP_ADVICE, Sheet, Table, counted, flags, quoted
+from uproc.readers.tables import COMMENT, SEP_ADVICE, Sheet, Table, flags, quoted, with_noun
 
 _SAMPLE_ROWS = 60
 _FOOTER_ROWS = 20
@@ -34,7 +34,7 @@ class _Body:
         return [row[position] for position in self.numeric if position < len(row)]
 
 
-def lay_out_table(sheet: Sheet) -> Table:
+def find_table(sheet: Sheet) -> Table:
     """Tell the header from any title above it and from the rows below it."""
     sheet = without_comments(sheet)
     has_columns = bool(sheet.separator and np.median(sheet.lengths) > 1)
@@ -70,7 +70,7 @@ def header_row(sheet: Sheet, index: int) -> list[str]:
 
 
 def without_comments(sheet: Sheet) -> Sheet:
-    """Skip the rows that start with ``#``, except a row of names just above the data."""
+    """Skip the comments, except a row of names after ``#`` that stands just above the data."""
     if sheet.separator is None:
         return sheet
     comments = flags(pc.match_substring_regex(sheet.column(0, 0), f"^(?:{COMMENT.pattern})"))
@@ -107,7 +107,7 @@ def body_of(sheet: Sheet, header: list[str] | None, first: int, width: int) -> T
     lines, empty = sheet.lines[first:], sheet.empty_lines
     notes = list(sheet.without(np.arange(first - (header is not None)), "a title").notes)
     if among := empty[(lines[0] < empty) & (empty < lines[-1])].tolist():
-        notes.append(f"Skipped the empty {counted(sheet.unit, among)}.")
+        notes.append(f"Skipped the empty {with_noun(sheet.unit, among)}.")
     column = partial(sheet.column, first=first)
     return Table(header, width, column, lines=lines, separator=sheet.separator, notes=notes)
 
@@ -132,6 +132,7 @@ def _sample_body(sheet: Sheet) -> _Body:
 
 
 def _under_header(sheet: Sheet, heading: int, body: _Body) -> Table:
+    """The table whose header is the row `heading`."""
     if heading == len(sheet) - 1:
         raise ValueError("the file has a header and no rows")
     header = header_row(sheet, heading)
@@ -146,17 +147,18 @@ def _under_header(sheet: Sheet, heading: int, body: _Body) -> Table:
     return body_of(sheet, (header + [""] * width)[:width], heading + 1, width)
 
 
-def _is_as_wide(sheet: Sheet, index: int, body: _Body) -> bool:
+def _has_table_width(sheet: Sheet, index: int, body: _Body) -> bool:
     fits = sheet.lengths[index] >= body.width and sheet.extents[index] <= body.length
     return sheet.separator is None or bool(fits)
 
 
 def _is_data(sheet: Sheet, index: int, body: _Body) -> bool:
+    """Whether a row has numbers in most of the columns of numbers, and a fitting length."""
     row = sheet.row(index)
     numbers = sum(map(is_number, body.over_numbers(row)))
     # A row that is too long but has few words is faulty data, and not a title.
     overlong = len(row) > body.length and sum(map(is_word, row)) <= body.width - len(body.numeric)
-    return numbers > len(body.numeric) / 2 and (_is_as_wide(sheet, index, body) or overlong)
+    return numbers > len(body.numeric) / 2 and (_has_table_width(sheet, index, body) or overlong)
 
 
 def _has_values(sheet: Sheet, index: int, body: _Body) -> bool:
@@ -165,7 +167,9 @@ def _has_values(sheet: Sheet, index: int, body: _Body) -> bool:
     if sheet.separator == " " and 1 < count <= len(row) and all(map(is_number, row[-count:])):
         return True  # Its name may have fewer words than those below.
     fields = body.over_numbers(row)
-    return any(field and not is_word(field) for field in fields) and _is_as_wide(sheet, index, body)
+    return any(field and not is_word(field) for field in fields) and _has_table_width(
+        sheet, index, body
+    )
 
 
 def _header_rank(sheet: Sheet, index: int, body: _Body) -> tuple[int, ...]:
@@ -212,11 +216,13 @@ def _names_are_numbers(row: list[str], body: _Body) -> bool:
         return len(set(fields)) == len(fields) == len(row) - body.margin - 1
     if not rises(names):
         return False
+    # Wavelengths or doses: they rise while no row below does, and are many or far from the data.
     if len(names) > 2 and not any(map(rises, values)):
         low, high = np.fmin.reduce(values), np.fmax.reduce(values)
         far = np.abs(names - (low + high) / 2) > high - low
         if len(names) >= 8 or (len(below) >= 5 and far.all()):
             return True
+    # Otherwise they must be whole and evenly spaced: years, or a count from 0 or from 1.
     if not all(map(str.isdecimal, fields)) or len(set(np.diff(names))) > 1:
         return False
     whole = [other[j] for other in below for j in positions if other[j].isdecimal()]

@@ -16,9 +16,9 @@ from scipy.spatial.distance import squareform
 from uproc._checks import Bools, Floats
 from uproc.readers.dataset import Dataset, column_names, complete_rows, find_columns, loose
 from uproc.readers.files import NO_HINTS, Hints, read_table
-from uproc.readers.matrix_layout import lay_out_matrix
+from uproc.readers.matrix_layout import find_matrix
 from uproc.readers.numerals import Reading, counts_up, read_columns, to_numbers
-from uproc.readers.tables import SEP_ADVICE, Table, listed, quoted, texts
+from uproc.readers.tables import SEP_ADVICE, Table, comma_list, quoted, texts
 
 _NO_DIAGONAL = (
     "The file has no diagonal, so nothing shows that its entries are dissimilarities. If they are "
@@ -28,8 +28,8 @@ _NO_DIAGONAL = (
 
 def read_matrix(path: Path, *, labels: Sequence[str] = (), hints: Hints = NO_HINTS) -> Dataset:
     """A full matrix, in the order of the file's rows, and any columns of `labels`."""
-    lay_out = partial(lay_out_matrix, extra_columns=len(set(labels)))
-    table = read_table(path, hints, lay_out, is_matrix=True)
+    find_header = partial(find_matrix, extra_columns=len(set(labels)))
+    table = read_table(path, hints, find_header, is_matrix=True)
     names, notes = column_names(table), table.notes
     groups = find_columns(names, labels, "--labels")
     readings = read_columns(table)
@@ -56,7 +56,7 @@ def read_matrix(path: Path, *, labels: Sequence[str] = (), hints: Hints = NO_HIN
         values = np.delete(values, spare, axis=1)
         del positions[spare]
     if text:
-        notes.append(f"Left out as text: {listed([names[j] for j in text])}.")
+        notes.append(f"Left out as text: {comma_list([names[j] for j in text])}.")
 
     if len(positions) == 1 and len(values) > 2 and row_names is None and not labels:
         return _from_condensed(values[:, 0], notes)
@@ -76,7 +76,8 @@ def read_matrix(path: Path, *, labels: Sequence[str] = (), hints: Hints = NO_HIN
         before = not after and bool(np.isnan(values[:, -1]).all())
     ends = int(before), int(after)
     lines = np.pad(table.lines, ends, "linear_ramp", end_values=table.lines[[0, -1]] + [-1, 1])
-    values = _squared(np.pad(values, (ends, (0, 0)), constant_values=np.nan))
+    unmatched = [name for name in row_names or () if header and name not in header]
+    values = _as_square(np.pad(values, (ends, (0, 0)), constant_values=np.nan), unmatched)
     columns = row_names or [str(number) for number in range(1, len(values) + 1)]
     if header is not None:
         header = header + columns[len(header) :]  # A lower triangle may lack its last column.
@@ -148,13 +149,22 @@ def _is_staggered(rows: list[str], columns: list[str], values: Floats) -> bool:
     return shifted and not np.triu(np.nan_to_num(values), 1).any() and values[0, 0] != 0
 
 
-def _squared(values: Floats) -> Floats:
-    """Make a triangle square, by adding its empty column or moving its rows into place."""
+def _as_square(values: Floats, unmatched: list[str]) -> Floats:
+    """Make a triangle square, by adding its empty column or moving its rows into place.
+
+    `unmatched` holds the names of rows that no column has, for the message.
+    """
     rows, width = values.shape
     filled = ~np.isnan(values)
     # Without a diagonal, the first row is empty, or else full and longer than the second.
     if width == rows - 1 and (not filled[0].any() or (filled[0].all() and not filled[1, -1])):
         values = np.column_stack([values, np.full(rows, np.nan)])
+    elif len(unmatched) == rows - width > 0:
+        raise ValueError(
+            f"the matrix has {rows:,} rows and {width:,} columns, as only a row is named "
+            f"{comma_list(list(map(quoted, unmatched)), 3)}: delete any total or footer, and give "
+            "each point a row and a column"
+        )
     elif width != rows:
         raise ValueError(
             f"a dissimilarity matrix is square, but this has {rows:,} rows and {width:,} columns "
@@ -194,8 +204,11 @@ def _order_by_name(rows: list[str], columns: list[str], notes: list[str]) -> lis
         if repeated := [name for name, count in Counter(names).items() if count > 1]:
             fault = f"two {kind}s are named {quoted(repeated[0])}"
             break
+        if "" in names:
+            fault = f"a {kind} has no name"
+            break
         if lone := sorted(set(names) - set(others)):
-            fault = f"only a {kind} is named {listed(list(map(quoted, lone)), 3)}"
+            fault = f"only a {kind} is named {comma_list(list(map(quoted, lone)), 3)}"
             break
     raise ValueError(
         f"cannot match the rows with the columns, as {fault}: give each point one name in both"

@@ -14,7 +14,7 @@ from uproc.readers.numerals import DASHES, is_missing, is_number, is_word, is_ze
 from uproc.readers.tables import Sheet, Table
 
 
-def lay_out_matrix(sheet: Sheet, extra_columns: int) -> Table:
+def find_matrix(sheet: Sheet, extra_columns: int) -> Table:
     """Tell the header from the body. `extra_columns` of labels stand beside the matrix."""
     sheet = without_footer(without_comments(sheet), lone_fields=False).replaced(DASHES, "")
     first = _below_title(sheet)

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from uproc._checks import Bools, Floats
-from uproc.readers.tables import Column, Table, flags, listed
+from uproc.readers.tables import Column, Table, comma_list, flags
 
 MISSING_LABELS = {
     *("", ".", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NULL", "null"),
@@ -170,7 +170,7 @@ def to_numbers(
             remarks["Read the comma as the decimal mark in {}."].append(name)
         if (np.abs(column) > np.minimum(np.abs(reading.point), np.abs(reading.comma))).any():
             remarks["Read a mark before three digits as grouping thousands in {}."].append(name)
-    table.notes.extend(note.format(listed(names)) for note, names in remarks.items())
+    table.notes.extend(note.format(comma_list(names)) for note, names in remarks.items())
     return values
 
 

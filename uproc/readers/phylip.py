@@ -11,7 +11,7 @@ from functools import partial
 from itertools import islice
 
 from uproc.readers.numerals import DASHES, is_number, is_word, is_zero
-from uproc.readers.tables import COMMENT, Table, check_size, collect, counted, quoted
+from uproc.readers.tables import COMMENT, Table, check_size, collect, quoted, with_noun
 from uproc.readers.text import Text
 
 Splitter = Callable[[str], tuple[str, str]]  # A line as its name and the rest.
@@ -136,7 +136,7 @@ def _footer(lines: list[tuple[int, str]], n: int) -> list[str]:
                 f"line {number} lies below the {n:,} points that the file announces: "
                 f"{quoted(line)}. Correct that number, or keep one matrix in the file"
             )
+    if not lines:
+        return []
     numbers = [number for number, _ in lines]
-    return (
-        [f"Skipped {counted('line', numbers)} as a footer: {quoted(lines[0][1])}."] if lines else []
-    )
+    return [f"Skipped {with_noun('line', numbers)} as a footer: {quoted(lines[0][1])}."]

@@ -10,9 +10,9 @@ import numpy as np
 from uproc._checks import Floats
 from uproc.readers.dataset import Dataset, column_names, complete_rows, find_columns
 from uproc.readers.files import NO_HINTS, Hints, read_table
-from uproc.readers.layout import lay_out_table
+from uproc.readers.layout import find_table
 from uproc.readers.numerals import Reading, is_number, read_columns, to_numbers
-from uproc.readers.tables import SEP_ADVICE, Table, counted, listed, texts
+from uproc.readers.tables import SEP_ADVICE, Table, comma_list, texts, with_noun
 from uproc.readers.totals import find_totals
 
 _ID_OR_DATE = re.compile(
@@ -30,7 +30,7 @@ def read_points(
     hints: Hints = NO_HINTS,
 ) -> Dataset:
     """The chosen `columns` of a table, by default all the numeric ones that are not `labels`."""
-    table = read_table(path, hints, lay_out_table)
+    table = read_table(path, hints, find_table)
     names, on_header = column_names(table), []
     if table.header is None and table.separator is not None:
         on_header.append(
@@ -97,13 +97,13 @@ def _default_columns(
     if not features:
         first_row = [table.show(0, j) for j in range(table.width)[:8]]
         raise ValueError(
-            f"no column of numbers is left to cluster. The columns are {listed(names, 200)}, and "
-            f"{table.place(0)} holds {listed(first_row)}. "
+            f"no column of numbers is left to cluster. The columns are {comma_list(names, 200)}, "
+            f"and {table.place(0)} holds {comma_list(first_row)}. "
             "Write numbers without units or currency signs, and separate them with commas, "
             f"semicolons, tabs or spaces; or {SEP_ADVICE}, and a word for missing values with --na"
         )
     for kind, found in left_out.items():
-        table.notes.append(f"Left out as {kind}: {counted('column', found)}.")
+        table.notes.append(f"Left out as {kind}: {with_noun('column', found)}.")
     return features
 
 
@@ -132,8 +132,8 @@ def _doubts(values: Floats, names: list[str], *, chosen: bool) -> list[str]:
     ]
     if ids_or_dates and not chosen and len(names) > 1:
         notes.append(
-            f"Used as a feature, though it may be an identifier or a date: {listed(ids_or_dates)}. "
-            "Choose the features with --columns."
+            "Used as a feature, though it may be an identifier or a date: "
+            f"{comma_list(ids_or_dates)}. Choose the features with --columns."
         )
     for name, least in zip(names, values.min(axis=0), strict=True):
         if least in _SUSPECT_VALUES:

@@ -15,7 +15,8 @@ from uproc._checks import Bools, Ints
 
 MAX_VALUES = 120_000_000
 MAX_COLUMNS = 20_000
-COMMENT = re.compile(r"#+( |$)|sep=.?$")  # The second tells Excel the separator.
+# A remark, the line that tells Excel the separator, or the fence of a Markdown code block.
+COMMENT = re.compile(r"#+( |$)|sep=.?$|```\w*$")
 SEP_ADVICE = "name the separator with --sep (--sep space takes any run of spaces and tabs)"
 _BATCH = 200_000  # Fields are converted from Python's strings this many at a time.
 _PADDING = " \t\r\n\0\u00a0\u200b\u202f\u3000\ufeff"
@@ -96,7 +97,7 @@ class Sheet(_Rows):
         if not len(rows):
             return self
         start = quoted(" ".join(self.row(rows[0])).strip())
-        note = f"Skipped {counted(self.unit, self.lines[rows].tolist())} as {kind}: {start}."
+        note = f"Skipped {with_noun(self.unit, self.lines[rows].tolist())} as {kind}: {start}."
         arrays = ("starts", "lengths", "extents", "lines")
         kept: dict[str, Any] = {name: np.delete(getattr(self, name), rows) for name in arrays}
         return replace(self, **kept, notes=[*self.notes, note])
@@ -165,12 +166,12 @@ def quoted(text: str) -> str:
     return repr(text if len(text) <= 60 else f"{text[:57]}...")
 
 
-def listed(items: Sequence[object], most: int = 12) -> str:
-    """The first few of `items` in words, and how many more there are."""
+def comma_list(items: Sequence[object], most: int = 12) -> str:
+    """The first few of `items`, and how many more there are."""
     shown = [str(item) if str(item).isprintable() else quoted(str(item)) for item in items[:most]]
     return ", ".join(shown) + (f" and {len(items) - most:,} more" if len(items) > most else "")
 
 
-def counted(noun: str, items: Sequence[object]) -> str:
-    """``line 4``, or ``lines 4, 9``."""
-    return f"{noun}s {listed(items)}" if len(items) > 1 else f"{noun} {listed(items)}"
+def with_noun(noun: str, items: Sequence[object]) -> str:
+    """The items after their noun, as in ``line 4`` or ``lines 4, 9``."""
+    return f"{noun}s {comma_list(items)}" if len(items) > 1 else f"{noun} {comma_list(items)}"

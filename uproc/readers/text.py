@@ -120,7 +120,8 @@ def _line_above(head: list[str], is_row: Callable[[str], bool]) -> str:
     """The line above the first row. It is empty if there is none, or only a comment in words."""
     first = next((index for index, line in enumerate(head) if is_row(line)), 0)
     above = head[first - 1].removeprefix("# ") if first else ""
-    return "" if " " in above and COMMENT.match(head[first - 1]) else above
+    is_remark = " " in above or above.startswith("```")
+    return "" if is_remark and COMMENT.match(head[first - 1]) else above
 
 
 def _single_spaced(text: Text, quote: str) -> bool:

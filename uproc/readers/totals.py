@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from uproc._checks import Bools, Floats
 from uproc.readers.numerals import Reading
-from uproc.readers.tables import Column, Table, counted, flags, quoted
+from uproc.readers.tables import Column, Table, flags, quoted, with_noun
 
 _SUMS = r"(sub[ -]?)?totals?|sum|(zwischen)?summe|(ins)?gesamt|(teil|gesamt)ergebnis|somme"
 _MEANS = "mean|average|mittelwert|moyenne"
@@ -98,4 +98,4 @@ def _named(table: Table, text: list[Column], rows: Bools) -> str:
     """The lines of these rows, and the mark of the first."""
     fields = (str(column[int(rows.argmax())].as_py()) for column in text)
     mark = next(filter(_ANY_MARK.search, fields), "")
-    return f"{counted(table.unit, table.lines[rows].tolist())}, {quoted(mark)}"
+    return f"{with_noun(table.unit, table.lines[rows].tolist())}, {quoted(mark)}"
