@@ -92,6 +92,14 @@ def test_the_grid_of_rounded_data_is_no_valley():
     assert found.table.valleys.max() < 0.5
 
 
+@pytest.mark.parametrize("count", [1, 2, 3])
+def test_groups_of_eight_rows_are_counted(count):
+    rng = np.random.default_rng(0)
+    samples = [groups(count, 1, 24, rng) for _ in range(10)]
+    found = [uproc.stable_cells(X, Centroids, cells=[2, 3, 4], splits=3, rng=0) for X in samples]
+    assert sum(each.cells == count for each in found) >= 9
+
+
 def test_a_shallow_valley_counts():
     X = np.random.default_rng(0).normal(size=2000) + np.tile([0, 4], 1000)
     assert uproc.stable_cells(X, Intervals, cells=[2, 4], splits=3, rng=0).cells == 2
@@ -183,7 +191,7 @@ def test_more_cells_than_distinct_points_are_not_stable():
     ("model", "options", "message"),
     [
         (Voronoi(3), {}, "such as Voronoi or KMeans themselves"),
-        (lambda cells: LinearScores(), {}, "family of partitions"),
+        (lambda cells: LinearScores(), {}, "about partitions"),
         (Voronoi, {"cells": 5}, "cells a list"),
         (Voronoi, {"cells": []}, "cells is empty"),
         (Voronoi, {"cells": range(1, 10**9)}, "above the limit"),

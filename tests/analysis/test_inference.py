@@ -6,7 +6,7 @@ import pytest
 from scipy.spatial.distance import pdist, squareform
 
 import uproc
-from uproc.analysis import inference, record, scores, summary
+from uproc.analysis import held_out, inference, record, scores, summary
 from uproc.analysis.inference import run_analysis
 from uproc.distributions import Uniform
 from uproc.families import Intervals
@@ -93,7 +93,7 @@ def test_standardising_divides_by_n_and_leaves_a_constant_column_at_zero(unit):
 
 @pytest.mark.parametrize("metric", ["euclidean", "precomputed"])
 def test_a_large_file_is_selected_on_some_rows_and_labelled_in_full(monkeypatch, metric):
-    monkeypatch.setattr(inference, "SELECTION_ROWS", 40)
+    monkeypatch.setattr(inference, "FITTED_ROWS", 40)
     X, groups = blobs(100, 2)
     values = squareform(pdist(X)) if metric == "precomputed" else X
     found = run_analysis(dataset(values), cells=[2], metric=metric)
@@ -103,12 +103,12 @@ def test_a_large_file_is_selected_on_some_rows_and_labelled_in_full(monkeypatch,
     assert (found.labels == groups).all() or (found.labels != groups).all()
     assert found.choice.fit.scatter == pytest.approx(scatter(X[rows], groups[rows]))
     assert found.held_out.score.scatter == pytest.approx(scatter(X[others], groups[others]))
-    assert not found.held_out.refitted
+    assert found.held_out.fitted_rows is None
     assert "selected on 40 of the 100 rows" in summary.as_text(found)
 
 
 def test_the_diameter_is_checked_against_extremes_that_the_selection_never_saw(monkeypatch):
-    monkeypatch.setattr(inference, "SELECTION_ROWS", 5)
+    monkeypatch.setattr(inference, "FITTED_ROWS", 5)
     with pytest.raises(ValueError, match="below a dissimilarity of 7"):
         run_analysis(dataset([*np.linspace(0, 1, 500), 7]), cells=[2], diameter=1)
 
@@ -133,7 +133,7 @@ def test_the_held_out_interval_covers_the_risk_of_the_refitted_partition(monkeyp
         fits.append(uproc.minimize_scatter(*arguments, **options))
         return fits[-1]
 
-    monkeypatch.setattr(inference, "minimize_scatter", spy)
+    monkeypatch.setattr(held_out, "minimize_scatter", spy)
     monkeypatch.setattr(inference, "stable_clusters", lambda *_: None)  # It only costs time here.
     covered = []
     for seed in range(300):

@@ -1,5 +1,5 @@
 """What ``uproc analyze`` does with the data that `uproc.readers` gives it.
 
-`space` adds the dissimilarity. `inference` computes, with `scores`, `labellings`, `cell_counts` and
-`clusters`. `summary` tells the result in words, `record` as JSON, and `output` as files.
+`space` adds the dissimilarity. `inference` runs the steps, which are in `scores`, `held_out`,
+`clusters` and `gap`. `summary` tells the result in words, `record` as JSON, and `output` as files.
 """

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from uproc._checks import Ints
+from uproc.analysis.scores import DELTA
 from uproc.analysis.space import Space
 from uproc.certificates.blocks import LEAST_BLOCKS, bound_blocks, student_upper_limit
 from uproc.pairs.sample import as_sample
@@ -24,9 +25,7 @@ class SelectedGap:
     proven: bool  # Otherwise it is a confidence limit, and `scatter` is a mean over the blocks.
 
 
-def selected_gap(
-    space: Space, labels: Ints, cells: int, delta: float, rng: np.random.Generator
-) -> SelectedGap:
+def selected_gap(space: Space, labels: Ints, cells: int, rng: np.random.Generator) -> SelectedGap:
     """The proven gap of a small file; for a large one, Student's limit from random blocks.
 
     A random block's scatter is unbiased for the file's, under any partition. So the mean gap of
@@ -42,5 +41,5 @@ def selected_gap(
     steps = min(_EFFORT // min(n, PROVEN_ROWS), 300)
     row_means, lowers = bound_blocks(sample, labels[rows], places, cells, steps)
     gaps = row_means.mean(axis=1) - lowers
-    at_most = float(gaps[0]) if proven else student_upper_limit(gaps, delta)
+    at_most = float(gaps[0]) if proven else student_upper_limit(gaps, DELTA)
     return SelectedGap(cells, float(row_means.mean()), at_most, proven)

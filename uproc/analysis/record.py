@@ -29,13 +29,13 @@ def as_json(analysis: Analysis) -> dict[str, Any]:
         "ranking": [{"name": name, **asdict(one)} for name, one in analysis.ranking.items()],
         "by_cells": [
             {
-                "cells": count.cells,
-                "held_out": _with_interval(count.score),
-                "strength": float(checks["strength"][count.cells]),
-                "valleys": float(checks["valleys"][count.cells]),
-                "certificate": count.certificate,
+                "cells": cells,
+                "held_out": _with_interval(risk.score),
+                "strength": float(checks["strength"][cells]),
+                "valleys": float(checks["valleys"][cells]),
+                "certificate": risk.certificate,
             }
-            for count in analysis.by_cells
+            for cells, risk in analysis.by_cells.items()
         ],
         "stable_cells": stability.cells if analysis.by_cells else None,
         "stable_family": repr(analysis.clusters.family),
@@ -46,7 +46,7 @@ def as_json(analysis: Analysis) -> dict[str, Any]:
 
 
 def _certificate_guarantee(analysis: Analysis) -> str | None:
-    if not analysis.by_cells or analysis.by_cells[0].certificate is None:
+    if all(risk.certificate is None for risk in analysis.by_cells.values()):
         return None
     return "estimate" if analysis.space.fitted else "finite-sample"
 

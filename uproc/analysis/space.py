@@ -1,5 +1,6 @@
 """The rows of a file together with their dissimilarity."""
 
+import math
 import re
 from copy import copy
 from dataclasses import replace
@@ -24,12 +25,13 @@ class Space:
         self.X = _standardized(data.values) if standardize else data.values
         self.metric: MetricLike = "precomputed"
         self.name = "precomputed"
+        #: Whether the scales of the dissimilarity were estimated from these rows.
         self.fitted = standardize
         if not self.precomputed:
             self.metric = resolved = as_metric(metric, self.X)
             self.name, self.fitted = str(resolved.spec), standardize or resolved.fitted
-            # The library would name the row by its place in a shuffled sample.
-            probes = self.X[:: -(-len(self.X) // 8)]
+            # Check here, since a later error would number the row within a shuffled sample.
+            probes = self.X[:: math.ceil(len(self.X) / 8)]
             failed = ~np.isfinite(resolved.block(probes, self.X))
             if len(undefined := np.flatnonzero(failed[failed.sum(axis=1).argmin()])):
                 raise ValueError(
@@ -46,7 +48,7 @@ class Space:
         return np.asarray(fit.partition(self.X[:, fitted_rows] if self.precomputed else self.X))
 
     def families(self, cells: int) -> list[Family]:
-        """The families that suit this space."""
+        """The families that the selection offers with this many cells."""
         trees = not self.precomputed and self.X.shape[1] > 1
         return [families.Trees(cells), self.flexible(cells)] if trees else [self.flexible(cells)]
 
@@ -55,11 +57,11 @@ class Space:
         on_the_line = not self.precomputed and self.X.shape[1] == 1
         return families.Intervals(cells) if on_the_line else families.Voronoi(cells)
 
-    def without_rows(self) -> "Space":
-        """The same dissimilarity and families, small enough to send to a worker."""
-        light = copy(self)
-        light.X = self.X[:0]
-        return light
+    def subset(self, rows: Ints) -> "Space":
+        """Some of the rows, with the dissimilarity that was fitted to all of them."""
+        part = copy(self)
+        part.X = self.take(rows)
+        return part
 
 
 def checked_matrix(data: Dataset) -> Dataset:

@@ -11,8 +11,7 @@ import pandas as pd
 from uproc.analysis.clusters import CLUSTERED_ROWS, STABILITY_ROWS, THRESHOLD
 from uproc.analysis.gap import SelectedGap
 from uproc.analysis.inference import Analysis
-from uproc.analysis.labellings import COMPARED_ROWS
-from uproc.analysis.scores import DELTA, SAMPLED_PAIRS, Score
+from uproc.analysis.scores import COMPARED_ROWS, DELTA, SAMPLED_PAIRS, Score
 from uproc.families import Centroids
 from uproc.readers.tables import comma_list
 from uproc.report.pages import cell_text
@@ -123,28 +122,25 @@ def _given_labels(analysis: Analysis) -> Section:
 
 
 def _numbers_of_cells(analysis: Analysis) -> Section:
-    choice, halves, stability = analysis.choice, analysis.halves, analysis.clusters.stability
+    choice, stability = analysis.choice, analysis.clusters.stability
     criteria = choice.models.groupby("cells")["criterion"].min()
-    picked, before, after = int(choice.models["cells"][choice.winner]), [], []
+    picked, before, after = choice.family.n_cells, [], []
     table = pd.DataFrame({"cells": criteria.index})
     marks = {list(criteria.index).index(picked): "selected"}
-    if halves:
+    if risks := list(analysis.by_cells.values()):
         geometry = type(analysis.space.flexible(1)).__name__
         before.append(
-            f"{geometry} cells, fitted on {halves.fitted:,} random rows. Their risk is their "
-            f"scatter on {len(halves.shuffled) - halves.fitted:,} others."
+            f"{geometry} cells, fitted on {risks[0].fitted_rows:,} random rows. Their risk is "
+            f"their scatter on {risks[0].score.rows:,} others."
         )
-        table[f"held-out risk [about {_LEVEL}]"] = [
-            _interval(each.score) for each in analysis.by_cells
-        ]
-        if analysis.by_cells[0].certificate is not None:
-            bounds = [each.certificate or 0.0 for each in analysis.by_cells]
+        table[f"held-out risk [about {_LEVEL}]"] = [_interval(each.score) for each in risks]
+        if bounds := [each.certificate for each in risks if each.certificate is not None]:
             table["at most"] = [_bound(bound, choice.one_cell) for bound in bounds]
             after.append(_certificates(analysis))
         table["strength"] = [f"{strength:.2f}" for strength in stability.table["strength"]]
         table["valleys"] = np.where(stability.table["valleys"] > 0.5, "yes", "no")
         for row in np.flatnonzero(criteria.index == stability.cells).tolist():
-            marks[row] = ", ".join(["stable", *filter(None, [marks.get(row)])])
+            marks[row] = "stable, selected" if row in marks else "stable"
         after.insert(0, _stable(analysis))
     table["criterion"] = criteria.to_numpy()
     penalty = (
@@ -209,10 +205,10 @@ def _gap(gap: SelectedGap) -> str:
 def _held_out(analysis: Analysis) -> str:
     if (held_out := analysis.held_out) is None:
         return "Not measured on held-out rows: that takes at least 6 rows."
-    score, fitted = held_out.score, f"{held_out.fitted_rows:,}"
+    score, fitted = held_out.score, held_out.fitted_rows
     subject = (
-        f"Refitted on {fitted} random rows and measured on the other {score.rows:,},"
-        if held_out.refitted
+        f"Refitted on {fitted:,} random rows and measured on the other {score.rows:,},"
+        if fitted
         else f"Measured on the {score.rows:,} rows that it never saw,"
     )
     text = f"{subject} its risk is {_interval(score)}."
