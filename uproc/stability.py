@@ -12,9 +12,10 @@ from numpy.typing import ArrayLike
 from uproc._checks import Bools, Floats, Ints, Seed, as_count, as_number
 from uproc._migrations import public
 from uproc._results import MetricLike
+from uproc.arguments import read_sample_to_cluster
 from uproc.bounds.held_out import as_clustered, is_unfitted, labels_from_part
 from uproc.core.family import Family
-from uproc.pairs.sample import Sample, as_sample
+from uproc.pairs.sample import Sample
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -174,23 +175,21 @@ def stable_cells(
     if not 0 < (threshold := as_number(threshold, "threshold")) <= 1:
         raise ValueError(f"threshold must be above 0 and at most 1, not {threshold}")
     splits, largest = as_count(splits, "splits", most=MAX_SPLITS), model(counts[-1])
-    if isinstance(largest, Family) and hasattr(largest, "n_cells"):
-        metric = largest._metric(metric)
-    elif isinstance(largest, Family) or not is_unfitted(largest):
+    if not (isinstance(largest, Family) or is_unfitted(largest)):
         raise TypeError(
             f"model({counts[-1]}) must give Centroids, a family of partitions or an unfitted "
             f"scikit-learn clusterer, not {largest!r}"
         )
-    sample = as_sample(X, metric)
+    sample = read_sample_to_cluster(X, largest, metric)
     # Every K gets the same splits, and none depends on which others are on offer.
     seeds = np.random.default_rng(rng).integers(2**63, size=splits)
-    rows = [(k, *_judged(sample, model, k, seeds)) for k in counts]
+    rows = [(k, *_check_splits(sample, model, k, seeds)) for k in counts]
     table = pd.DataFrame(rows, columns=["cells", "strength", "stderr", "valleys"])
     passed = table["cells"][(table["strength"] >= threshold) & (table["valleys"] > 0.5)]
     return Stability(int(max(passed, default=1)), table, threshold)
 
 
-def _judged(
+def _check_splits(
     sample: Sample, model: Callable[[int], Any], cells: int, seeds: Ints
 ) -> tuple[float, float, float]:
     """The mean strength over the splits, its standard error, and the share that has valleys."""
@@ -226,25 +225,37 @@ def _all_parted(
     sample: Sample, labels: Ints, first: Ints, second: Ints, rng: np.random.Generator
 ) -> bool:
     """Whether the rows `second` confirm a valley between every two cells of the rows `first`."""
-    members = [first[labels[first] == cell][:_LOCATING_ROWS] for cell in np.unique(labels[first])]
-    if len(members) < 2:
+    labels = np.unique(labels, return_inverse=True)[1]
+    members = [first[labels[first] == k][:_LOCATING_ROWS] for k in range(labels.max() + 1)]
+    if len(members) < 2 or not all(map(len, members)):
         return False
-    locating = np.concatenate(members)
-    cell = np.repeat(np.arange(len(members)), [len(rows) for rows in members])
-    everyone = sample[np.concatenate([locating, second[:_TESTING_ROWS]])]
-    # The mean and the least squared distance from each row to the members of each cell.
-    mean, least = np.empty((2, len(members), len(everyone)))
-    for k, rows in enumerate(members):
-        squares = sample[rows].block(everyone)
+    rows = np.concatenate([*members, second[:_TESTING_ROWS]])
+    everyone, labels = sample[rows], labels[rows]
+    cell = labels[: sum(map(len, members))]
+    # The mean, the least and the largest squared distance from each row to each cell's members.
+    mean, least, largest = np.empty((3, len(members), len(rows)))
+    for k, own in enumerate(members):
+        squares = sample[own].block(everyone)
         if sample.metric.spec not in _SQUARED_METRICS:
             squares **= 2
-        mean[k] = squares.mean(axis=0)
-        squares[np.arange(len(rows)), np.flatnonzero(cell == k)] = squares.max()  # Omit the row.
+        mean[k], largest[k] = squares.mean(axis=0), squares.max(axis=0)
+        squares[np.arange(len(own)), np.flatnonzero(cell == k)] = squares.max()  # Omit the row.
         least[k] = squares.min(axis=0)
     return all(
-        _dip_between_means(mean, cell, a, b, rng) or _gap_between_edges(least, cell, a, b)
+        _far_apart(least, largest, labels, a, b)
+        or _dip_between_means(mean, cell, a, b, rng)
+        or _gap_between_edges(least, cell, a, b)
         for a, b in combinations(range(len(members)), 2)
     )
+
+
+def _far_apart(least: Floats, largest: Floats, labels: Ints, a: int, b: int) -> bool:
+    """Whether each row of two cells is nearer to all of its own than to any of the other.
+
+    This settles small groups, which have too few rows for a sign test.
+    """
+    in_a, in_b = labels == a, labels == b
+    return bool((largest[a] < least[b])[in_a].all() and (largest[b] < least[a])[in_b].all())
 
 
 def _dip_between_means(mean: Floats, cell: Ints, a: int, b: int, rng: np.random.Generator) -> bool:

@@ -8,6 +8,7 @@ from scipy.spatial.distance import pdist, squareform
 import uproc
 from uproc.analysis import held_out, inference, record, scores, summary
 from uproc.analysis.inference import run_analysis
+from uproc.analysis.space import Space
 from uproc.distributions import Uniform
 from uproc.families import Intervals
 from uproc.pairs.metrics import as_metric
@@ -113,7 +114,9 @@ def test_the_diameter_is_checked_against_extremes_that_the_selection_never_saw(m
         run_analysis(dataset([*np.linspace(0, 1, 500), 7]), cells=[2], diameter=1)
 
 
-@pytest.mark.parametrize("metric", ["euclidean", "precomputed"])
+@pytest.mark.parametrize(
+    "metric", ["euclidean", pytest.param("precomputed", marks=pytest.mark.slow)]
+)
 def test_worker_processes_change_nothing(monkeypatch, metric):
     X = np.random.default_rng(0).normal(size=(30, 2))
     data = dataset(squareform(pdist(X)) if metric == "precomputed" else X)
@@ -134,13 +137,21 @@ def test_the_held_out_interval_covers_the_risk_of_the_refitted_partition(monkeyp
         return fits[-1]
 
     monkeypatch.setattr(held_out, "minimize_scatter", spy)
-    monkeypatch.setattr(inference, "stable_clusters", lambda *_: None)  # It only costs time here.
     covered = []
     for seed in range(300):
-        found = run_analysis(dataset(truth.sample(200, rng=seed)), cells=[2], seed=seed)
-        score = found.held_out.score
+        space = Space(dataset(truth.sample(200, rng=seed)), "euclidean", False)
+        score = held_out.fit_and_measure(space, 100, Intervals(2), seed).score
         covered.append(score.low <= truth.risk(fits[-1]) <= score.high)
     assert 0.91 <= np.mean(covered) <= 0.99
+
+
+def test_the_refit_is_measured_on_the_rows_that_it_never_saw():
+    X = np.random.default_rng(0).random((41, 1))
+    found = run_analysis(dataset(X), cells=[2])
+    fitted, measured = np.split(X[found.choice.rows], [20])
+    fit = uproc.minimize_scatter(fitted, Intervals(2))
+    for risk in [found.held_out, found.by_cells[2]]:
+        assert risk.score.scatter == pytest.approx(uproc.within_scatter(measured, fit))
 
 
 @pytest.mark.parametrize("chance", [0.5, 0.01])
@@ -253,6 +264,7 @@ def test_a_matrix_that_is_not_of_negative_type_gets_voronoi_cells_and_says_so():
 
 def test_a_winner_within_monte_carlo_error_names_its_rivals(monkeypatch):
     monkeypatch.setattr(inference, "stable_clusters", lambda *_: None)
+    monkeypatch.setattr(inference, "selected_gap", lambda *_: None)
     X = np.random.default_rng(0).random(300)
     runs = [run_analysis(dataset(X), cells=range(1, 7), seed=seed).choice for seed in range(8)]
     winners = {run.winner + 1 for run in runs}
