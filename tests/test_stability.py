@@ -96,7 +96,7 @@ def test_the_grid_of_rounded_data_is_no_valley():
 def test_groups_of_eight_rows_are_counted(count):
     rng = np.random.default_rng(0)
     samples = [groups(count, 1, 24, rng) for _ in range(10)]
-    found = [uproc.stable_cells(X, Centroids, cells=[2, 3], splits=3, rng=rng) for X in samples]
+    found = [uproc.stable_cells(X, Centroids, cells=[2, 3], rng=rng) for X in samples]
     assert sum(each.cells == count for each in found) >= 9
 
 

@@ -129,7 +129,9 @@ def run_analysis(
         progress(f"scoring {name}", 0.95)
         # One stream for all, so that they are compared on the same pairs.
         scores[name] = score(space.X, codes, space.metric, np.random.default_rng(scoring))
-    ranking = rank_labellings(space, data.labels, labels, order, np.random.default_rng(scoring))
+    ranking = rank_labellings(
+        space, data.labels, labels, order, diameter, np.random.default_rng(scoring)
+    )
     warnings = _warnings(data, space)
     if len(cells) > 1 and choice.family.n_cells == cells[-1]:
         warnings.append(

@@ -91,7 +91,12 @@ class Ranked:
 
 
 def rank_labellings(
-    space: Space, given: dict[str, Ints], selected: Ints, order: Ints, rng: np.random.Generator
+    space: Space,
+    given: dict[str, Ints],
+    selected: Ints,
+    order: Ints,
+    diameter: float | None,
+    rng: np.random.Generator,
 ) -> dict[str, Ranked]:
     """The labellings, least scatter first."""
     agreement = {name: adjusted_rand(labels, selected) for name, labels in given.items()}
@@ -101,7 +106,9 @@ def rank_labellings(
     with warnings.catch_warnings():  # The report shows the numbers of groups, and says so itself.
         warnings.filterwarnings("ignore", "these partitions have different numbers of cells")
         rules = {name: labels[rows] for name, labels in given.items()}
-        table = compare(space.take(rows), rules, metric=space.metric, rng=rng).table
+        table = compare(
+            space.take(rows), rules, diameter=diameter, metric=space.metric, rng=rng
+        ).table
     gaps = table[["name", "gap", "gap_low", "gap_high", "could_be_best"]].to_numpy().tolist()
     return {
         name: Ranked(gap, low, high, best, agreement[name]) for name, gap, low, high, best in gaps

@@ -8,6 +8,7 @@ import math
 import re
 import sys
 import time
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -90,6 +91,8 @@ def analyze(
     # Without this, Python spends a second in looking for garbage among the imported modules.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    # The analysis gives this warning itself, and names the option.
+    warnings.filterwarnings("ignore", "X is square and symmetric")
     with _progress() as progress:
         progress(f"reading {file.name}", 0)
         from uproc.analysis import inference, record, summary
