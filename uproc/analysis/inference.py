@@ -102,13 +102,7 @@ def run_analysis(
     delta = DELTA / len(cells)  # The certificates then hold together, for any choice of K.
     for k in measured[::-1]:
         tasks["measuring", k] = partial(
-            fit_and_measure,
-            shuffled,
-            half,
-            space.flexible(k),
-            counting,
-            diameter,
-            DELTA / len(cells),
+            fit_and_measure, shuffled, half, space.flexible(k), counting, diameter, delta
         )
     found = _run(tasks, _processes(X, cells), progress)
     choice = _choose(space, rows, {k: found["fitting", k] for k in cells})
