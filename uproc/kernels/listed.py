@@ -1,6 +1,7 @@
 """A finite list of kernels."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from uproc._migrations import public
@@ -89,7 +90,10 @@ def kernel_list(kernels: list[Kernel], given: Sequence[object], many: bool) -> R
     """The kernels that were read from the `given` items, if they share one degree."""
     if len(degrees := sorted({kernel.degree for kernel in kernels})) > 1:
         raise ValueError(f"kernels that go together must have one degree, not {degrees}")
-    return rule_list(kernels, given, many)
+    # A kernel that has a metric keeps it, and so brings it to the call as a fit does.
+    own = [each.default_metric for each in given if isinstance(each, Kernel)]
+    rules = rule_list(kernels, given, many)
+    return replace(rules, metrics=[*rules.metrics, *(each for each in own if each is not None)])
 
 
 def _as_kernel(given: object, name: str, degree: int, limits: tuple[float, float] | None) -> Kernel:

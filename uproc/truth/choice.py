@@ -15,6 +15,7 @@ from uproc.truth.cache import metric_key, remembered
 from uproc.truth.cells import CellQuadrature
 from uproc.truth.finite import FiniteKernelSolver, FiniteSolver
 from uproc.truth.gaussians import GaussianSolver
+from uproc.truth.k_means import KMeansSolver, is_k_means
 from uproc.truth.line import LineSolver
 from uproc.truth.population import FEW_POINTS, PopulationSolver
 from uproc.truth.scores import GaussianScoreSolver
@@ -74,6 +75,11 @@ def _kernel_solver(
         return (CompleteQuadrature if complete else TupleQuadrature)(distribution, metric, degree)
     if _kinds(distribution) == {"atoms"}:
         return FiniteKernelSolver(*_atoms(distribution, metric))
+    if all(map(is_k_means, subjects)):
+        known = None not in _kinds(distribution) and distribution._dimension == 1
+        if not known or metric.spec != "sqeuclidean":
+            raise not_exact("Centroids is exact under Atoms, and for k-means on the line")
+        return KMeansSolver(distribution._parts)
     if distribution._kind == "gaussian":
         return GaussianScoreSolver(distribution.mean, distribution._root)
     raise not_exact("the truth of Kernels is exact under Atoms, and of scores under a Gaussian")

@@ -48,8 +48,11 @@ def risks(power: int, table: Floats, ends: Ints) -> Floats:
 
 
 @jit
-def cell_costs(power: int, table: Floats, starts: Ints, stops: Ints) -> Floats:
-    """What the cell from each start to each rising stop adds to W; infinite if it runs back."""
+def cell_costs(power: int, by_mass: bool, table: Floats, starts: Ints, stops: Ints) -> Floats:
+    """What the cell from each start to each rising stop adds to W; infinite if it runs back.
+
+    With `by_mass` it is divided by twice the cell's mass, which gives the risk of k-means.
+    """
     out = np.full((len(starts), len(stops)), np.inf)
     for row in range(len(starts)):
         behind, cost, reached = (0.0, 0.0, 0.0), 0.0, starts[row]
@@ -57,7 +60,8 @@ def cell_costs(power: int, table: Floats, starts: Ints, stops: Ints) -> Floats:
             for panel in range(reached, stops[column]):
                 cost += _added_cost(power, behind, table, panel)
                 behind = _past(behind, table, panel, 4)
-            out[row, column], reached = cost, stops[column]
+            out[row, column] = cost / (2 * behind[0]) if by_mass and behind[0] > 0 else cost
+            reached = stops[column]
     return out
 
 
