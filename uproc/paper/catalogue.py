@@ -17,6 +17,7 @@ CLAIMS: dict[str, str] = {
     "half-sample": "Independent pairs alone lose the fast rate",
     "incomplete": "Random pairs keep it, if there are enough of them",
     "ranking": "The same laws hold for ranking",
+    "k-means": "k-means learns its own criterion at the fast rate",
     "controls": "False rates are refuted",
     "geometry": "A penalty selects the geometry of the cells",
     "number-of-cells": "A penalty selects the number of cells",

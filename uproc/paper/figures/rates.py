@@ -26,6 +26,7 @@ def _with_constants(figure: Figure, table: pd.DataFrame, names: list[str]) -> No
 
 slow_rate = partial(_with_constants, names=["three atoms"])
 plane = partial(_with_constants, names=["rectangle"])
+k_means = partial(_with_constants, names=["two means"])
 
 
 def fast_rates(figure: Figure, table: pd.DataFrame) -> None:
