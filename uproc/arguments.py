@@ -24,6 +24,7 @@ from uproc.pairs.sample import Sample, as_sample
 from uproc.partitions import Partition
 from uproc.partitions.forms import as_partitions
 from uproc.partitions.kernel_class import PartitionKernels
+from uproc.partitions.user_rules import SampleLabels
 
 # For overloads: what gives one number, and what gives an array. Labels may give either.
 OneRule: TypeAlias = Rule | Fit | Callable[..., Any]
@@ -46,6 +47,8 @@ class Labelled(NamedTuple):
     sample: Sample
     labels: Ints
     n_cells: int
+    #: Whether `n_cells` was counted on this sample, as it is for bare labels and functions.
+    counted: bool = False
 
 
 def read_rules(
@@ -68,8 +71,10 @@ def read_partition(X: ArrayLike, partition: object, metric: MetricLike | None) -
         raise TypeError("this function takes one partition: call it once for each")
     sample = as_sample(X, rules.metric(metric))
     labels = next(PartitionKernels(rules, sample).labels())[0].astype(np.intp)
-    # A function does not say how many cells it has, so they are counted on the sample.
-    return Labelled(sample, labels, rules.rules[0].n_cells or len(np.unique(labels)))
+    rule = rules.rules[0]
+    if isinstance(rule, SampleLabels) or rule.n_cells is None:
+        return Labelled(sample, labels, len(np.unique(labels)), counted=True)
+    return Labelled(sample, labels, rule.n_cells)
 
 
 def read_sample_to_cluster(X: ArrayLike, method: object, metric: MetricLike | None) -> Sample:

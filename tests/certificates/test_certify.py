@@ -10,7 +10,7 @@ from uproc._threads import limit_threads
 from uproc.certificates.blocks import random_blocks
 from uproc.distributions import Atoms, Uniform
 from uproc.families import Intervals
-from uproc.partitions import Cuts
+from uproc.partitions import Cuts, Tree
 from uproc.ranking import LinearScores
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -50,6 +50,13 @@ def test_the_finite_sample_form_spends_half_of_delta_on_each_side():
     assert (found.excess, found.guarantee) == (found.risk - found.optimum, "finite-sample")
 
 
+def test_a_number_of_cells_that_is_counted_on_the_sample_costs_a_union_bound():
+    options = {"diameter": 1, "rng": 1}
+    counted = uproc.certify(X, X > 0.5, delta=0.06, **options)
+    assert counted.optimum == uproc.certify(X, X > 0.5, n_cells=2, delta=0.01, **options).optimum
+    assert counted.optimum < uproc.certify(X, Cuts([0.5]), delta=0.06, **options).optimum
+
+
 @pytest.mark.parametrize("n", [20, 29, 399, 2199, 10_000, 10**6])
 def test_blocks_share_no_row(n):
     blocks = random_blocks(n, np.random.default_rng(0))
@@ -72,6 +79,22 @@ def test_both_forms_cover_on_sorted_rows(cut, diameter):
     assert coverage([each.excess >= risk - least for each in found]) >= 0.95
     assert coverage([each.risk >= risk for each in found]) >= 0.95
     assert coverage([each.optimum <= least for each in found]) >= 0.95
+
+
+def test_the_limits_cover_where_the_scatter_is_skewed():
+    # The scatter of a fair coin is 1/2 less a χ² term. Student's plain limit covers 84%.
+    rng = np.random.default_rng(6)
+    coins = rng.integers(2, size=(300, 400))
+    assert coverage([uproc.certify(x, Cuts([]), rng=rng).optimum <= 0.5 for x in coins]) >= 0.95
+
+
+@pytest.mark.slow
+def test_the_risk_of_equal_cells_in_many_dimensions_is_covered():
+    # Two points that share a sign differ by |N(0, 1)| − |N(0, 1)| in that coordinate.
+    rng, risk = np.random.default_rng(7), (2 * 49 + 2 * (1 - 2 / np.pi)) / 2
+    samples = (rng.normal(size=(400, 50)) for _ in range(400))
+    found = [uproc.certify(x, Tree(0, 0), metric="sqeuclidean", rng=rng).risk for x in samples]
+    assert coverage(np.array(found) >= risk) >= 0.95
 
 
 def test_sorted_rows_are_shuffled():

@@ -49,13 +49,35 @@ def bound_blocks(
     return np.array([means for means, _ in found]), np.array([lower for _, lower in found])
 
 
-def student_upper_limit(values: Floats, delta: float) -> float:
-    """Student's one-sided limit for the mean of independent values."""
+def scatter_skewness(sample: Sample, labels: Ints) -> float:
+    """An estimate of the skewness of the scatter, over samples of this size.
+
+    By Hoeffding's decomposition, the scatter is a sum of independent terms plus a quadratic form.
+    The latter is skewed like a χ² variable, and matters most where the cells have equal sizes.
+    """
+    kernel, size = sample.matrix() * (labels[:, None] == labels), len(labels)
+    kernel /= kernel.max() or 1.0
+    projection = kernel.mean(axis=1) - kernel.mean()
+    linear = 2 * projection / size
+    quadratic = (kernel - kernel.mean() - projection - projection[:, None]) / size**2
+    variance = (linear**2).sum() + 2 * (quadratic**2).sum()
+    third = (linear**3).sum() + 6 * linear @ quadratic @ linear
+    third += 8 * (quadratic @ quadratic * quadratic).sum()
+    return float(third / variance**1.5) if variance else 0.0
+
+
+def student_upper_limit(values: Floats, delta: float, skewness: float = 0.0) -> float:
+    """Student's one-sided limit for the mean of independent values.
+
+    A positive `skewness` makes that limit too low, so it then gets two Cornish-Fisher terms.
+    """
     from scipy.special import stdtrit
 
     count, unit = len(values), np.abs(values).max() or 1.0  # Squares could overflow or vanish.
     stderr = unit * (values / unit).std(ddof=1) / math.sqrt(count)
-    return float(values.mean() - stdtrit(count - 1, delta) * stderr)
+    t, skew = -stdtrit(count - 1, delta), max(skewness, 0.0) / math.sqrt(count)
+    quantile = t + skew * (2 * t**2 + 1) / 6 + 5 * skew**2 * t * (4 * t**2 - 1) / 72
+    return float(values.mean() + quantile * stderr)
 
 
 def hoeffding_lower_limit(mean: float, diameter: float, pairs: int, delta: float) -> float:

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from uproc._checks import Seed, as_count, as_probability
 from uproc._migrations import public
 from uproc._results import MetricLike, Printable
+from uproc._threads import one_blas_thread
 from uproc.arguments import Labelled, read_partition, read_sample_to_cluster
 from uproc.bounds.betting import Bets
 from uproc.bounds.diagnostics import few_points_carry_variance
@@ -25,6 +26,7 @@ from uproc.certificates.blocks import (
     bound_blocks,
     hoeffding_lower_limit,
     random_blocks,
+    scatter_skewness,
     student_upper_limit,
 )
 from uproc.partitions.forms import as_partitions
@@ -48,7 +50,7 @@ class Certificate(Printable):
         A lower bound on the least risk of all partitions into at most `n_cells` cells.
     guarantee : {"finite-sample", "asymptotic", "estimate"}
         In the first case the three hold together at every n, and `excess` is ``risk - optimum``.
-        In the second each holds by itself as n grows, and `excess` is less than that difference.
+        In the second each holds approximately, by itself, and `excess` is below that difference.
     reasons : tuple of str
         Why they are only estimates; empty otherwise.
 
@@ -96,7 +98,7 @@ def certify(
         The probability with which a bound may fail.
     diameter : float, optional
         A bound on D over the whole space. With it the certificate holds at every n. Without it the
-        certificate holds as n grows, and is much tighter.
+        certificate rests on a normal approximation, and is much tighter.
     metric : str or callable, optional
         The dissimilarity D. The default is that of a `Fit` or a family, else ``"euclidean"``.
     rng : seed or numpy.random.Generator, optional
@@ -116,8 +118,9 @@ def certify(
     -----
     The shuffled rows are cut into ten or more blocks of about 200, and `optimality_gap` is taken
     on each. Without `diameter`, the bounds are Student's limits for the means of the blocks' gaps,
-    scatters and lower bounds. With it, `optimum` comes from Hoeffding's inequality and `risk` from
-    the betting bound, each at level δ/2. Of more than 80,000 rows, a random 80,000 are used.
+    scatters and lower bounds; the last two allow for skewness. With it, `optimum` comes from
+    Hoeffding's inequality and `risk` from the betting bound, each at level δ/2. Of more than 80,000
+    rows, a random 80,000 are used.
 
     Examples
     --------
@@ -133,9 +136,9 @@ def certify(
     if n_cells is not None:
         n_cells = as_count(n_cells, "n_cells")
     if is_unfitted(rule):
-        sample, labels, own_cells = _fit_on_half(X, rule, metric, generator)
+        sample, labels, own_cells, counted = _fit_on_half(X, rule, metric, generator)
     else:
-        sample, labels, own_cells = read_partition(X, rule, metric)
+        sample, labels, own_cells, counted = read_partition(X, rule, metric)
     if len(sample) < _LEAST_ROWS:
         raise ValueError(f"certify needs at least {_LEAST_ROWS} rows, but X has {len(sample)}")
     limits = diameter_range(sample, diameter, needed=False)
@@ -149,13 +152,18 @@ def certify(
         kernel = PartitionKernels(as_partitions(labels[rows]), sample[rows])
         risk = Bets(kernel, 0.0, limits.high, generator).upper(0, delta / 2)
         pairs = len(blocks) * (blocks.shape[1] // 2)
-        optimum = hoeffding_lower_limit(float(lowers.mean()), limits.high, pairs, delta / 2)
+        # A number of cells K that depends on the sample needs a union bound: Σ 1/(K(K + 1)) = 1.
+        level = delta / 2 / (own_cells * (own_cells + 1) if counted and not n_cells else 1)
+        optimum = hoeffding_lower_limit(float(lowers.mean()), limits.high, pairs, level)
         excess = risk - optimum
     else:
         guarantee = "asymptotic"
         excess = student_upper_limit(scatters - lowers, delta)
-        risk = student_upper_limit(scatters, delta)
-        optimum = max(0.0, -student_upper_limit(-lowers, delta))
+        with one_blas_thread():
+            each = [scatter_skewness(sample[rows], labels[rows]) for rows in blocks[:LEAST_BLOCKS]]
+        skewness = float(np.mean(each))
+        risk = student_upper_limit(scatters, delta, skewness)
+        optimum = max(0.0, -student_upper_limit(-lowers, delta, -skewness))
         if few_points_carry_variance(row_means.ravel()):
             reasons.append(
                 "few points carry the variance, so Student's limits may be too short: use more "
@@ -172,6 +180,6 @@ def _fit_on_half(
     if (n := len(sample)) < 2 * _LEAST_ROWS:
         raise ValueError(f"fitting on half of the rows needs at least {2 * _LEAST_ROWS}, not {n}")
     seen, held_out = np.split(rng.permutation(n), [n // 2])
-    cells, labels = np.unique(labels_from_part(sample, method, seen, rng), return_inverse=True)
-    n_cells = getattr(method, "n_cells", None) or len(cells)
+    labels = np.unique(labels_from_part(sample, method, seen, rng), return_inverse=True)[1]
+    n_cells = getattr(method, "n_cells", None) or len(np.unique(labels[seen]))
     return Labelled(sample[held_out], labels[held_out], n_cells)

@@ -86,7 +86,7 @@ def optimality_gap(
     >>> found.gap / found.value < 0.01
     True
     """
-    sample, labels, own_cells = read_partition(X, partition, metric)
+    sample, labels, own_cells, _ = read_partition(X, partition, metric)
     n_cells = own_cells if n_cells is None else as_count(n_cells, "n_cells")
     if (n := len(sample)) > MAX_POINTS:
         raise ValueError(
