@@ -77,9 +77,13 @@ class CellRisk(LocalRisk):
         """See `LocalRisk`."""
         pairs = self._quadrature.replicates(size, 2)
         probes = self._quadrature.replicates(max(size // 4, 2**9), 1)
-        found = map_threads(
-            lambda index: self._replicate(pairs[index], probes[index][0], width), range(REPLICATES)
-        )
+
+        def replicate(index: int) -> tuple[Floats, ...]:
+            rng = self._quadrature.generator("thinning", size, index)
+            one, other = (self._soften(nodes, width, rng) for nodes in pairs[index])
+            return self._replicate(one, other, probes[index][0], width)
+
+        found = map_threads(replicate, range(REPLICATES))
         gradient, hessian, covariance, points, psi = zip(*found, strict=True)
         means = map(np.array, (gradient, hessian, covariance))
         return Moments(*means, np.concatenate(points), np.concatenate(psi))
@@ -128,9 +132,10 @@ class CellRisk(LocalRisk):
         first, second = (sums[np.arange(len(sums)), cell] for cell in (faces.first, faces.second))
         return np.asarray(first + second if self._half else 2 * (first - second))
 
-    def _replicate(self, scrambles: list[Nodes], probes: Nodes, width: float) -> tuple[Floats, ...]:
+    def _replicate(
+        self, one: _SoftNodes, other: _SoftNodes, probes: Nodes, width: float
+    ) -> tuple[Floats, ...]:
         """The gradient, H and Σ from the pairs between two scrambles; and ψ at the probes."""
-        one, other = (self._soften(nodes, width) for nodes in scrambles)
         gradient, hessian = map(
             np.add, self._face_terms(one, other, width), self._face_terms(other, one, width)
         )
@@ -146,14 +151,14 @@ class CellRisk(LocalRisk):
         symmetric = ((each + each.T) / 2 for each in (hessian, covariance))
         return gradient, *symmetric, probes.points, psi.mean(axis=0)
 
-    def _soften(self, nodes: Nodes, width: float) -> _SoftNodes:
+    def _soften(self, nodes: Nodes, width: float, rng: np.random.Generator) -> _SoftNodes:
         points, masses = nodes
         shares, count = self._chart.soft_cells(self._zero, points, width), len(masses) // _THINNING
         soft = _SoftNodes(nodes, shares, [], [])
         for cell, share in enumerate(shares.T):
-            rows, factors = _thinned(masses * share, count // 2)
+            rows, factors = _thinned(masses * share, count // 2, rng)
             soft.cells.append(Nodes(points[rows], factors * (masses * share)[rows]))
-            rows, factors = _thinned(masses * share * (1 - share), count)
+            rows, factors = _thinned(masses * share * (1 - share), count, rng)
             slopes = self._chart.soft_slopes(self._zero, points[rows], width)[:, cell]
             soft.slopes.append(Nodes(points[rows], (factors * masses[rows])[:, None] * slopes))
         return soft
@@ -186,15 +191,15 @@ class CellRisk(LocalRisk):
         return sums
 
 
-def _thinned(weights: Floats, count: int) -> tuple[Ints, Floats]:
-    """Systematic sampling in proportion to the weights: rows, and the factor of each one's weight.
+def _thinned(weights: Floats, count: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
+    """Stratified sampling in proportion to the weights: rows, and the factor of each one's weight.
 
-    Neighbouring rows are neighbouring points, so the choice is stratified.
+    Neighbouring rows are neighbouring points, so each stratum is a small region.
     """
     totals = np.cumsum(weights)
     spacing = totals[-1] / count
     rows, times = np.unique(
-        totals.searchsorted((np.arange(count) + 0.5) * spacing), return_counts=True
+        totals.searchsorted((np.arange(count) + rng.random(count)) * spacing), return_counts=True
     )
     return rows, times * spacing / np.maximum(weights[rows], 1e-300)
 
