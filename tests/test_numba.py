@@ -9,10 +9,9 @@ import numpy as np
 import pytest
 from numba.core import caching
 
-from uproc import _compile
+from uproc import Study, _compile
 from uproc.montecarlo.running.digest import Digest
 from uproc.montecarlo.running.journal import Journal
-from uproc.montecarlo.running.replicates import _in_numba_cache
 from uproc.pairs import tiles
 
 
@@ -52,10 +51,11 @@ def test_our_cache_survives_a_full_disk(full_disk):
     assert full_disk
 
 
-def test_a_failure_of_the_users_cache_is_recognised(full_disk):
-    with pytest.raises(OSError, match="no space") as failure:
-        numba.njit(cache=True)(double)(1)
-    assert _in_numba_cache(failure.value)
+def test_a_study_goes_on_if_the_users_cache_cannot_be_written(full_disk):
+    compiled = numba.njit(cache=True)(double)
+    frame = Study(lambda rng: {"x": compiled(1)}, {}, reps=2).run(n_jobs=1).frame
+    assert frame.x.tolist() == [2, 2]
+    assert full_disk
 
 
 def test_a_disguised_interrupt_is_unmasked(monkeypatch):
@@ -93,7 +93,7 @@ def test_a_trials_parallel_loops_get_one_thread():
 import os
 os.environ["NUMBA_NUM_THREADS"] = "2"
 import numba
-from uproc.montecarlo.running.threads import on_one_thread
+from uproc._threads import on_one_thread
 print(on_one_thread(numba.get_num_threads), numba.get_num_threads())
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "1 2\n"

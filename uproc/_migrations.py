@@ -34,6 +34,7 @@ MOVED: dict[str, dict[str, str]] = {
     "uproc.distributions.queries": {"Optimum": "uproc.distributions:Optimum"},
     "uproc.distributions.questions": {"Optimum": "uproc.distributions:Optimum"},
     "uproc.kernels.kernel": {"KernelList": "types:SimpleNamespace"},
+    "uproc.montecarlo.design": {"Cell": "uproc.montecarlo.design:Setting"},
     "uproc.montecarlo.rates": {"Rate": "uproc:Rate"},
     "uproc.montecarlo.results": {"Results": "uproc:Results"},
     "uproc.montecarlo.verdicts": {"Judgement": "uproc:Judgement"},
@@ -111,6 +112,13 @@ def _upgrade_selection(state: State) -> State:
     return state | {"_rows": tuple(map(tuple, state["_rows"]))}
 
 
+def _upgrade_study(state: State) -> State:
+    if isinstance(plan := state["_plan"], dict):
+        return state
+    plan.design.settings = getattr(plan.design, "cells", None) or plan.design.settings
+    return state | {"_plan": vars(plan) | {"design": plan.design.grids()}}
+
+
 #: By the name of a `Stored` class. Each upgrade leaves today's state as it is.
 UPGRADES: dict[str, Callable[[State], State]] = {
     "Atoms": _drop_cached,
@@ -124,6 +132,7 @@ UPGRADES: dict[str, Callable[[State], State]] = {
     "Parametric": _upgrade_parametric,
     "ParametricKernel": _upgrade_parametric_kernel,
     "Selection": _upgrade_selection,
+    "Study": _upgrade_study,
 }
 
 

@@ -1,4 +1,4 @@
-"""Threads for compiled code, which releases the GIL.
+"""Threads for compiled code, which releases the GIL, and limits on those of other libraries.
 
 A pool lives for one call, so a fork inherits none and several callers never share one.
 """
@@ -67,7 +67,7 @@ class _SharedLimit:
             self._holders += 1
         try:
             with self._lock:
-                blas = thread_pools(len(sys.modules)).select(user_api="blas")
+                blas = _thread_pools(len(sys.modules)).select(user_api="blas")
                 if any(pool["num_threads"] != 1 for pool in blas.info()):
                     self._limits.enter_context(blas.limit(limits=1))
             yield
@@ -83,11 +83,38 @@ one_blas_thread = _SharedLimit().held
 
 
 @lru_cache(maxsize=1)
-def thread_pools(modules_loaded: int) -> Any:
+def _thread_pools(modules_loaded: int) -> Any:
     """The loaded libraries that have threads. Finding them is slow, and only imports add any."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()
+
+
+def on_one_thread(work: Callable[[], Result]) -> Result:
+    """Call `work` with our compiled code, BLAS, OpenMP and numba's parallel loops on one thread.
+
+    A trial runs so, because the last bits of a parallel sum depend on the number of threads.
+    """
+    openmp, numba = _thread_pools(len(sys.modules)).select(user_api="openmp"), _numba_if_parallel()
+    with limit_threads(1), openmp.limit(limits=1), one_blas_thread(), ExitStack() as stack:
+        if numba:
+            stack.callback(numba.set_num_threads, numba.get_num_threads())
+            numba.set_num_threads(1)
+        value = work()
+    # Setting a limit would start numba's pool, and make forks unsafe. So an unstarted pool has no
+    # limit, and if `work` started it, the work must be done again.
+    return on_one_thread(work) if not numba and _numba_if_parallel() else value
+
+
+def _numba_if_parallel() -> Any:
+    """The module `numba`, if its parallel loops have started more than one thread."""
+    if not (numba := sys.modules.get("numba")) or numba.config.NUMBA_NUM_THREADS == 1:
+        return None
+    try:
+        numba.threading_layer()
+    except ValueError:  # No parallel loop has run.
+        return None
+    return numba
 
 
 def allow_worker_renewal() -> None:

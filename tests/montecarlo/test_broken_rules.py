@@ -1,5 +1,6 @@
 """A trial that breaks the rules is noticed, and work is not lost."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -16,8 +17,9 @@ from scipy import stats
 import uproc
 from uproc.families import Intervals
 from uproc.montecarlo.running import monitor
+from uproc.montecarlo.storing import store
 
-from commands import finish, start, write
+from commands import finish, start, wait_until, write
 
 OWN = np.random.default_rng()
 
@@ -93,6 +95,7 @@ def test_large_integers_stay_exact_beside_a_failure(tmp_path):
     assert set(uproc.load_results(tmp_path).frame.x.dropna()) == {2**62 + 1}
 
 
+@pytest.mark.slow
 def test_a_parallel_function_gives_equal_bits_on_any_workers():
     @numba.njit(parallel=True)
     def total(x):
@@ -130,11 +133,19 @@ def sleeps_once(rng):
     return {"x": x}
 
 
-def test_a_replicate_that_runs_far_longer_than_its_peers_is_named(monkeypatch):
-    monkeypatch.setattr(monitor, "SLOW_SECONDS", 1)
-    slow = np.flatnonzero(frame(lambda rng: {"x": rng.random()}, reps=400).x > 0.995)
-    with pytest.warns(UserWarning, match=f"replicate {slow[0]} of .* has run for"):
-        frame(sleeps_once, reps=slow[0] + 1)
+def test_a_replicate_that_hangs_is_named_and_the_work_before_it_is_saved(tmp_path, monkeypatch):
+    monkeypatch.setattr(monitor, "SLOW_SECONDS", 0.1)
+    monkeypatch.setattr(monitor, "STALL_SECONDS", 0.1)
+    monkeypatch.setattr(store, "SAVE_SECONDS", 0.05)
+    slow = frame(lambda rng: {"x": rng.random()}, reps=400).x.gt(0.995).idxmax()
+
+    def trial(rng):
+        if (x := rng.random()) > 0.995:
+            wait_until(lambda: caught and len(uproc.load_results(tmp_path).frame) == slow)
+        return {"x": x}
+
+    with pytest.warns(UserWarning, match=f"replicate {slow} of .* has run for") as caught:
+        assert frame(trial, reps=slow + 1, out=tmp_path).exception.isna().all()
 
 
 def test_a_time_out_fails_that_replicate_alone(tmp_path):
@@ -152,7 +163,7 @@ COMPILED = """
         return 2 * x
 
     def trial(rng):
-        return {"x": double(rng.random()) + uproc.within_scatter([0, 1.0], [0, 0])}
+        return {"x": double(rng.random())}
 
     study = uproc.Study(trial, {}, reps=5)
     if __name__ == "__main__":
@@ -162,29 +173,31 @@ COMPILED = """
 
 def test_replay_and_the_script_share_the_users_numba_cache(tmp_path):
     write(tmp_path / "study.py", COMPILED)
-    for _ in range(2):
-        assert finish(start("replay", "study.py", "--rep", 0, cwd=tmp_path)) == (0, "")
-        subprocess.run([sys.executable, "study.py"], cwd=tmp_path, check=True)
+    assert finish(start("replay", "study.py", "--rep", 0, cwd=tmp_path)) == (0, "")
+    environment = os.environ | {"NUMBA_DEBUG_CACHE": "1"}
+    log = subprocess.check_output([sys.executable, "study.py"], cwd=tmp_path, env=environment)
+    assert b"data loaded" in log
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on the size of files")
 def test_a_run_goes_on_when_numba_cannot_write_its_cache(tmp_path, monkeypatch):
     limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))\n"
-    write(tmp_path / "study.py", "\n    " + limit + COMPILED)
+    write(
+        tmp_path / "study.py",
+        "\n    " + limit + COMPILED + "    uproc.within_scatter([0, 1.0], [0, 0])",
+    )
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
     subprocess.run([sys.executable, "study.py"], cwd=tmp_path, check=True)
 
 
 @pytest.mark.parametrize("values", [range(10**8), iter(int, 1)])
 def test_a_huge_factor_is_refused_at_once(values):
-    with pytest.raises(ValueError, match="above the limit"):
+    with pytest.raises(ValueError, match="the limit is 1,000,000"):
         uproc.Study(lambda rng, n: {}, {"n": values}, reps=1)
 
 
 def test_scipys_normal_keeps_its_parameters_on_workers():
-    laws = {
-        "plain": stats.Normal(mu=5, sigma=2),
-        "mixed": stats.Mixture([stats.Normal(mu=5, sigma=1)]),
-    }
-    found = frame(lambda rng, law: {"mean": law.mean()}, {"law": laws}, reps=2, n_jobs=2)
-    assert found["mean"].tolist() == [5] * 4
+    plain, mixed = stats.Normal(mu=5, sigma=2), stats.Mixture([stats.Normal(mu=5, sigma=1)])
+    found = frame(lambda rng: {"plain": plain.mean(), "mixed": mixed.mean()}, reps=1, n_jobs=2)
+    assert (found.plain.item(), found.mixed.item()) == (5, 5)

@@ -77,8 +77,9 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_frame(tmp_path, cluster):
     plain = Study(lambda rng, n: {"u": rng.random() * n}, {"n": [1, 2]}, reps=300)
     expected = plain.run(n_jobs=1).frame
     assert_frame_equal(load_results(out).frame, expected, check_exact=True)
+    precise = plain.run(n_jobs=1, precision={"u": 0.02}).frame
     with distributed.Client(address, set_as_default=False) as client:
-        assert_frame_equal(plain.run(client=client).frame, expected, check_exact=True)
+        assert plain.run(client=client, precision={"u": 0.02}).frame.equals(precise)
 
 
 def local_cluster(**options):

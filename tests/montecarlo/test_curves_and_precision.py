@@ -49,17 +49,13 @@ def test_a_precision_retries_each_failure_once(tmp_path):
     assert frames[0].equals(frames[2])
 
 
-def test_shards_resuming_and_dask_give_the_same_bits(tmp_path):
-    from distributed import Client
-
+def test_shards_and_resuming_give_the_same_bits(tmp_path):
     whole = STUDY.run(n_jobs=1, precision=PRECISION).frame
     STUDY.run(tmp_path, n_jobs=1, precision=PRECISION, shard=(0, 2))
     assert len(uproc.load_results(tmp_path).frame) < 0.7 * len(whole)
     STUDY.run(tmp_path, n_jobs=1, precision=PRECISION, shard=(1, 2))
     assert uproc.load_results(tmp_path).frame.equals(whole)
     assert STUDY.run(tmp_path, n_jobs=1, precision=PRECISION).frame.equals(whole)
-    with Client(processes=False, n_workers=1, protocol="inproc", dashboard_address=None) as dask:
-        assert STUDY.run(client=dask, precision=PRECISION).frame.equals(whole)
 
 
 @pytest.mark.parametrize(

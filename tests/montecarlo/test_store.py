@@ -15,6 +15,8 @@ from uproc.montecarlo.storing import store
 
 from commands import parts, write
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*inputs changed")
+
 FORMAT_1 = Path(__file__).with_name("format_1")
 GRID = {"n": [1, 2]}
 

@@ -1,5 +1,6 @@
 """A study without a folder: its grid, its seeds, its outputs and its failures."""
 
+import copy
 import functools
 import hashlib
 import math
@@ -19,7 +20,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from uproc import Study
 
-from commands import wait_until
+from commands import install, wait_until
 
 
 def draw(rng, n, alpha=1):
@@ -161,6 +162,23 @@ def test_a_worker_that_imported_the_users_module_is_not_reused(tmp_path, monkeyp
     for value in (1, 22):
         (tmp_path / "edited_helper.py").write_text(f"VALUE = {value}")
         assert study.run(n_jobs=2).frame.x.item() == value
+
+
+def test_a_worker_whose_library_was_mended_is_not_reused(tmp_path, monkeypatch):
+    install(tmp_path, "mended_package", {"__init__.py": "VALUE = 1"})
+    monkeypatch.syspath_prepend(tmp_path)
+    study = Study(lambda rng: {"x": __import__("mended_package").VALUE}, {}, reps=1)
+    assert study.run(n_jobs=2).frame.x.item() == 1
+    install(tmp_path, "mended_package", {"__init__.py": "VALUE = 22"})
+    assert study.run(n_jobs=2).frame.x.item() == 22
+
+
+def test_a_copy_of_a_study_has_its_settings_in_order_and_its_numbers():
+    grids = [{"n": [5, 3], "alpha": {"half": 0.5, "one": 1}}, {"alpha": [2.0], "n": [3]}]
+    study = Study(draw, grids, reps=lambda n: n, seed=4, expected={"x": -0.5})
+    copied = copy.deepcopy(study)
+    assert copied.__getstate__() == study.__getstate__()
+    assert_frame_equal(copied.run(n_jobs=1).frame, study.run(n_jobs=1).frame, check_exact=True)
 
 
 def test_a_trial_with_no_source_file_works_with_workers_and_a_folder(tmp_path):
@@ -324,7 +342,7 @@ def test_a_dict_that_the_trial_reuses_is_copied():
         ({"grid": {"n": [1, True]}}, ValueError, "cannot tell apart"),
         ({"grid": {"rep": [1]}}, ValueError, "cannot be named 'rep'"),
         ({"grid": [{"n": [1]}, {"n": [1], "alpha": [1]}]}, ValueError, "same factors"),
-        ({"grid": {"n": range(2000), "alpha": range(2000)}}, ValueError, "4,000,000 cells"),
+        ({"grid": {"n": range(2000), "alpha": range(2000)}}, ValueError, "4,000,000 settings"),
         ({"reps": 0}, ValueError, "reps must be at least 1"),
         ({"reps": 10**12}, ValueError, "above the limit"),
         ({"seed": None}, TypeError, "seed must be a whole number"),

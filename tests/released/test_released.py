@@ -157,7 +157,7 @@ def private_names(stored):
     return found
 
 
-@pytest.mark.parametrize("name", sorted(set(recorded("d5b75f5", "pickles")) - {"Study"}))
+@pytest.mark.parametrize("name", sorted(recorded("d5b75f5", "pickles")))
 def test_a_new_pickle_names_only_public_classes(name):
     assert private_names(recorded("d5b75f5", "pickles")["Fit: Voronoi"])
     stored = recorded("d5b75f5", "pickles")[name]

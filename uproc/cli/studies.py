@@ -66,20 +66,15 @@ def run(
 ) -> None:
     """Run the replicates of a study that its folder lacks."""
     from uproc._checks import as_count
-    from uproc.montecarlo.analysing.readable import estimates_table, fit_outputs
-    from uproc.montecarlo.analysing.results import failure_note
     from uproc.montecarlo.plan import Options, as_precision, as_processes, as_shard, as_timeout
-    from uproc.montecarlo.running import runner
-    from uproc.montecarlo.running.checks import BrokenTrial
-    from uproc.montecarlo.study import load_plan
+    from uproc.montecarlo.running.replicates import BrokenTrial
+    from uproc.montecarlo.study import load_plan, run_plan
 
     if shard is not None and not re.fullmatch(r"\d+/\d+", shard):
         raise ValueError(f"--shard must look like 0/4, not {shard!r}")
     part = as_shard(shard and [int(number) for number in shard.split("/")])
-    errors, seconds = (
-        as_precision(dict(map(_precision_target, precision or []))),
-        as_timeout(timeout),
-    )
+    errors = as_precision(dict(map(_precision_target, precision or [])))
+    seconds = as_timeout(timeout)
     processes, plan = as_processes(jobs), load_plan(file)
     if reps is not None:
         plan = replace(plan, reps=as_count(reps, "--reps"))
@@ -88,10 +83,13 @@ def run(
             options = Options(
                 out, processes, True, part, client, retry_failed, force, errors, seconds
             )
-            results = runner.run(plan, options)
+            results = run_plan(plan, options)
     except BrokenTrial as error:
         note(f"error: {error}\nTo see it again: {_replay_command(file, error.rep, error.labels)}")
         raise typer.Exit(FAILED) from None
+    from uproc.montecarlo.analysing.readable import estimates_table, fit_outputs
+    from uproc.montecarlo.analysing.results import failure_note
+
     if shard is None:
         if outputs := results.replicate_table.scalar_outputs()[:_MOST_OUTPUTS]:
             _print_table(estimates_table(results, results.summary(), outputs))

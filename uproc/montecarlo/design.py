@@ -1,4 +1,4 @@
-"""The settings of a study: its grid, checked and spelt in one way."""
+"""The settings of a study: every combination of the factors in its grid."""
 
 import inspect
 import itertools
@@ -33,11 +33,8 @@ class Setting:
     key: str
 
 
-Cell = Setting  # Its name in a released pickle of a study.
-
-
 def as_label(value: object, factor: str) -> Label:
-    """The one spelling of a factor's value: 100, 100.0 and ``np.int64(100)`` are all 100."""
+    """The canonical form of a factor's value: 100, 100.0 and ``np.int64(100)`` are all 100."""
     value = value.item() if isinstance(value, np.generic) else value
     if isinstance(value, bool):
         return value
@@ -100,9 +97,6 @@ class Design:
         for one in grids:
             self._add(one)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update({"settings" if name == "cells" else name: state[name] for name in state})
-
     def _add(self, grid: Grid) -> None:
         if set(grid) != set(self.factors):
             raise ValueError(
@@ -112,7 +106,7 @@ class Design:
         grid = {factor: _sized(grid[factor]) for factor in self.factors}
         sizes = [len(values) if isinstance(values, Sized) else 1 for values in grid.values()]
         if (count := len(self.settings) + math.prod(max(size, 1) for size in sizes)) > MAX_SETTINGS:
-            raise ValueError(f"the grid has {count:,} cells, above the limit of {MAX_SETTINGS:,}")
+            raise ValueError(f"the grid has {count:,} settings; the limit is {MAX_SETTINGS:,}")
         levels = [_levels(factor, values) for factor, values in grid.items()]
         for factor, pairs in zip(self.factors, levels, strict=True):
             for label, argument in pairs:
@@ -142,14 +136,15 @@ class Design:
             if chosen[factor] not in levels:
                 raise ValueError(f"{factor} must be one of {list(levels)}, not {chosen[factor]!r}")
         if setting_key(chosen) not in self.settings:
-            raise ValueError(f"no grid of the study holds the cell {setting_text(chosen)}")
+            raise ValueError(f"no grid of the study holds the setting {setting_text(chosen)}")
         return self.settings[setting_key(chosen)]
 
-    def objects(self, factor: str) -> dict[Label, Any]:
-        """What the trial gets for each label that does not simply stand for itself."""
-        return {
-            label: value for label, value in self.levels[factor].items() if _is_object(label, value)
-        }
+    def grids(self) -> list[Grid]:
+        """One grid for each setting. Their union is this design."""
+        return [
+            {factor: {label: one.arguments[factor]} for factor, label in one.labels.items()}
+            for one in self.settings.values()
+        ]
 
     def beyond(self, labels: SettingLabels) -> Setting | None:
         """A setting outside the grid, if its labels alone say what the trial would get."""
@@ -158,19 +153,17 @@ class Design:
             label, (known, example) = labels[factor], next(iter(levels.items()))
             if label in levels:
                 arguments[factor] = levels[label]
-            elif _is_object(known, example) or isinstance(label, str) != isinstance(known, str):
+            elif not (isinstance(example, Label) and example == known):
+                return None  # The factor's labels stand for objects.
+            elif isinstance(label, str) != isinstance(known, str):
                 return None
             else:
                 arguments[factor] = float(label) if isinstance(example, float) else label
         return Setting(labels, arguments, setting_key(labels))
 
 
-def _is_object(label: Label, argument: object) -> bool:
-    return not (isinstance(argument, Label) and argument == label)
-
-
 def _sized(values: Any) -> Any:
-    """Of an iterator, which may never end, just enough to be refused."""
+    """Turn an iterator into a list. It may be endless, so stop just past the limit."""
     if isinstance(values, Iterable) and not isinstance(values, Sized):
         return list(itertools.islice(values, MAX_SETTINGS + 1))
     return values

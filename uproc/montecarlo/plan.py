@@ -19,7 +19,7 @@ UNSHARDED = (0, 1)
 
 @dataclass(frozen=True)
 class Plan:
-    """A study, checked."""
+    """The arguments of a `Study`, after they have been checked."""
 
     trial: Trial
     source: str | None
@@ -29,7 +29,7 @@ class Plan:
     expected: dict[str, dict[str, float]]
 
     def __post_init__(self) -> None:
-        as_count(sum(self.counts().values()), "reps times cells", most=MAX_REPLICATES)
+        as_count(sum(self.counts().values()), "reps times settings", most=MAX_REPLICATES)
 
     def counts(self) -> dict[str, int]:
         """The number of replicates of each setting."""

@@ -11,7 +11,8 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from uproc._checks import as_count
-from uproc._migrations import public
+from uproc._migrations import State, Stored, public
+from uproc._threads import on_one_thread
 from uproc.montecarlo.design import (
     BySetting,
     Design,
@@ -26,7 +27,6 @@ from uproc.montecarlo.plan import Options, Plan, as_precision, as_processes, as_
 from uproc.montecarlo.running.guard import Guard, is_watched
 from uproc.montecarlo.running.outputs import exception_text, plain_outputs
 from uproc.montecarlo.running.source import source_of
-from uproc.montecarlo.running.threads import on_one_thread
 from uproc.montecarlo.seeds import generator, setting_digest
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ _STUDY_MODULE = "uproc.cli.study_file"  # That module says why it has this name.
 
 
 @public("uproc")
-class Study:
+class Study(Stored):
     """A Monte Carlo study: `reps` replicates of `trial` in each setting of `grid`.
 
     A replicate's random stream depends on the seed, its factors and its number alone, so the
@@ -95,11 +95,18 @@ class Study:
         exponents = expected_exponents(expected, design)
         self._plan = Plan(trial, source_of(trial), design, counts, seed, exponents)
 
+    def __getstate__(self) -> State:
+        return vars(self) | {"_plan": vars(self._plan) | {"design": self._plan.design.grids()}}
+
+    def _restored(self, state: State) -> State:
+        plan = state["_plan"]
+        return state | {"_plan": Plan(**plan | {"design": Design(plan["design"])})}
+
     def __repr__(self) -> str:
         plan = self._plan
         least, most = min(plan.counts().values()), max(plan.counts().values())
         return (
-            f"Study(factors={plan.design.factors}, cells={len(plan.design.settings)}, "
+            f"Study(factors={plan.design.factors}, settings={len(plan.design.settings)}, "
             f"reps={least if least == most else f'{least} to {most}'}, seed={plan.seed})"
         )
 
@@ -181,14 +188,9 @@ class Study:
             as_precision(precision),
             as_timeout(timeout),
         )
-        if options.processes and client is None and (out is None or not os.path.exists(out)):
-            from uproc.montecarlo.running.processes import start_early
-
-            start_early(min(options.processes, sum(self._plan.counts().values())))
+        results = run_plan(self._plan, options)
         from uproc.montecarlo.analysing.results import failure_note
-        from uproc.montecarlo.running.runner import run
 
-        results = run(self._plan, options)
         if note := failure_note(results, _replay_call):
             warnings.warn(note, stacklevel=2)
         return results
@@ -225,11 +227,22 @@ class Study:
                 return plain_outputs(plan.trial(generator(digest, rep), **arguments), {})
             finally:
                 for guard in guards:
-                    guard.settle()
+                    guard.undo_change()
 
         outputs = on_one_thread(work)
         check_output_names(outputs, setting.labels)
         return outputs
+
+
+def run_plan(plan: Plan, options: Options) -> "Results":
+    """Run a study. Its workers start first, and load their libraries while this process does."""
+    if options.processes and options.client is None:
+        from uproc.montecarlo.running.processes import start_early
+
+        start_early(min(options.processes, sum(plan.counts().values())))
+    from uproc.montecarlo.running.runner import run
+
+    return run(plan, options)
 
 
 def load_plan(file: Path) -> Plan:

@@ -6,29 +6,14 @@ import warnings
 from collections import Counter
 from collections.abc import Mapping
 
-from uproc._checks import Ints
-from uproc.montecarlo.design import SIZE, Setting, SettingLabels, setting_text
+from uproc._checks import Ints, first_caller_outside
+from uproc.montecarlo.design import SIZE, Setting, setting_text
 from uproc.montecarlo.running.outputs import check_length
-from uproc.montecarlo.running.replicates import Batch, Outcome
+from uproc.montecarlo.running.replicates import EARLY_FAILURES, Batch, BrokenTrial, Outcome
 from uproc.montecarlo.storing.rows import Replicates, Rows, output_types, rows_of
 
-EARLY_FAILURES = 20
 _MOST_REPEATED = 16  # Settings.
-_CHEAP_SECONDS, _MANY_REPS = 0.1, 20  # Either makes a repeat a small cost.
-
-
-class BrokenTrial(RuntimeError):
-    """The first replicates of a study all failed."""
-
-    def __init__(self, traceback: str, rep: int, labels: SettingLabels) -> None:
-        super().__init__(traceback, rep, labels)
-        self.traceback, self.rep, self.labels = traceback, rep, labels
-
-    def __str__(self) -> str:
-        return (
-            f"the first {EARLY_FAILURES} replicates all failed, so the study stopped. "
-            f"Replicate {self.rep} of {setting_text(self.labels)}:\n{self.traceback}"
-        )
+_CHEAP_SECONDS, _MANY_REPS = 0.1, 20  # A repeat is affordable if it is quick, or one of many.
 
 
 class EarlyFailureCheck:
@@ -37,7 +22,7 @@ class EarlyFailureCheck:
     def __init__(self, todo: Mapping[int, Ints], settings: list[Setting], *, passed: bool) -> None:
         self.passed, self._settings = passed, settings
         share = math.ceil(EARLY_FAILURES / sum(len(reps) > 0 for reps in todo.values()))
-        self._owed = +Counter({setting: min(share, len(reps)) for setting, reps in todo.items()})
+        self._untried = +Counter({setting: min(share, len(reps)) for setting, reps in todo.items()})
         self._failed = 0
         self._first: tuple[Batch, Outcome] | None = None
 
@@ -48,10 +33,10 @@ class EarlyFailureCheck:
             return
         first, failure = self._first = self._first or (batch, outcome)
         self._failed += len(batch.reps)
-        self._owed[batch.setting] -= len(batch.reps)
-        if self._owed[batch.setting] <= 0:
-            del self._owed[batch.setting]
-        if self._failed >= EARLY_FAILURES and not self._owed:
+        self._untried[batch.setting] -= len(batch.reps)
+        if self._untried[batch.setting] <= 0:
+            del self._untried[batch.setting]
+        if self._failed >= EARLY_FAILURES and not self._untried:
             raise BrokenTrial(
                 failure.traceback, first.reps[0], self._settings[first.setting].labels
             )
@@ -71,11 +56,11 @@ class RepeatCheck:
         """
         chosen: dict[int, float] = {}
         for at in sorted((at for at in todo if len(todo[at])), key=self._size):
-            levels = {(f, None if f == SIZE else v) for f, v in self._settings[at].labels.items()}
-            if (levels | {("", None)}) - self._levels and len(chosen) < _MOST_REPEATED:
+            labels = self._settings[at].labels | {SIZE: "any"}
+            if labels.items() - self._levels and len(chosen) < _MOST_REPEATED:
                 always = not self._levels or len(todo[at]) >= _MANY_REPS
                 chosen[at] = math.inf if always else _CHEAP_SECONDS
-                self._levels |= levels | {("", None)}
+                self._levels |= labels.items()
         return chosen
 
     def watch(self, batch: Batch, outcome: Outcome) -> None:
@@ -88,7 +73,7 @@ class RepeatCheck:
                 "probably draws outside rng (law.rvs(n) without random_state=rng, np.random, a "
                 "generator of its own) or changes a global. Workers may then repeat each other's "
                 "draws, and the Monte Carlo errors would be too small",
-                stacklevel=6,
+                stacklevel=first_caller_outside(),
             )
 
     def _size(self, at: int) -> float:

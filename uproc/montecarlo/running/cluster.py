@@ -15,10 +15,10 @@ from typing import Any
 
 from distributed import Event, KilledWorker, get_worker
 
+from uproc._threads import on_one_thread
 from uproc.montecarlo.running.journal import Journal, Progress
 from uproc.montecarlo.running.replicates import Batch, Job, Outcome, timed_out
 from uproc.montecarlo.running.shipping import pack, unpack
-from uproc.montecarlo.running.threads import on_one_thread
 from uproc.montecarlo.running.workers import POLL_SECONDS, STALL_SECONDS, Workers
 
 _RECOUNT_SECONDS = 2.0

@@ -35,7 +35,8 @@ GENERATORS = np.random.Generator, np.random.RandomState, np.random.BitGenerator,
 ATOMS = frozenset({type(None), bool, int, float, complex, str, range, type(...)})
 
 _LOCKS = type(threading.Lock()), type(threading.RLock())
-_LOOKUPS = {"eval", "exec", "globals", "__import__", "import_module"}  # Of names we cannot see.
+# These reach objects that the bytecode does not name.
+_LOOKUPS = {"eval", "exec", "globals", "__import__", "import_module"}
 _BOOKKEEPING = {
     *("__annotations__", "__builtins__", "__cached__", "__dataclass_fields__", "__dict__"),
     *("__doc__", "__file__", "__firstlineno__", "__loader__", "__module__", "__name__"),
@@ -116,14 +117,16 @@ class Digest:
     def _function_parts(self, function: FunctionType) -> list[Any]:
         code = function.__code__
         self.modules.add(function.__globals__.get("__name__", "__main__"))
-        made = [code, function.__defaults__, function.__kwdefaults__, closure_of(function)]
-        if is_installed(code.co_filename):  # Its version stands for all but what it was made from.
+        definition = [code, function.__defaults__, function.__kwdefaults__, closure_of(function)]
+        if is_installed(code.co_filename):
+            # Hash a library's function by name, and a nested one by its code too.
             name = [function.__globals__.get("__name__"), code.co_qualname]
-            return name + made if "<" in code.co_qualname else name
+            return name + definition if "<" in code.co_qualname else name
         if any(names[-1] in _LOOKUPS for names in bytecode.global_names(code)):
             self.complete = False
         imported = [self._imported(function, *statement) for statement in bytecode.imports(code)]
-        return ["function", *made, globals_of(function, self.modules), imported, _members(function)]
+        used = globals_of(function, self.modules)
+        return ["function", *definition, used, imported, _members(function)]
 
     def _imported(self, function: Any, name: str, taken: tuple[str, ...], dots: int) -> Any:
         """What an import inside a function gives. A library is not loaded to find out."""

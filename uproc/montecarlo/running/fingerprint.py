@@ -37,7 +37,10 @@ class Input:
 
 
 class Fingerprint:
-    """The inputs of a study as they are now. `known` replaces some by their earlier selves."""
+    """The inputs of a study as they are now.
+
+    `known` holds the `side_effects` of an earlier run, which do not count as changes.
+    """
 
     def __init__(self, plan: Plan, known: dict[Input, Input] | None = None) -> None:
         self.versions = {"python": platform.python_version(), "uproc": __version__}
@@ -49,18 +52,29 @@ class Fingerprint:
         self._arrays: dict[int, Any] = {}
         self._file_digest = cache(file_digest)
 
-        function = inner_function(plan.trial)
-        self._home = getattr(function, "__module__", None)
-        used = {}
+        self._trial = plan.trial
+        self._home = getattr(inner_function(plan.trial), "__module__", None)
+        self._settings = plan.design.settings.values()
+        self._digest_inputs()
+        self._code = _digest([self._base, sorted(one.whole for one in self._shared)])
+
+    def _digest_inputs(self) -> None:
+        function, used = inner_function(self._trial), {}
         if isinstance(function, FunctionType):
             used = globals_of(function, set()) | closure_of(function)
-        used[TRIAL] = plan.trial, getattr(function, "__code__", None)
+        used[TRIAL] = self._trial, getattr(function, "__code__", None)
         self._shared = [self._input(name, value) for name, value in used.items()]
         self._objects: dict[tuple[str, Label, int], Input] = {}
-        for setting in plan.design.settings.values():
+        for setting in self._settings:
             self._objects_of(setting)
-        self._code = _digest([self._base, sorted(one.whole for one in self._shared)])
         self._arrays.clear()
+
+    def side_effects(self) -> dict[Input, Input]:
+        """After a run in this process: a map from each input to what it was before the run."""
+        before, self._known = self.inputs, {}
+        self._digest_inputs()
+        pairs = zip(self.inputs, before, strict=False)
+        return {after: earlier for after, earlier in pairs if after.name == earlier.name}
 
     @property
     def code(self) -> str:

@@ -29,7 +29,7 @@ def is_watched(value: Any) -> bool:
         return value.flags.writeable and not isinstance(value, np.memmap)
     if isinstance(value, MethodType):
         return is_watched(value.__self__)
-    # A generator that was put back would repeat itself, and hide that it is used.
+    # Restoring a random generator would make every replicate draw the same numbers from it.
     if type(value) in ATOMS or isinstance(value, (*GENERATORS, io.IOBase, np.generic, np.ufunc)):
         return False
     if inspect.isfunction(value) or inspect.isclass(value) or inspect.ismodule(value):
@@ -45,6 +45,8 @@ def _package_of(value: object) -> str | None:
 
 
 class _State(Digest):
+    """A digest of only those parts of an object that a trial might change."""
+
     def parts(self, value: Any) -> list[Any]:
         if isinstance(value, tuple) or is_watched(value):
             return super().parts(value)
@@ -65,14 +67,14 @@ class Guard:
         """Put back the contents of every array, container and instance that the object holds."""
         for holder, contents in self._snapshot:
             if isinstance(holder, np.ndarray):
-                with suppress(ValueError):  # Its shape has changed, and `settle` will refuse.
+                with suppress(ValueError):  # Its shape has changed, and `undo_change` will refuse.
                     np.copyto(holder, contents)
             else:
                 holder.clear()
                 (holder.extend if isinstance(holder, _SEQUENCES) else holder.update)(contents)
 
-    def settle(self) -> bool:
-        """Whether the object had changed. If so it is put back, or the run is refused."""
+    def undo_change(self) -> bool:
+        """Tell whether the object had changed. If so, restore it, or raise if that fails."""
         if _State(self._value).text == self._digest:
             return False
         self.restoring = True

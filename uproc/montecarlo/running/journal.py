@@ -29,7 +29,7 @@ class Progress:
 
     finished: int
     seconds: float
-    results: list[Result]  # Of the first of them: as many as are known to be sound.
+    results: list[Result]  # Of the first few: memory may run out, and guarded ones are left out.
 
 
 class Journal:
@@ -51,7 +51,7 @@ class Journal:
         _thread.journal, _thread.compiling = self, 0
         if "numba" in sys.modules:
             _pause_while_compiling()
-        self._room, self.started = len(self._memory) * keep_results, time.monotonic()
+        self._room, self.started = len(self._memory) if keep_results else 0, time.monotonic()
         self._publish()
 
     def add(self, result: Result, now: float) -> None:

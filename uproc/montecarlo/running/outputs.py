@@ -31,7 +31,7 @@ def plain_outputs(result: Any, lengths: dict[str, int]) -> Outputs:
         )
     outputs: Outputs = {}
     for name, value in result.items():
-        if isinstance(value, float) and name not in outputs:  # The usual case, quickly.
+        if isinstance(value, float) and name not in outputs:  # A shortcut for the usual case.
             outputs[name] = float(value)
             continue
         for column, scalar in _columns(name, value, lengths):

@@ -12,10 +12,12 @@ import signal
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
@@ -27,6 +29,7 @@ from uproc.montecarlo.running.replicates import Batch, Job, Outcome, timed_out
 from uproc.montecarlo.running.shipping import pack, unpack
 from uproc.montecarlo.running.workers import POLL_SECONDS, Workers
 
+_STARTED = time.time()
 _IDLE_SECONDS = 120
 _SET_PARENT_DEATH_SIGNAL = 1
 _ONE_THREAD = dict.fromkeys(
@@ -38,8 +41,7 @@ _ONE_THREAD = dict.fromkeys(
 # system each time, which can triple the cost of a replicate.
 _KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
 
-
-# Workers that an earlier study left, under the surroundings in which they started.
+# Idle workers of earlier studies, each with the `_surroundings` in which it started.
 _spare: list[tuple[object, Any]] = []
 _loaded: list[tuple[Job, Journal]] = []  # In a worker: the job that it serves.
 
@@ -51,7 +53,7 @@ class _Worker:
         self.executor, self.has_job = executor, False
         handle, self.file = tempfile.mkstemp(prefix="uproc-journal-")
         try:
-            os.write(handle, bytes(JOURNAL_BYTES))  # Under a limit on files, it is just shorter.
+            os.write(handle, bytes(JOURNAL_BYTES))  # A limit on file sizes only shortens it.
             self.journal = Journal(mmap.mmap(handle, 0))
         finally:
             os.close(handle)
@@ -66,7 +68,7 @@ class _Worker:
 class Processes(Workers):
     """Runs batches in `count` processes.
 
-    Each has an executor of its own, so that a death names its batch and spares the others.
+    Each has an executor of its own, so that a crash affects one batch, and we know which.
     """
 
     def __init__(self, job: Job, count: int) -> None:
@@ -102,7 +104,7 @@ class Processes(Workers):
             future.add_done_callback(self._finished.put)
 
     def collect(self) -> tuple[Batch, Outcome | None] | None:
-        if self._timeout < math.inf and (late := self._stop_a_late_one()):
+        if self._timeout < math.inf and (late := self._stop_timed_out()):
             return late
         try:
             future = self._finished.get(timeout=POLL_SECONDS)
@@ -127,7 +129,7 @@ class Processes(Workers):
             return [(batch, found) for one, batch in busy if (found := one.journal.read(at_least))]
 
     def close(self) -> None:
-        for worker in self._taken.difference(self._idle):  # Also one that Ctrl-C caught midway.
+        for worker in self._taken.difference(self._idle):  # Busy, or interrupted in `submit`.
             self._dismiss(worker)
         for worker in self._idle:
             if multiprocessing.parent_process():  # Such a process waits for its children at exit.
@@ -135,7 +137,7 @@ class Processes(Workers):
             else:
                 _spare.append((self._surroundings, worker.release()))
 
-    def _stop_a_late_one(self) -> tuple[Batch, Outcome] | None:
+    def _stop_timed_out(self) -> tuple[Batch, Outcome] | None:
         for future, (worker, batch) in self._busy.items():
             if found := worker.journal.read(batch.timeout):
                 del self._busy[future]
@@ -176,6 +178,7 @@ def _import(modules: list[str]) -> None:
 
 
 def _surroundings() -> object:
+    """What a worker inherits when it starts. It is reused only while these stay the same."""
     return os.getcwd(), list(sys.path), dict(os.environ)
 
 
@@ -221,7 +224,7 @@ def _allow_open_files(count: int) -> None:
 
 @contextmanager
 def _interrupts_held() -> Iterator[None]:
-    """A process started in here inherits the mask, so Ctrl-C cannot reach it while it starts."""
+    """Block SIGINT. A new worker inherits the mask, so Ctrl-C cannot break its start."""
     if sys.platform == "win32":
         yield
         return
@@ -243,7 +246,7 @@ def _start(lifeline: Any) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C means.
     threading.Thread(target=end_with_parent, daemon=True).start()
-    if sys.platform == "linux":  # That thread must wait for a trial that holds the GIL.
+    if sys.platform == "linux":  # That thread cannot act while a trial holds the GIL.
         ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
         if lifeline.poll():  # The parent ended before that could take effect.
             os._exit(1)
@@ -273,5 +276,12 @@ def _freeze_imports() -> None:
 
 
 def _is_fresh() -> bool:
-    """A worker that has imported the user's own modules might hold an old version of them."""
-    return not any(map(is_own, list(sys.modules.values())))
+    """Whether this worker holds none of the user's modules, and no library that has changed."""
+    modules = [module for module in list(sys.modules.values()) if type(module) is ModuleType]
+    files = filter(None, (vars(module).get("__file__") for module in modules))
+    return not any(map(is_own, modules)) and not any(map(_changed_since_start, files))
+
+
+def _changed_since_start(file: str) -> bool:
+    # The status changes even where an installer keeps a file's time of modification.
+    return os.path.exists(file) and max(os.path.getctime(file), os.path.getmtime(file)) > _STARTED

@@ -21,9 +21,9 @@ from uproc.montecarlo.running.packages import is_installed, local_modules
 VARIABLE = "$"  # Begins the name of an environment variable. Any other name is a file's path.
 _LARGEST_HASHED_BYTES = 2**28  # A larger file counts by its size and its time of last change.
 # These open files for their own purposes: source code, and caches.
-_HOUSEKEEPERS = ("importlib._bootstrap", "zipimport", "linecache", "numba.", "uproc.")
+_IGNORED_READERS = ("importlib._bootstrap", "zipimport", "linecache", "numba.", "uproc.")
 _CALLS_THE_TRIAL = "uproc.montecarlo.running.replicates"
-_LOOKUPS = {"get", "getenv", "__contains__", "expandvars"}  # Pass on their caller's request.
+_LOOKUPS = {"get", "getenv", "__contains__", "expandvars"}  # These ask on behalf of their caller.
 
 _thread = threading.local()
 
@@ -65,7 +65,7 @@ class Recorder:
         """Note a file that the code in `frame` is about to open."""
         if writes:
             self._written.add(path)
-        if reads and path not in self._opened and _works_for_the_trial(frame):
+        if reads and path not in self._opened and _called_from_trial(frame):
             self._opened.add(path)
 
     def note_variable(self, name: str, frame: FrameType) -> None:
@@ -139,13 +139,13 @@ def _content_digest(path: str, *state: int) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
-def _works_for_the_trial(frame: FrameType | None) -> bool:
+def _called_from_trial(frame: FrameType | None) -> bool:
     """Whether a chain of calls leads back to the trial, as that of `np.loadtxt` does."""
     while frame:
         module = frame.f_globals.get("__name__") or ""
         if _is_users(frame) or module == _CALLS_THE_TRIAL:
             return True
-        if module.startswith(_HOUSEKEEPERS):
+        if module.startswith(_IGNORED_READERS):
             return False
         frame = frame.f_back
     return False

@@ -101,11 +101,11 @@ def repeatable_rows(stored: Replicates, rows: Ints) -> Ints:
     """These rows, without those that were timed out or whose worker died."""
     failed = rows[stored.failed[rows]]
     texts = stored.table["exception"].take(failed).to_pylist()
-    accidents = [text.startswith((f"{DIED}:", f"{TIMED_OUT}:")) for text in texts]
-    return np.setdiff1d(rows, failed[accidents], assume_unique=True)
+    unrepeatable = [text.startswith((f"{DIED}:", f"{TIMED_OUT}:")) for text in texts]
+    return np.setdiff1d(rows, failed[unrepeatable], assume_unique=True)
 
 
-def telling_rows(stored: Replicates, rows: Ints, count: int, rng: np.random.Generator) -> Ints:
+def sensitive_rows(stored: Replicates, rows: Ints, count: int, rng: np.random.Generator) -> Ints:
     """The `count` rows, among those of one setting, in which a change would most likely show.
 
     The values of a discrete output take turns, the rarest first: a moved threshold flips few rows,

@@ -15,7 +15,7 @@ from typing import Any, Self
 import numpy as np
 
 from uproc._interrupts import was_interrupted
-from uproc.montecarlo.design import Setting, Trial, check_output_names
+from uproc.montecarlo.design import Setting, SettingLabels, Trial, check_output_names, setting_text
 from uproc.montecarlo.running.guard import Guard, is_watched
 from uproc.montecarlo.running.journal import Journal
 from uproc.montecarlo.running.outputs import (
@@ -30,11 +30,26 @@ from uproc.montecarlo.running.reads import Read, Recorder
 from uproc.montecarlo.seeds import generator, setting_digest
 
 DIED, TIMED_OUT = "WorkerDied", "Timeout"  # Failures that the trial did not raise.
+EARLY_FAILURES = 20
 
 # How often a replicate is repeated, and for how many seconds. One repeat shows nothing where the
 # outputs are discrete, and more are worth it if the trial seems to draw on another generator.
 _REPEATS = {"continuous": (1, 0.0), "discrete": (10, 0.2), "suspect": (200, 1.0)}
 _CACHE_TRIES = 100
+
+
+class BrokenTrial(RuntimeError):
+    """The first replicates of a study all failed."""
+
+    def __init__(self, traceback: str, rep: int, labels: SettingLabels) -> None:
+        super().__init__(traceback, rep, labels)
+        self.traceback, self.rep, self.labels = traceback, rep, labels
+
+    def __str__(self) -> str:
+        return (
+            f"the first {EARLY_FAILURES} replicates all failed, so the study stopped. "
+            f"Replicate {self.rep} of {setting_text(self.labels)}:\n{self.traceback}"
+        )
 
 
 @dataclass(frozen=True)
@@ -97,22 +112,23 @@ class Job:
     ) -> None:
         self.trial, self._seed, self._settings, self._recorder = trial, seed, settings, recorder
         self._guards: dict[int, Guard] = {}  # By the id of the object.
-        self._warm: dict[int, list[Guard]] = {}  # The guards of each setting that has run here.
+        self._guards_by_setting: dict[int, list[Guard]] = {}  # Of those that have run here.
         self._lengths: dict[str, int] = {}
 
     def run(self, batch: Batch, journal: Journal) -> Outcome:
-        """Run the replicates in order until time is up. Only a broken rule raises."""
+        """Run the replicates in order until time is up. A trial's exception is a result."""
         if batch.timeout < math.inf:
             import numba  # noqa: F401  # So that the journal sees even the first compilation.
-        loaded, cold = len(sys.modules), batch.setting not in self._warm
-        if cold:
-            self._warm[batch.setting] = self._guards_of(self._settings[batch.setting])
-            if self._warm[batch.setting]:  # Two changes of an object may cancel, so look after one.
+        loaded, first_batch = len(sys.modules), batch.setting not in self._guards_by_setting
+        if first_batch:
+            guards = self._guards_of(self._settings[batch.setting])
+            self._guards_by_setting[batch.setting] = guards
+            if guards:  # Check after one replicate: two changes could cancel.
                 batch = replace(batch, reps=batch.reps[:1])
         with self._recorder.recording() if self._recorder else nullcontext({}) as reads:
             outcome = self._guarded(batch, journal)
         outcome.reads = reads
-        if not cold:
+        if not first_batch:
             outcome.first_seconds = None
         if outcome.seconds < batch.repeat_within and not outcome.exceptions[0]:
             outcome.unrepeatable = self._repeat(batch, outcome.result(0), journal)
@@ -130,13 +146,13 @@ class Job:
         return [self._guards[id(value)] for value in watched.values()]
 
     def _guarded(self, batch: Batch, journal: Journal) -> Outcome:
-        """Of a batch that changed an object unawares, only the first replicate is sound."""
-        guards = self._warm[batch.setting]
+        """Run a batch. If it changed an object of the grid, keep only its first replicate."""
+        guards = self._guards_by_setting[batch.setting]
         try:
             results, trace, seconds, first_seconds = self._replicates(batch, guards, journal)
         finally:
             stopped = monotonic()
-            changed = [guard for guard in guards if guard.settle()]
+            changed = [guard for guard in guards if guard.undo_change()]
         guard_seconds = monotonic() - stopped
         outcome = Outcome.of(results[:1] if changed else results, trace)
         outcome.seconds = first_seconds if changed else seconds
@@ -154,7 +170,7 @@ class Job:
         names: Collection[str] = ()
         result: Result
         start = now = monotonic()
-        journal.begin(keep_results=not guards)  # With guards, results are sound only once settled.
+        journal.begin(keep_results=not guards)  # Guarded results may yet be discarded.
         while len(results) < len(batch.reps) and now - start <= batch.seconds:
             self._rng = generator(digest, batch.reps[len(results)])
             try:
@@ -163,7 +179,7 @@ class Job:
                 if was_interrupted(error):
                     raise KeyboardInterrupt from None
                 if _in_numba_cache(error) and (cache_tries := cache_tries + 1) < _CACHE_TRIES:
-                    continue  # The function was compiled all the same, so the next try gets by.
+                    continue  # The function was compiled all the same, so the next try succeeds.
                 result, trace = exception_text(error), trace or trial_traceback(error)
             else:
                 result = plain_outputs(returned, lengths)

@@ -19,7 +19,7 @@ from uproc.montecarlo.plan import UNSHARDED, Options, Plan, in_shard
 from uproc.montecarlo.running.fingerprint import TRIAL, Fingerprint
 from uproc.montecarlo.running.manifest import code_change, updated, version_changes
 from uproc.montecarlo.running.reads import ReadInputs, present_digest
-from uproc.montecarlo.running.replay import Mismatch, Replay, repeatable_rows, telling_rows
+from uproc.montecarlo.running.replay import Mismatch, Replay, repeatable_rows, sensitive_rows
 from uproc.montecarlo.running.shipping import home_of
 from uproc.montecarlo.running.workers import Workers
 from uproc.montecarlo.storing.provenance import Manifest, clearance, is_complete, origins_of
@@ -122,7 +122,7 @@ class FolderCheck:
                 wanted = max(wanted, min(_LEAST_IF_UNREADABLE, len(ran)))
             before, due = due, round(due + wanted / shards, 9)
             count = min(math.ceil(due) - math.ceil(before), len(ran))
-            chosen.append(telling_rows(stored, ran, count, rng))
+            chosen.append(sensitive_rows(stored, ran, count, rng))
         return _union(chosen)
 
     def _read_inputs(self) -> tuple[ReadInputs, list[str]]:

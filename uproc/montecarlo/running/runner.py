@@ -29,10 +29,10 @@ from uproc.montecarlo.storing.rows import Replicates, Rows, join
 from uproc.montecarlo.storing.saver import Saver
 from uproc.montecarlo.storing.store import Folder
 
-_LOOSE_BATCHES = 500  # Then their tables are joined, since each takes more memory than its data.
+_BATCHES_PER_JOIN = 500  # Join the tables of this many: each has an overhead in memory.
 
-# A trial that runs in this process may fill a cache of the user's, and that is no change. By
-# folder: the inputs that a run left behind, each with what it was before.
+# A trial that runs in this process may fill a cache of the user's, which must not count as an edit.
+# For each folder, this maps the inputs after its last run to what they were before that run.
 _side_effects: dict[Path, dict[Input, Input]] = {}
 
 
@@ -62,7 +62,7 @@ class _Run:
         self.stored = Replicates([], plan.design.factors)
         self.repeat_check = RepeatCheck(self.settings)
         self.imported: set[str] = set()
-        self.tried: dict[int, Ints] = {}  # By this run, which must not retry them once more.
+        self.tried: dict[int, Ints] = {}  # The replicates that this run has computed or retried.
         self.started: Workers | None = None
         self.recorder: Recorder | None = None
         self.read = ReadInputs({})
@@ -194,7 +194,7 @@ class _Run:
                     saver.add(unsaved)
                     unsaved.clear()
                     saver.check()
-                if len(fresh) == _LOOSE_BATCHES:
+                if len(fresh) == _BATCHES_PER_JOIN:
                     self.pieces.append(join(fresh))
                     fresh.clear()
                 meter.update(workers.count())
@@ -229,7 +229,4 @@ class _Run:
 
     def note_side_effects(self) -> None:
         if self.folder:
-            pairs = zip(Fingerprint(self.plan).inputs, self.fingerprint.inputs, strict=False)
-            _side_effects[self.folder.path] = {
-                after: before for after, before in pairs if after.name == before.name
-            }
+            _side_effects[self.folder.path] = self.fingerprint.side_effects()

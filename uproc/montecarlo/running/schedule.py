@@ -43,7 +43,7 @@ class _Queue:
 
     @property
     def priority(self) -> tuple[float, int]:
-        """Least first. Settings advance together, slow ones ahead: quick ones can fill the end."""
+        """The least goes first. Slow settings keep ahead, so that no worker idles at the end."""
         if self.cost is None:
             return 0.0, self.sent
         return (1 - self.waiting / len(self.reps)) / math.log2(2 + 20 * self.cost), self.sent
@@ -52,7 +52,7 @@ class _Queue:
         taken, self.returned = self.returned[:count], self.returned[count:]
         fresh = self.reps[self.sent : self.sent + count - len(taken)]
         self.sent += len(fresh)
-        return taken + [int(rep) for rep in fresh.tolist()]
+        return [*taken, *fresh.tolist()]
 
 
 class Schedule:
@@ -74,7 +74,7 @@ class Schedule:
             self._queues[setting].repeat_within = seconds
         self._heap = sorted((queue.priority, setting) for setting, queue in self._queues.items())
         self._timeout = timeout
-        self._suspects: deque[Batch] = deque()  # Their worker died.
+        self._suspects: deque[Batch] = deque()  # Batches whose worker died.
         self._last_tries: deque[Batch] = deque()
         self._suspects_out, self._last_try_out = 0, False
         self._one_ran = False
@@ -115,7 +115,7 @@ class Schedule:
         return seconds
 
     def _next(self, seconds: float) -> Batch | None:
-        # A last try runs beside no other suspect, which could kill the worker that they share.
+        # A last try runs apart from other suspects, which could kill a worker that they share.
         if not self._last_try_out and (self._suspects or self._last_tries):
             self._last_try_out = not (self._suspects or self._suspects_out)
             if self._suspects or self._last_try_out:
@@ -124,7 +124,7 @@ class Schedule:
         while self._heap:
             priority, setting = heapq.heappop(self._heap)
             queue = self._queues[setting]
-            if queue.waiting and priority == queue.priority:  # Else a newer entry stands for it.
+            if queue.waiting and priority == queue.priority:  # Otherwise the entry is outdated.
                 worthwhile = min(_WORK_PER_CHECK * queue.guard_seconds, _LONGEST_BATCH_SECONDS)
                 seconds = max(seconds, worthwhile)
                 cost = queue.cost if self._one_ran and not queue.repeat_within else None

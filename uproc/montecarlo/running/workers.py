@@ -2,9 +2,9 @@
 
 from typing import Protocol
 
+from uproc._threads import on_one_thread
 from uproc.montecarlo.running.journal import Journal, Progress
 from uproc.montecarlo.running.replicates import Batch, Job, Outcome
-from uproc.montecarlo.running.threads import on_one_thread
 
 POLL_SECONDS = 0.25
 STALL_SECONDS = 1.0  # After which the finished part of a batch is worth saving.

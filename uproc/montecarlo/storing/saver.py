@@ -10,7 +10,7 @@ from uproc.montecarlo.design import Setting, setting_key
 from uproc.montecarlo.plan import Plan
 from uproc.montecarlo.storing import store
 from uproc.montecarlo.storing.rows import Rows, join, label_type, to_part
-from uproc.montecarlo.storing.store import Folder, Unsound, read_part
+from uproc.montecarlo.storing.store import Folder, UnusablePart, read_part
 
 _MERGED_AT_ONCE = 8
 _LARGEST_MERGE_BYTES = 2**26
@@ -84,7 +84,7 @@ class Saver:
             return
         level, files = parts[-1][0] + 1, [file for _, file in parts[-count:]]
         del parts[-count:]
-        with suppress(OSError, Unsound):
+        with suppress(OSError, UnusablePart):
             if sum(file.stat().st_size for file in files) <= _LARGEST_MERGE_BYTES:
                 seed, factors = self._plan.seed, self._plan.design.factors
                 parts.append((level, self._write([read_part(one, seed, factors) for one in files])))

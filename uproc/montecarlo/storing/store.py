@@ -45,7 +45,7 @@ class Folder:
         if not file.is_file():
             raise FileNotFoundError(f"{self.name} is not a saved run: it has no study.json")
         try:
-            manifest = json.loads(_patiently(file.read_bytes))
+            manifest = json.loads(_with_retries(file.read_bytes))
         except ValueError:
             manifest = None
         version = manifest.get("format") if isinstance(manifest, dict) else None
@@ -77,7 +77,7 @@ class Folder:
         return self.manifest()
 
     def read(self, manifest: Manifest) -> list[Rows]:
-        """The rows of every sound part. Any other is named in a warning.
+        """The rows of every usable part. Any other is named in a warning.
 
         A run may merge parts meanwhile. It writes the new one before it removes the old, so the
         folder is listed again until no part has gone from under the reader.
@@ -91,7 +91,7 @@ class Folder:
                     pieces.append(read_part(file, manifest["seed"], manifest["factors"]))
                 except FileNotFoundError:
                     listings = max(listings, 1)
-                except Unsound as fault:
+                except UnusablePart as fault:
                     self._damaged.append(file)
                     warnings.warn(
                         f"{file} {fault} and is left out; a run sets it aside and computes what "
@@ -114,7 +114,7 @@ class Folder:
         return stored
 
     def tidy(self) -> None:
-        """Set aside the parts that `read` found unsound, and remove what a killed run left."""
+        """Set aside the parts that `read` could not use, and remove what a killed run left."""
         for file in self._damaged:
             (self.path / "set-aside").mkdir(exist_ok=True)
             with suppress(FileNotFoundError):
@@ -130,10 +130,8 @@ class Folder:
 
     def write_part(self, table: pa.Table, seed: int, origins: dict[str, str]) -> Path:
         """Add a part in one step. `origins` has the origin of each of its settings, by key."""
-        sink, metadata = (
-            pa.BufferOutputStream(),
-            {"seed": str(seed), "origins": json.dumps(origins)},
-        )
+        sink = pa.BufferOutputStream()
+        metadata = {"seed": str(seed), "origins": json.dumps(origins)}
         pq.write_table(table.replace_schema_metadata(metadata), sink)
         content, now = sink.getvalue().to_pybytes(), time.strftime("%Y%m%dT%H%M%S", time.gmtime())
         self.write(file := self.path / "parts" / f"{now}-{_checksum(content)}.parquet", content)
@@ -148,7 +146,7 @@ class Folder:
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
-            _patiently(lambda: unfinished.replace(target))
+            _with_retries(lambda: unfinished.replace(target))
         except OSError as error:
             advice = f"{error.strerror}; what was saved is safe, so mend that and run again"
             raise OSError(error.errno, advice, str(target)) from None
@@ -157,7 +155,7 @@ class Folder:
                 unfinished.unlink()
 
 
-class Unsound(Exception):
+class UnusablePart(Exception):
     """A part cannot be used. The message says why."""
 
 
@@ -165,7 +163,7 @@ def _checksum(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:16]
 
 
-def _patiently(action: Callable[[], Value]) -> Value:
+def _with_retries(action: Callable[[], Value]) -> Value:
     """Windows refuses to replace or open a file for the moment in which another process has it."""
     for pause in _PAUSES:
         with suppress(PermissionError):
@@ -176,17 +174,17 @@ def _patiently(action: Callable[[], Value]) -> Value:
 
 def read_part(file: Path, seed: int, factors: list[str]) -> Rows:
     """The rows of one part of the run that has this seed and these factors."""
-    content = _patiently(file.read_bytes)
+    content = _with_retries(file.read_bytes)
     named = re.fullmatch(r"\d{8}T\d{6}-([0-9a-f]{16})", file.stem)
     if named and named[1] != _checksum(content):
-        raise Unsound("is damaged")
+        raise UnusablePart("is damaged")
     try:
         table = pq.ParquetFile(pa.BufferReader(content)).read(use_threads=False)
     except (pa.ArrowException, OSError, ValueError):
-        raise Unsound("is damaged") from None
+        raise UnusablePart("is damaged") from None
     metadata, columns = table.schema.metadata or {}, table.column_names
     leading = columns[: columns.index("rep")] if set(OWN_COLUMNS) <= set(columns) else [None]
     if metadata.get(b"seed") != str(seed).encode() or set(leading) != set(factors):
-        raise Unsound("belongs to another study")
+        raise UnusablePart("belongs to another study")
     rows, origins = from_part(table, factors), json.loads(metadata.get(b"origins", "{}"))
     return replace(rows, origins=[origins.get(setting_key(one), "") for one in rows.settings])
