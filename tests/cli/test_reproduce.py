@@ -64,6 +64,13 @@ def test_finished_work_is_reused_until_the_seed_or_the_source_changes(tmp_path, 
     assert len(list(tmp_path.glob("studies/*/unrestricted"))) == 3
 
 
+def test_a_full_run_says_how_long_the_missing_claims_will_take(tmp_path, monkeypatch):
+    monkeypatch.setitem(reproduction.SECONDS, "unrestricted", 180)
+    command = ["reproduce", "unrestricted", "--jobs", 1, "--out", tmp_path]
+    assert "about 3 minutes" in invoke(*command).stderr
+    assert "minute" not in invoke(*command).stderr
+
+
 def test_the_digest_follows_all_source_but_the_drawing(tmp_path, monkeypatch):
     (tmp_path / "figures").mkdir()
     monkeypatch.setattr(reproduction, "_PACKAGE", tmp_path)

@@ -48,6 +48,9 @@ def reproduce(
     data = _read_covertype(covertype) if covertype else None
     run = Reproduction(Lab(out, seed, jobs, quick, data))
     chosen = [claim for claim in CLAIMS if not claims or claim in claims]
+    if not quick and (minutes := round(run.expected_seconds(chosen) / 60)):
+        length = "a minute" if minutes == 1 else f"{minutes} minutes"
+        note(f"This should take about {length}, or up to three times that on an older processor.")
     tested = run.test(chosen)
     for claim in chosen:
         print(f"{claim}: {CLAIMS[claim]}", flush=True)

@@ -1,4 +1,4 @@
-"""The list of claims."""
+"""The list of claims, and what each costs."""
 
 # In the order of the poster. The claim "a-b" is tested by the function `run` of claims/a_b.py.
 CLAIMS: dict[str, str] = {
@@ -14,6 +14,7 @@ CLAIMS: dict[str, str] = {
     "mixture": "It holds for Voronoi cells on a mixture of Gaussians",
     "cells": "Its constant does not grow with the number of cells",
     "misaligned": "Cells of the wrong geometry lose it",
+    "predicted": "So do Voronoi cells without a symmetry, by a law that can be predicted",
     "half-sample": "Independent pairs alone lose the fast rate",
     "incomplete": "Random pairs keep it, if there are enough of them",
     "ranking": "The same laws hold for ranking",
@@ -23,3 +24,8 @@ CLAIMS: dict[str, str] = {
     "number-of-cells": "A penalty selects the number of cells",
     "covertype": "On Forest Covertype, random pairs select the model that all pairs select",
 }
+
+# The processor seconds of the claims that take over `USUAL_SECONDS`, on the machine of the manual's
+# benchmarks. They serve only to say how long a run will take.
+SECONDS = {"predicted": 90, "incomplete": 60, "mixture": 40}
+USUAL_SECONDS = 10

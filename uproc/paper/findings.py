@@ -1,6 +1,7 @@
 """What a claim gives: judged statements, and the table behind its figure."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, Literal
@@ -14,6 +15,7 @@ import uproc
 BAND = 0.1
 # "Picks" means with a probability above this.
 PICKS = 0.9
+QQ_LEVELS = np.array([0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.975, 0.99])
 
 # Where a statement's value comes from: the manual derives it, a paper prints it, or we saw it.
 Basis = Literal["theory", "published", "observed"]
@@ -62,10 +64,16 @@ class Findings:
         kept = {name: summary[name].to_numpy() for name in ["n", "estimate", "low", "high", "reps"]}
         self.add(panel, series, **kept, **more)
 
-    def add_law(self, panel: str, series: str, summary: pd.DataFrame, law: Any) -> None:
-        """Add estimates, with a law of two terms and its 1/n term."""
+    def add_law(self, panel: str, series: str, summary: pd.DataFrame, law: uproc.Law) -> None:
+        """Add estimates, with their law and its 1/n term."""
         n = summary["n"].to_numpy(float)
-        self.add_estimates(panel, series, summary, theory=law(n), first_term=law.smooth / n)
+        self.add_estimates(panel, series, summary, theory=law(n), first_term=first_term(law) / n)
+
+    def add_quantiles(self, values: Any, theory: Callable[[Any], Any]) -> None:
+        """Add the points of a Q-Q plot. `theory` gives the quantiles of an array of levels."""
+        found = [uproc.judge(values, at_least=0, quantile=level) for level in QQ_LEVELS]
+        ends = {name: [getattr(one, name) for one in found] for name in ["estimate", "low", "high"]}
+        self.add("quantiles", "simulation", level=QQ_LEVELS, theory=theory(QQ_LEVELS), **ends)
 
     def exponent(
         self,
@@ -144,6 +152,14 @@ class Findings:
         """State that a mean over its `formula` is within 10% of 1. The row holds that ratio."""
         self.near(text, np.asarray(values) / formula, 1, control=control)
 
+    def quantile_matches(
+        self, text: str, values: Any, level: float, formula: float, *, control: bool = False
+    ) -> None:
+        """As `matches`, for the quantile at this level. The formula must be positive."""
+        ratios = np.asarray(values) / formula
+        found = uproc.judge(ratios, at_least=1 - BAND, at_most=1 + BAND, quantile=level)
+        self._state(text, 1, (found.estimate, found.low, found.high), found.verdict, control)
+
     def equals(self, text: str, value: float, theory: float, *, decimals: int = 0) -> None:
         """State that a value with no Monte Carlo error rounds to `theory`."""
         verdict = "confirmed" if round(value, decimals) == theory else "refuted"
@@ -166,6 +182,11 @@ def _fit_rate(n: Any, values: Any, **options: Any) -> uproc.Rate:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "the curve bends")
         return uproc.fit_rate(n, values, **options)
+
+
+def first_term(law: uproc.Law) -> float:
+    """The constant of a law's 1/n term, or 0 if it has none."""
+    return float(select(law.terms, exponent=-1)["constant"].sum())
 
 
 def select(frame: pd.DataFrame, **where: object) -> pd.DataFrame:

@@ -26,9 +26,19 @@ class Lab:
     data: NDArray[np.float64] | None = None
 
     def run(
-        self, trial: Callable[..., Any], grid: Any, *, reps: int, quick: int, name: str = ""
+        self,
+        trial: Callable[..., Any],
+        grid: Any,
+        *,
+        reps: int | Callable[..., int],
+        quick: int,
+        name: str = "",
     ) -> uproc.Results:
-        """Run what is missing of a study, with `reps` replicates, or `quick` in a quick run."""
+        """Run what is missing of a study, with `reps` replicates, or `quick` in a quick run.
+
+        A claim takes about the fewest replicates with which a true statement is confirmed 99 times
+        in 100. For an exponent, most of them go to the ends of the range of sizes.
+        """
         study = uproc.Study(trial, grid, reps=quick if self.quick else reps, seed=self.seed)
         folder = self.folder / (name or trial.__name__)
         results = study.run(folder, n_jobs=self.jobs, progress=not self.quick)

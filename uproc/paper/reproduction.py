@@ -13,12 +13,12 @@ from pkgutil import iter_modules
 from typing import Any
 
 import pandas as pd
-from joblib import Parallel, delayed
+from joblib import Parallel, cpu_count, delayed, effective_n_jobs
 from matplotlib.figure import Figure
 
 from uproc import __version__, style
 from uproc.paper import figures
-from uproc.paper.catalogue import CLAIMS
+from uproc.paper.catalogue import CLAIMS, SECONDS, USUAL_SECONDS
 from uproc.paper.claims.covertype import SOURCE
 from uproc.paper.findings import Findings, Statement
 from uproc.paper.lab import Lab
@@ -53,6 +53,15 @@ class Reproduction:
         self._source = source_digest(self._versions)
         self._manifest = _read_manifest(self.out)
         self._write_manifest()
+
+    def expected_seconds(self, claims: list[str]) -> float:
+        """About how long a full run of these claims will take, without those already finished."""
+        this_run = {"seed": self.lab.seed, "quick": False, "source": self._source}
+        left = [
+            one for one in claims if not this_run.items() <= self._manifest.get(one, {}).items()
+        ]
+        cores = min(effective_n_jobs(self.lab.jobs), cpu_count())
+        return float(sum(SECONDS.get(claim, USUAL_SECONDS) for claim in left) / cores)
 
     def test(self, claims: list[str]) -> Iterator[list[Statement] | None]:
         """Run what is missing of each claim, and yield its statements: None without its data."""

@@ -37,7 +37,7 @@ SETTINGS: dict[str, Setting] = {
     "three atoms": lambda n: (three_atoms(n), TWO_CUTS),
 }
 # On the grid every coverage is near 1, which few replicates show.
-REPS = {"uniform": 400, "three atoms": 4000}
+REPS = {"uniform": 200, "three atoms": 1500}
 ONE_CELL = Candidates([Cuts([])], independent=True)
 MASSES = [0.005, 0.01, 0.015, 0.02, 0.03]
 
@@ -89,19 +89,21 @@ def run(lab: Lab) -> Findings:
     found = Findings()
     judge_rare_point(lab, found)
     for name, setting in SETTINGS.items():
-        trial, grid = partial(bounds, COVERAGES), {"n": [128, 512], "setting": {name: setting}}
-        frame = lab.run(trial, grid, reps=REPS[name], quick=10, name=name).frame
         for method, least in COVERAGES.items():
-            for n in filter(partial(can_fail, method, setting), grid["n"]):
-                text = f"{method} covers at least {least:.0%}: {name}, n = {n}"
-                found.at_least(text, select(frame, n=n)[f"{method} covers"], least)
+            if judged := [n for n in [128, 512] if can_fail(method, setting, n)]:
+                trial, grid = partial(bounds, [method]), {"n": judged, "setting": {name: setting}}
+                results = lab.run(trial, grid, reps=REPS[name], quick=10, name=f"{name}, {method}")
+                for n, rows in results.frame.groupby("n"):
+                    text = f"{method} covers at least {least:.0%}: {name}, n = {n}"
+                    found.at_least(text, rows[f"{method} covers"], least)
     ns = sizes(7, 9 if lab.quick else 13)[::2]
     growth = {"n": ns, "setting": SETTINGS}
-    means = lab.run(partial(bounds, DRAWN), growth, reps=8, quick=2, name="growth").summary()
-    quantiles = lab.run(excess, growth, reps=2000, quick=100).summary(quantile=1 - DELTA)
+    trial = partial(bounds, DRAWN)
+    means = lab.run(trial, growth, reps=lambda n: 8 if n < 2**13 else 3, quick=2, name="growth")
+    quantiles = lab.run(excess, growth, reps=1000, quick=100).summary(quantile=1 - DELTA)
     for name, setting in SETTINGS.items():
         for method in DRAWN:
-            found.add_estimates(name, method, select(means, setting=name, output=method))
+            found.add_estimates(name, method, select(means.summary(), setting=name, output=method))
         found.add_estimates(name, "true 95% quantile", select(quantiles, setting=name))
         found.add(name, "floor", n=ns, estimate=[floor(setting, n) for n in ns])
     return found
@@ -110,8 +112,14 @@ def run(lab: Lab) -> Findings:
 def judge_rare_point(lab: Lab, found: Findings) -> None:
     """The far point goes unseen 1.8% of the time at mass 0.02, and 13.4% at mass 0.01."""
     grid = {"n": [200], "mass": MASSES, "delta": [DELTA, 0.5]}
-    results = lab.run(rare_point, grid, reps=1000, quick=20)
-    for mass, delta in [(0.02, DELTA), (0.01, 0.5)]:
+    judged = [(0.02, DELTA), (0.01, 0.5)]
+    results = lab.run(
+        rare_point,
+        grid,
+        reps=lambda mass, delta: 1000 if (mass, delta) in judged else 300,
+        quick=20,
+    )
+    for mass, delta in judged:
         text = f"betting at delta = {delta} covers the risk at least 95%: far point of mass {mass}"
         covers = select(results.frame, mass=mass, delta=delta)["covers"]
         found.at_least(text, covers, 0.95, control=delta != DELTA)

@@ -6,7 +6,8 @@ from uproc.paper.claims.common import UNIFORM, Outputs, Rng
 from uproc.paper.findings import Findings, select
 from uproc.paper.lab import Lab
 
-N, CELLS = 2**14, [2, 3, 4, 8]
+N, REPS = 2**14, {2: 5000, 3: 3000, 4: 2500, 8: 2500}
+CELLS = list(REPS)
 
 
 def scaled_excess(rng: Rng, n: int, K: int) -> Outputs:
@@ -23,7 +24,7 @@ def limit(K: int) -> float:
 def run(lab: Lab) -> Findings:
     """Judge the constant of each K."""
     found = Findings()
-    results = lab.run(scaled_excess, {"n": [N], "K": CELLS}, reps=5000, quick=40)
+    results = lab.run(scaled_excess, {"n": [N], "K": CELLS}, reps=lambda K: REPS[K], quick=40)
     for K in CELLS:
         text = f"n E excess over (K - 1)(K + 4)/(18 K^2) is 1 at K = {K}"
         found.matches(text, select(results.frame, K=K)["excess"], limit(K))

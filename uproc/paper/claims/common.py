@@ -2,13 +2,15 @@
 
 import math
 from fractions import Fraction
-from typing import Any, NamedTuple, TypeAlias
+from functools import partial
+from typing import Any, TypeAlias
 
 import numpy as np
 
 import uproc
-from uproc.distributions import Atoms, Distribution, Uniform
+from uproc.distributions import Atoms, Distribution, Numerical, Uniform
 from uproc.families import Family, Intervals
+from uproc.paper.lab import Lab
 
 Rng: TypeAlias = np.random.Generator
 Outputs: TypeAlias = dict[str, float | bool | np.ndarray]
@@ -21,18 +23,6 @@ SLOW, FAST, CUBE_ROOT = Fraction(-1, 2), Fraction(-1), Fraction(-2, 3)
 TILT = 0.3
 # The variance of Chernoff's distribution (Groeneboom and Wellner, 2001).
 CHERNOFF = 0.26355964
-
-
-class TwoTerms(NamedTuple):
-    """The law E excess ≈ smooth / n + rough · n^exponent."""
-
-    smooth: float
-    rough: float
-    exponent: float
-
-    def __call__(self, n: Any) -> Any:
-        """Its value at these sizes."""
-        return self.smooth / n + self.rough * n**self.exponent
 
 
 def rough_constant(curvature: float, jump_variance: float) -> float:
@@ -48,6 +38,24 @@ def sizes(first: int = 7, last: int = 14) -> list[int]:
 def fitted_excess(truth: Distribution, X: Any, family: Family = ONE_CUT, **options: Any) -> float:
     """The excess risk of the minimiser on X. The options are those of `minimize_scatter`."""
     return float(truth.excess_risk(uproc.minimize_scatter(X, family, **options), family))
+
+
+def excess_and_control(
+    truth: Numerical, family: Family, law: uproc.Law, rng: Rng, n: int
+) -> Outputs:
+    """The excess risk of the minimiser, and the law's control variate on the same sample."""
+    X = truth.sample(n, rng=rng)
+    return {"excess": fitted_excess(truth, X, family, rng=rng), "control": law.control(X)}
+
+
+def predict_and_simulate(
+    lab: Lab, distribution: Distribution, family: Family, reps: dict[int, int]
+) -> tuple[uproc.Law, uproc.Results]:
+    """The predicted law, and a study of `excess_and_control` with these replicates of each size."""
+    truth = Numerical(distribution, points=2**12 if lab.quick else 2**16, rng=lab.seed)
+    law = uproc.predict_law(truth, family, rng=lab.seed)
+    trial, grid = partial(excess_and_control, truth, family, law), {"n": list(reps)}
+    return law, lab.run(trial, grid, reps=lambda n: reps[n], quick=30, name="excess")
 
 
 def three_atoms(n: int) -> Atoms:

@@ -22,7 +22,7 @@ def fast_quantities(rng: Rng, n: int) -> Outputs:
 def run(lab: Lab) -> Findings:
     """Judge the exponent −1/2 for both."""
     found = Findings()
-    results = lab.run(fast_quantities, {"n": sizes(7, 11)}, reps=400, quick=40)
+    results = lab.run(fast_quantities, {"n": sizes(7, 11)}, reps=200, quick=40)
     found.rate(results, "excess", "E excess", SLOW, control=True)
     found.rate(results, "remainder", "E sup |remainder|", SLOW, control=True)
     return found

@@ -45,7 +45,7 @@ def run(lab: Lab) -> Findings:
         x, y = POINTS[lattice].T
         found.add(lattice, family, x=x, y=y, cell=best.partition(POINTS[lattice]), risk=best.risk)
     grid = {"n": [400, 800, 1600, 3200, 6400], "lattice": lattices}
-    results = lab.run(choice, grid, reps=80, quick=4)
+    results = lab.run(choice, grid, reps=60, quick=4)
     for (lattice, n), family in WINNERS.items():
         picked = select(results.frame, lattice=lattice, n=n)[family]
         found.at_least(f"{lattice}, {family} are picked at n = {n}", picked, PICKS)

@@ -1,12 +1,17 @@
 """The variance of the incomplete scatter, and the rate of its minimiser."""
 
 import uproc
-from uproc.paper.claims.common import CUBE_ROOT, FAST, UNIFORM, Outputs, Rng, fitted_excess, sizes
+from uproc.paper.claims.common import CUBE_ROOT, FAST, UNIFORM, Outputs, Rng, fitted_excess
 from uproc.paper.claims.hoeffding import MIDDLE, variance
 from uproc.paper.findings import Findings, select
 from uproc.paper.lab import Lab
 
 POINTS = 100
+# For each power, the sizes and their replicates.
+REPS = {
+    1: {2**10: 8000, 2**12: 1000, 2**14: 400, 2**16: 2500},
+    1.5: {2**6: 6000, 2**7: 3000, 2**8: 1000, 2**9: 400, 2**10: 400, 2**11: 2500},
+}
 
 
 def squared_error(rng: Rng, n: int, pairs: int) -> Outputs:
@@ -25,7 +30,7 @@ def run(lab: Lab) -> Findings:
     """Judge the variance where each of its two terms leads, and both exponents."""
     found = Findings()
     grid = {"n": [POINTS], "pairs": [10, 100, 1000, 10_000]}
-    results = lab.run(squared_error, grid, reps=12_000, quick=400)
+    results = lab.run(squared_error, grid, reps=6000, quick=400)
     points = results.summary()
     pairs = points["pairs"].to_numpy()
     formula = (1 - 1 / pairs) * variance(POINTS) + variance(2) / pairs  # Var W_2 is Var h.
@@ -35,8 +40,8 @@ def run(lab: Lab) -> Findings:
     found.add_estimates(
         "variance", "variance", points, pairs=pairs, theory=formula, first_term=variance(POINTS)
     )
-    grids = [{"n": sizes(9, 16), "power": [1]}, {"n": sizes(6, 11), "power": [1.5]}]
-    results = lab.run(excess, grids, reps=4000, quick=30)
+    grids = [{"n": list(counts), "power": [power]} for power, counts in REPS.items()]
+    results = lab.run(excess, grids, reps=lambda n, power: REPS[power][n], quick=30)
     found.rate(results, "excess", "E excess on n pairs", CUBE_ROOT, power=1)
     found.rate(results, "excess", "E excess on n^1.5 pairs", FAST, power=1.5)
     return found

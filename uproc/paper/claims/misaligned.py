@@ -5,7 +5,7 @@ import math
 import uproc
 from uproc.distributions import Gaussian
 from uproc.families import Trees
-from uproc.paper.claims.common import Outputs, Rng, TwoTerms, rough_constant, sizes
+from uproc.paper.claims.common import Outputs, Rng, rough_constant, sizes
 from uproc.paper.findings import Findings, select
 from uproc.paper.lab import Lab
 
@@ -22,16 +22,17 @@ def excess(rng: Rng, n: int, r: float) -> Outputs:
     return {"excess": float(truth.excess_risk(fit, Trees(2)))}
 
 
-def law(r: float) -> TwoTerms:
+def law(r: float) -> uproc.Law:
     """The projection jumps at the best split unless r is 0, and each of the n points is a jump."""
     jumps = 32 * r**2 * (0.5 - r**2) / (math.pi * math.sqrt(2 * math.pi))
-    return TwoTerms(SMOOTH[r], rough_constant(3 / math.pi, jumps), -2 / 3)
+    rough = {-2 / 3: rough_constant(3 / math.pi, jumps)} if jumps else {}
+    return uproc.Law({-1: SMOOTH[r]} | rough)
 
 
 def run(lab: Lab) -> Findings:
     """Judge both formulas, and refute the 1/n term alone. The figure goes further, with fewer."""
     found = Findings()
-    results = lab.run(excess, {"n": JUDGED, "r": list(SMOOTH)}, reps=10_000, quick=100)
+    results = lab.run(excess, {"n": JUDGED, "r": list(SMOOTH)}, reps=8000, quick=100)
     for r in SMOOTH:
         for n in JUDGED:
             values = select(results.frame, n=n, r=r)["excess"]
@@ -39,7 +40,9 @@ def run(lab: Lab) -> Findings:
     text = f"E excess over the 1/n term alone is 1 at r = {r}, n = {n}"
     found.matches(text, values, SMOOTH[r] / n, control=True)
     grid = {"n": sizes(8, 12 if lab.quick else 16)[::2], "r": list(SMOOTH)}
-    drawn = lab.run(excess, grid, reps=200, quick=20, name="figure").summary()
+    drawn = lab.run(
+        excess, grid, reps=lambda n: 400 if n <= 2**12 else 100, quick=20, name="figure"
+    ).summary()
     for r in SMOOTH:
         found.add_law("law", f"r = {r}", select(drawn, r=r), law(r))
     return found

@@ -21,6 +21,6 @@ def excess(rng: Rng, n: int) -> Outputs:
 def run(lab: Lab) -> Findings:
     """Judge the exponent and the constant."""
     found = Findings()
-    results = lab.run(excess, {"n": sizes()}, reps=2000, quick=100)
+    results = lab.run(excess, {"n": sizes()}, reps=1500, quick=100)
     found.rate(results, "excess", "E excess", FAST, 31 / 210)
     return found

@@ -19,7 +19,7 @@ def complexities(rng: Rng, n: int) -> Outputs:
 def run(lab: Lab) -> Findings:
     """Judge the two rates, and the symmetrisation inequality at every size."""
     found = Findings()
-    results = lab.run(complexities, {"n": sizes()}, reps=500, quick=50)
+    results = lab.run(complexities, {"n": sizes()}, reps=150, quick=50)
     found.rate(results, "A", "E A", SLOW)
     found.rate(results, "R", "E R", SLOW)
     for n, rows in results.frame.groupby("n"):

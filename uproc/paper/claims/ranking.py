@@ -4,8 +4,8 @@ import math
 
 import uproc
 from uproc.distributions import Gaussian
-from uproc.paper.claims.common import Outputs, Rng, TwoTerms, rough_constant, sizes
-from uproc.paper.findings import Findings, select
+from uproc.paper.claims.common import Outputs, Rng, rough_constant, sizes
+from uproc.paper.findings import Findings, first_term, select
 from uproc.paper.lab import Lab
 from uproc.ranking import LinearScores
 
@@ -15,8 +15,8 @@ SCORES = LinearScores()
 # The jumps are the pairs: about n²/2 of them, or n/2.
 ROUGH = rough_constant(1 / (2 * math.pi), 1 / math.pi) * 2 ** (2 / 3)
 LAWS = {
-    "all": TwoTerms(1 / (3 * math.sqrt(3)), ROUGH, -4 / 3),
-    "half": TwoTerms(0, ROUGH, -2 / 3),
+    "all": uproc.Law({-1: 1 / (3 * math.sqrt(3)), -4 / 3: ROUGH}),
+    "half": uproc.Law({-2 / 3: ROUGH}),
 }
 SIZES = {"all": sizes(6, 8), "half": [2**10, 2**13]}
 
@@ -32,7 +32,7 @@ def run(lab: Lab) -> Findings:
     """Judge each formula, and refute the 1/n term alone."""
     found = Findings()
     grids = [{"n": ns, "pairs": [pairs]} for pairs, ns in SIZES.items()]
-    results = lab.run(excess, grids, reps=10_000, quick=100)
+    results = lab.run(excess, grids, reps=6000, quick=100)
     for pairs, name in [("all", "all pairs"), ("half", "the half-sample pairs")]:
         for n in SIZES[pairs]:
             values = select(results.frame, n=n, pairs=pairs)["excess"]
@@ -42,5 +42,5 @@ def run(lab: Lab) -> Findings:
     n = SIZES["all"][-1]
     text = f"E excess over the 1/n term alone is 1 on all pairs, n = {n}"
     values = select(results.frame, n=n, pairs="all")["excess"]
-    found.matches(text, values, LAWS["all"].smooth / n, control=True)
+    found.matches(text, values, first_term(LAWS["all"]) / n, control=True)
     return found

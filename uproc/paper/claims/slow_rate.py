@@ -20,6 +20,6 @@ def excess(rng: Rng, n: int) -> Outputs:
 def run(lab: Lab) -> Findings:
     """Judge the exponent and the constant."""
     found = Findings()
-    results = lab.run(excess, {"n": sizes()}, reps=8000, quick=200)
+    results = lab.run(excess, {"n": sizes()}, reps=4000, quick=200)
     found.rate(results, "excess", "E excess", SLOW, CONSTANT)
     return found

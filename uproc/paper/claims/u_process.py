@@ -20,7 +20,7 @@ def path(rng: Rng, n: int) -> Outputs:
 def run(lab: Lab) -> Findings:
     """Judge the rate, and keep a few sample paths."""
     found = Findings()
-    results = lab.run(supremum, {"n": sizes()}, reps=2000, quick=100)
+    results = lab.run(supremum, {"n": sizes()}, reps=300, quick=100)
     found.rate(results, "sup", "E sup |Wn - W|", SLOW)
     for _, row in lab.run(path, {"n": [128, 2048]}, reps=6, quick=6).frame.iterrows():
         deviations = [row[str(cut)] for cut in CUTS]

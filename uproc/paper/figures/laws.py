@@ -6,7 +6,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Ellipse
 
-from uproc.paper.figures.panels import THEORY, legend, points, rate_panel, series_of, size_axis
+from uproc.paper.figures.panels import (
+    THEORY,
+    legend,
+    points,
+    quantile_panel,
+    rate_panel,
+    series_of,
+    size_axis,
+)
 from uproc.paper.figures.rates import EXCESS
 
 
@@ -18,7 +26,27 @@ def mixture(figure: Figure, table: pd.DataFrame) -> None:
         left.plot(rows["x"], rows["y"], ".", color=color, markersize=2.5)
     left.set(aspect="equal", xlabel="$x_1$", ylabel="$x_2$")
     left.set_title(f"three Voronoi cells, $n = {len(sample)}$")
+    [rows] = series_of(table, "law")
+    right.plot(rows["n"], rows["theory"], label="predicted law", **THEORY)
     rate_panel(right, table, [""], EXCESS)
+
+
+def predicted(figure: Figure, table: pd.DataFrame) -> None:
+    """The law with both its terms, and its quantiles at the largest size."""
+    figure.set_figheight(3.0)
+    left, right = figure.subplots(1, 2)
+    [rows] = series_of(table, "law")
+    points(left, rows, "simulation")
+    left.plot(rows["n"], rows["theory"], label="predicted law", **THEORY)
+    left.plot(rows["n"], rows["first_term"], ":", color="C1", label="its $1/n$ term")
+    rough = rows["theory"] - rows["first_term"]
+    left.plot(rows["n"], rough, "-.", color="C2", label="its $n^{-2/3}$ term")
+    size_axis(left, rows["n"])
+    left.set(yscale="log", ylabel=EXCESS)
+    legend(left, ncols=2)
+    n = rows["n"].max()
+    quantile_panel(right, table, scale=n)
+    right.set(xlabel="predicted quantile", ylabel=rf"quantile of $n\;\times$ excess, $n = {n:.0f}$")
 
 
 def cells(figure: Figure, table: pd.DataFrame) -> None:

@@ -137,6 +137,17 @@ def constant_panel(ax: Axes, table: pd.DataFrame, colors: Sequence[Any] = _COLOR
     ax.legend(handles=[band], handlelength=1.5, **_ABOVE)
 
 
+def quantile_panel(ax: Axes, table: pd.DataFrame, scale: float = 1) -> None:
+    """A Q-Q plot of simulated against theoretical quantiles, both times `scale`."""
+    [rows] = series_of(table, "quantiles")
+    rows = rows.assign(
+        **{each: rows[each] * scale for each in ["theory", "estimate", "low", "high"]}
+    )
+    points(ax, rows, "simulation, from 1% to 99%", x="theory")
+    ax.plot(rows["theory"], rows["theory"], **THEORY)
+    legend(ax, "equal to theory")
+
+
 def variance_panel(ax: Axes, table: pd.DataFrame, x: str, first_term: str) -> None:
     """A simulated variance, its formula, and the formula's leading term."""
     [rows] = series_of(table, "variance")

@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 from uproc.paper.figures.panels import (
     legend,
     points,
+    quantile_panel,
     rate_panel,
     series_of,
     size_axis,
@@ -48,8 +49,12 @@ def unrestricted(figure: Figure, table: pd.DataFrame) -> None:
 
 
 def hoeffding(figure: Figure, table: pd.DataFrame) -> None:
-    """The rates of the two parts, and the variance."""
-    left, right = figure.subplots(1, 2)
-    rate_panel(left, table, ["linear", "remainder"], r"$\mathrm{E}\,\sup\,|\,\mathrm{part}\,|$")
-    variance_panel(right, table, "n", r"linear part alone, $4\zeta_1/n$")
-    right.set_ylabel(r"$\mathrm{Var}\,W_n$ at the middle cut")
+    """The rates of the two parts, the variance, and the remainder's limit law."""
+    figure.set_figheight(4.9)
+    axes = figure.subplot_mosaic("aa;bc")
+    label = r"$\mathrm{E}\,\sup\,|\,\mathrm{part}\,|$"
+    rate_panel(axes["a"], table, ["linear", "remainder"], label, ncols=2)
+    variance_panel(axes["b"], table, "n", r"linear part alone, $4\zeta_1/n$")
+    axes["b"].set_ylabel(r"$\mathrm{Var}\,W_n$ at the middle cut")
+    quantile_panel(axes["c"], table)
+    axes["c"].set(xlabel="quantile of the limit law", ylabel=r"quantile of $n\;\times$ remainder")
