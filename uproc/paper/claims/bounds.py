@@ -113,12 +113,11 @@ def judge_rare_point(lab: Lab, found: Findings) -> None:
     """The far point goes unseen 1.8% of the time at mass 0.02, and 13.4% at mass 0.01."""
     grid = {"n": [200], "mass": MASSES, "delta": [DELTA, 0.5]}
     judged = [(0.02, DELTA), (0.01, 0.5)]
-    results = lab.run(
-        rare_point,
-        grid,
-        reps=lambda mass, delta: 1000 if (mass, delta) in judged else 300,
-        quick=20,
-    )
+
+    def reps(mass: float, delta: float) -> int:
+        return 1000 if (mass, delta) in judged else 300
+
+    results = lab.run(rare_point, grid, reps=reps, quick=20)
     for mass, delta in judged:
         text = f"betting at delta = {delta} covers the risk at least 95%: far point of mass {mass}"
         covers = select(results.frame, mass=mass, delta=delta)["covers"]

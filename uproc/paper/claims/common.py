@@ -52,7 +52,7 @@ def predict_and_simulate(
     lab: Lab, distribution: Distribution, family: Family, reps: dict[int, int]
 ) -> tuple[uproc.Law, uproc.Results]:
     """The predicted law, and a study of `excess_and_control` with these replicates of each size."""
-    truth = Numerical(distribution, points=2**12 if lab.quick else 2**16, rng=lab.seed)
+    truth = Numerical(distribution, points=2**14 if lab.quick else 2**16, rng=lab.seed)
     law = uproc.predict_law(truth, family, rng=lab.seed)
     trial, grid = partial(excess_and_control, truth, family, law), {"n": list(reps)}
     return law, lab.run(trial, grid, reps=lambda n: reps[n], quick=30, name="excess")
