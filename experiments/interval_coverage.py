@@ -13,6 +13,7 @@ from uproc.families import Candidates
 from uproc.partitions import Cuts
 from uproc.ranking import Score
 
+EXPECTED_WARNINGS = "most of the variance|these partitions have different"
 PRODUCT = uproc.Kernel(lambda a, b: a * b)
 VARIANCE = uproc.Kernel(lambda a, b: (a - b) ** 2 / 2)
 GINI = uproc.Kernel(lambda a, b: abs(a - b))
@@ -144,21 +145,28 @@ def penalty_covers(X, case, rng):
     return case.risks[chosen.index] <= chosen.table.criterion[chosen.index]
 
 
-CHECKS = {"gap": gap_covers, "bound": bound_covers, "penalty": penalty_covers}
-
-
-def trial(rng, case):
+def two_sided(rng, case):
     X = case.draw(rng)
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "most of the variance|these partitions have different")
-        return interval(X, case) | {name: check(X, case, rng) for name, check in CHECKS.items()}
+        warnings.filterwarnings("ignore", EXPECTED_WARNINGS)
+        return interval(X, case) | {"gap": gap_covers(X, case, rng)}
 
 
-study = uproc.Study(trial, {"case": HARD | ORDINARY | HEAVY}, reps=2 if QUICK else 2000)
+def one_sided(rng, case):
+    X = case.draw(rng)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", EXPECTED_WARNINGS)
+        return {"bound": bound_covers(X, case, rng), "penalty": penalty_covers(X, case, rng)}
+
+
+grid = {"case": HARD | ORDINARY | HEAVY}
+intervals = uproc.Study(two_sided, grid, reps=2 if QUICK else 2000)
+bounds = uproc.Study(one_sided, grid, reps=2 if QUICK else 500)
 
 if __name__ == "__main__":
-    frame = study.run("runs/interval-coverage").frame
-    outputs = ["normal", "interval", *CHECKS, "length", "normal length"]
-    table = frame.groupby("case", sort=False)[outputs].mean()
-    table["length"] /= table.pop("normal length")
-    print(table.round(3).to_string())
+    for name, study, outputs in [
+        ("intervals", intervals, ["normal", "interval", "gap", "length", "normal length"]),
+        ("bounds", bounds, ["bound", "penalty"]),
+    ]:
+        frame = study.run(f"runs/interval-coverage-{name}").frame
+        print(frame.groupby("case", sort=False)[outputs].mean().to_string())

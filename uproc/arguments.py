@@ -98,7 +98,8 @@ def as_rules(rule: object, *, cells: bool = False) -> RuleList[Any]:
     if len(kernels) < len(items):
         raise TypeError(
             "this list holds kernels and other things: wrap each function of pairs in "
-            "uproc.Kernel, and pass partitions in a call of their own"
+            "uproc.Kernel, and a fitted KMeans in Distortion; or pass partitions in a call of "
+            "their own"
         )
     return kernel_list(kernels, items, many=items is rule)
 

@@ -97,8 +97,10 @@ def test_an_ordinary_interval_is_at_most_a_tenth_longer_than_the_normal_one(name
 @pytest.mark.parametrize("name", HARD | ORDINARY)
 def test_the_table_of_coverages(name):
     rng, case = np.random.default_rng(0), (HARD | ORDINARY)[name]
-    rows = [INTERVALS["trial"](rng, case) for _ in range(2000)]
-    for output in ["interval", *INTERVALS["CHECKS"]]:
+    rows = [
+        INTERVALS["two_sided"](rng, case) | INTERVALS["one_sided"](rng, case) for _ in range(2000)
+    ]
+    for output in ["interval", "gap", "bound", "penalty"]:
         assert np.mean([row[output] for row in rows]) >= 0.92
 
 
