@@ -61,7 +61,7 @@ def test_bernstein_equals_its_formula(n):
 
 
 def projections(x, cuts):
-    h = np.array([naive.matrix(x) * ((x > t)[:, None] == (x > t)) for t in cuts])
+    h = np.array([abs(x[:, None] - x) * ((x > t)[:, None] == (x > t)) for t in cuts])
     rows = h.sum(axis=2) / (len(x) - 1)
     return rows.mean(axis=1), rows - rows.mean(axis=1, keepdims=True)
 
