@@ -41,8 +41,11 @@ class TupleQuadrature(Quadrature):
 
     def replicates(self, rules: RuleList[Kernel], reference: Reference | None) -> Floats:
         """The weighted mean of each kernel in each scramble."""
-        means = self._means(replace(rules, rules=[*rules, reference.rule]) if reference else rules)
-        return means[:-1] - means[-1] if reference else means
+        if reference is None:
+            return self._means(rules)
+        other = replace(rules, rules=[reference.rule])
+        baseline = remembered((self.key, "replicates", other.key), lambda: self._means(other))
+        return np.asarray(self._means(rules) - baseline)
 
     def conditional_risks(self, rules: RuleList[Kernel], points: Floats) -> Floats:
         """Each point takes the first place in `points` of the tuples."""
