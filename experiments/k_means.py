@@ -1,44 +1,64 @@
-"""k-means against the minimiser of the scatter, on the same samples of a skewed distribution."""
+"""Three criteria on the same samples of a skewed distribution, each against its own optimum."""
 
 import matplotlib.pyplot as plt
-from common import powers_of_two, replicates, save
-from scipy import optimize, stats
-from sklearn.cluster import KMeans
+import numpy as np
+from common import QUICK, powers_of_two, replicates, save
+from scipy import stats
 
 import uproc
-from uproc.distributions import Continuous
-from uproc.families import Intervals
-from uproc.partitions import Cuts
+from uproc.distributions import Continuous, Numerical
+from uproc.families import Centroids, Intervals, Voronoi
 
-TRUTH, FAMILY = Continuous(stats.expon()), Intervals(2)
+EXACT = Continuous(stats.expon())
+# The truth, the family and the metric. That of k-groups needs a quadrature.
+CRITERIA = {
+    "scatter": (EXACT, Intervals(2), "euclidean"),
+    "k-means": (EXACT, Centroids(2), "sqeuclidean"),
+    "k-groups": (Numerical(EXACT, points=2**10 if QUICK else 2**13), Centroids(2), "euclidean"),
+}
 
 
 def trial(rng, n):
-    x = TRUTH.sample(n, rng=rng)
-    means = KMeans(2, n_init=5, tol=0, random_state=rng.integers(2**32)).fit(x[:, None])
-    fits = {"k-means": means, "minimiser": uproc.minimize_scatter(x, FAMILY)}
-    return {name: TRUTH.excess_risk(fit, FAMILY) for name, fit in fits.items()}
+    x, outputs = EXACT.sample(n, rng=rng), {}
+    for name, (truth, family, metric) in CRITERIA.items():
+        fit = uproc.minimize_risk(x, family, metric=metric, rng=rng)
+        outputs[name] = truth.excess_risk(fit, family)
+        outputs[f"cut of {name}"] = (x[fit.labels == 0].max() + x[fit.labels == 1].min()) / 2
+    return outputs
 
 
-study = uproc.Study(
-    trial, {"n": powers_of_two(5, 12)}, reps=replicates(1500), expected={"minimiser": -1}
-)
+study = uproc.Study(trial, {"n": powers_of_two(5, 10)}, reps=replicates(600))
+
+
+def draw_unequal_groups():
+    """The figure of docs/criteria.md."""
+    groups = np.repeat([0, 1, 2], [20, 40, 140])
+    X = np.array([[0, 0], [4, 4 * 3**0.5], [8, 0]])[groups]
+    X = X + np.random.default_rng(0).normal(size=X.shape)
+    families = {"scatter": Voronoi(3), "k-means": Centroids(3), "k-groups": Centroids(3)}
+    figure, axes = plt.subplots(1, 3, figsize=(5.5, 2.3), sharex=True, sharey=True)
+    for ax, (name, family) in zip(axes, families.items(), strict=True):
+        fit = uproc.minimize_risk(X, family, metric=CRITERIA[name][2], rng=0)
+        uproc.plot_partition(X, fit, ax=ax)
+        ax.set_title(f"{name}: {', '.join(map(str, np.bincount(fit.labels)))}")
+        ax.get_legend().remove()
+        ax.label_outer()
+    save(figure, "unequal_groups")
+
 
 if __name__ == "__main__":
-    results = study.run("runs/k_means").assign(gap=lambda f: f["k-means"] - f["minimiser"])
-    gap = results.summary().query("output == 'gap'")
-    # k-means tends to the cut that lies halfway between the means of its two sides.
-    cut = optimize.brentq(lambda t: t - 2 * stats.expon.cdf(t), 1, 2)
-    limit = TRUTH.excess_risk(Cuts([cut]), FAMILY)
-    print(results.rates("minimiser", constant=stats.expon.pdf(1)).to_string())
-    print(gap.to_string(), f"k-means tends to the cut {cut:.4f}, of excess {limit:.4f}", sep="\n")
+    results = study.run("runs/k_means")
+    laws = {name: uproc.predict_law(*CRITERIA[name][:2]) for name in ["scatter", "k-means"]}
+    print(results.rates(list(CRITERIA)).to_string())
+    for name, law in laws.items():
+        print(name, law, results.against(name, law).to_string(), sep="\n")
+    cuts = [f"cut of {name}" for name in CRITERIA]
+    print(results.summary().query("n == n.max()").to_string())
 
     with uproc.style("neurips"):
         figure, (left, right) = plt.subplots(1, 2, figsize=(5.5, 3.4))
-        results.plot(["k-means", "minimiser"], ax=left).set_ylabel("mean excess risk")
-        bars = [gap.estimate - gap.low, gap.high - gap.estimate]
-        right.errorbar(gap.n, gap.estimate, bars, fmt="D", color="C2", label="paired, 95% interval")
-        right.axhline(limit, color="0.15", linestyle="--", linewidth=0.8, label="exact limit")
-        right.set(xscale="log", xlabel="$n$", ylabel="k-means − minimiser", ylim=(0, None))
-        right.legend(loc="lower right")
-    save(figure, "k_means")
+        results.plot(list(CRITERIA), expected=laws, ax=left).set_ylabel("mean excess risk")
+        names = dict(zip(cuts, CRITERIA, strict=True))
+        results.plot(cuts, scale="linear", fit=False, labels=names, ax=right).set_ylabel("mean cut")
+        save(figure, "k_means")
+        draw_unequal_groups()

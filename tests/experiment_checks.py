@@ -66,12 +66,28 @@ def interval_coverage(script):
 
 
 def k_means(script):
-    def excess(t):
-        return 2 * (np.exp(-1) - t * np.exp(-t))
+    """Each excess by the midpoint rule. The optima are from a separate search over one cut."""
+    x, found = script.EXACT.sample(64, rng=rng()), script.trial(rng(), 64)
+    cut, nodes = cut_at_the_mean(x), stats.expon.ppf((np.arange(2**16) + 0.5) / 2**16)
+    assert found["scatter"] == pytest.approx(2 * (np.exp(-1) - cut * np.exp(-cut)))
 
-    assert script.limit == pytest.approx(excess(script.cut))
-    cut = cut_at_the_mean(script.TRUTH.sample(64, rng=rng()))
-    assert script.trial(rng(), 64)["minimiser"] == pytest.approx(excess(cut))
+    def k_means_risk(centres):
+        return np.min((nodes[:, None] - centres) ** 2, axis=1).mean()
+
+    def k_groups_risk(groups):
+        losses = [
+            abs(nodes[:, None] - y).mean(axis=1) - abs(y[:, None] - y).mean() / 2 for y in groups
+        ]
+        return np.min(losses, axis=0).mean()
+
+    def sides(points, at):
+        return points[points <= at], points[points > at]
+
+    fitted = [side.mean() for side in sides(x, found["cut of k-means"])]
+    least = k_means_risk([0.593624, 2.593624])
+    assert found["k-means"] == pytest.approx(k_means_risk(fitted) - least, rel=0.01)
+    fitted, best = sides(x, found["cut of k-groups"]), sides(nodes[64::128], 1.151389)
+    assert found["k-groups"] == pytest.approx(k_groups_risk(fitted) - k_groups_risk(best), rel=0.03)
 
 
 def methods(script):
