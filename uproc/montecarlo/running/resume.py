@@ -193,6 +193,7 @@ class FolderCheck:
         """Why some groups are stale."""
         before, now = self._saved.get("inputs_by_name", {}), present["inputs_by_name"]
         changed = [name for name in now if before.get(name, now[name]) != now[name]]
+        changed = [name for name in changed if f"the package {name}" not in changed]
         # The trial's digest covers all that it uses, so it is named only if nothing else is.
         names = version_changes(self._saved, present) or [name for name in changed if name != TRIAL]
         if names := [*names, *changed_reads] or changed:

@@ -1,4 +1,4 @@
-"""A saved run: ``study.json`` and ``parts/*.parquet``. The format is in docs/studies.md."""
+"""A saved run: ``study.json`` and ``parts/*.parquet``. The format is in docs/saved_runs.md."""
 
 import hashlib
 import json
