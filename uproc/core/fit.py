@@ -77,6 +77,11 @@ class Fit(Stored):
     partition: Any = field(init=False, default=property(lambda fit: fit.rule.partition))
     scatter: Any = field(init=False, default=property(_scatter))
 
+    @property
+    def _sample_size(self) -> int | None:
+        """The number of rows of the sample, which leads its checksum."""
+        return (self._digest or 0) >> 64 or None
+
     def __getstate__(self) -> dict[str, Any]:
         return {each.name: getattr(self, each.name) for each in fields(self) if each.init}
 

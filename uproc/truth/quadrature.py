@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from uproc._checks import Floats, first_caller_outside
-from uproc.core.family import Family
+from uproc.core.family import Family, FiniteFamily
 from uproc.core.rule import RuleList
 from uproc.pairs.metrics import Metric
 from uproc.truth.cache import remembered
@@ -26,6 +26,7 @@ SCRAMBLES = 8
 EVALUATED, SEARCHED = range(SCRAMBLES), range(SCRAMBLES // 2, 3 * SCRAMBLES // 2)
 # The scrambles of the small searches that show how much an optimum suffers from noise.
 _TRIALS = range(100, 105)
+_FITS_TO_JUDGE = 10
 
 
 class Quadrature(Solver):
@@ -95,11 +96,11 @@ class Quadrature(Solver):
         excesses = self.replicates(RuleList(trials, many=True), Reference(rule)).mean(axis=1)
         return rule, 2 * max(float(np.median(excesses)), 0.0) * few / self.points
 
-    def excesses(self, rules: RuleList[Any], reference: Reference) -> Floats:
-        """The differences, with a warning if the quadrature cannot tell one from zero."""
+    def excesses(self, rules: RuleList[Any], reference: Reference, n: int | None = None) -> Floats:
+        """The differences, with a warning if they are not accurate. The rules fitted `n` rows."""
         values, errors = self.estimates(rules, reference)
         # The messages hold no number of one rule, so that a study shows each of them once.
-        if (values < -2 * errors).any():
+        if (values < -4 * errors).any():
             warnings.warn(
                 "an excess is negative by more than the quadrature's error: this rule beats the "
                 "reference. If that is the optimum of the rule's own family, the search missed the "
@@ -107,11 +108,28 @@ class Quadrature(Solver):
                 "use estimate_risk(rule, reference=...)",
                 stacklevel=first_caller_outside(),
             )
-        if ((abs(values) <= 2 * errors) & (values != 0)).any():
+        elif self._too_few_points(values, errors * (values != 0), reference, n):
             warnings.warn(
-                f"points={self.points:,} is too few for an excess this small: it lies within two "
-                "standard errors of zero, and may be negative. It is not clipped. If that is "
-                "common, raise points; estimate_risk(rule, reference=...) gives the error",
+                f"points={self.points:,} is too few for an excess this small: the quadrature's "
+                "error is a large part of it, and may make it negative. Raise points, or give a "
+                "subclass its from_cube; estimate_risk(rule, reference=...) gives the error",
                 stacklevel=first_caller_outside(),
             )
         return values
+
+    def _too_few_points(
+        self, values: Floats, errors: Floats, reference: Reference, n: int | None
+    ) -> bool:
+        """Whether the errors spoil these excesses or, in a study, their mean.
+
+        Now and then a fit lands so near the optimum that its excess is below any error, and that
+        does a study no harm. So fits of one sample size are judged by their running totals.
+        """
+        if n is not None and reference.optimum and not isinstance(reference.family, FiniteFamily):
+            totals = remembered((self.key, "totals", reference.rule, n), lambda: np.zeros(3))
+            totals += len(values), values.sum(), errors.sum()
+            if totals[0] >= _FITS_TO_JUDGE:
+                return bool(totals[2] > totals[1] / 5)
+            if n <= self.points // 16:
+                return False
+        return bool((values < 2 * errors).any())

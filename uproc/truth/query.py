@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 
 from uproc._checks import Floats, Seed, as_points
 from uproc._results import Columns, MetricLike
-from uproc.arguments import as_family, as_rules, comparable
+from uproc.arguments import as_family, as_rules, by_kind, comparable
 from uproc.core.family import Family
+from uproc.core.fit import Fit
 from uproc.core.rule import Rule, RuleList
 from uproc.pairs.chosen import half_sample
 from uproc.pairs.metrics import Metric, as_metric
@@ -38,6 +39,7 @@ class Query:
         self, distribution: Described, rule: object, reference: object, metric: MetricLike | None
     ) -> None:
         self.distribution, self.rules = distribution, _read_rules(distribution, rule)
+        self._given = rule if isinstance(rule, list | tuple) else [rule]
         self.other: Any = None
         self._optimum = reference if isinstance(reference, Optimum) else None
         self._subjects: list[Any] = [self.rules]
@@ -46,8 +48,10 @@ class Query:
         elif isinstance(reference, Family):
             self.other = as_family(reference, "reference")
             self._subjects.append(comparable(self.other, self.rules))
-            given = self.rules.metric(metric) if self.rules.metrics else metric
-            self.metric_name = reference._metric(given)
+            own = _with_own_metrics(self.rules)
+            if own.metrics and (metric is not None or reference._metric(None) is not None):
+                metric = own.metric(metric)
+            self.metric_name = reference._metric(metric)
         else:
             if (others := _read_rules(distribution, reference)).many:
                 raise TypeError(
@@ -58,6 +62,9 @@ class Query:
             self._subjects.append(comparable(others, self.rules))
             both = replace(self.rules, metrics=[*self.rules.metrics, *others.metrics])
             self.metric_name = both.metric(metric)
+        if reference is not None and self.metric_name is not None:
+            for each in [*self.rules, *([self.other] if isinstance(self.other, Rule) else [])]:
+                each._check_metric(self.metric_name)
 
     @cached_property
     def metric(self) -> Metric:
@@ -91,6 +98,10 @@ class Query:
     def excesses(self) -> Floats:
         """W less that of the reference."""
         assert self.reference is not None
+        if isinstance(self.solver, Quadrature):
+            sizes = {item._sample_size if isinstance(item, Fit) else None for item in self._given}
+            n = sizes.pop() if len(sizes) == 1 else None
+            return self.solver.excesses(self.rules, self.reference, n)
         return self.solver.excesses(self.rules, self.reference)
 
     def risks(self) -> tuple[Floats, Floats]:
@@ -210,6 +221,13 @@ def _read_rules(distribution: Described, given: object) -> RuleList[Any]:
     for fitted in rules.columns:
         _check_fit(fitted, distribution, "this fit was made in")
     return rules
+
+
+def _with_own_metrics(rules: RuleList[Any]) -> RuleList[Any]:
+    """A kernel that keeps a metric of its own brings it to the call, as a fit does."""
+    kernels = by_kind(rules, partitions=[], kernels=rules.rules)
+    own = [each.default_metric for each in kernels if each.default_metric is not None]
+    return replace(rules, metrics=rules.metrics or own)
 
 
 def _check_fit(columns: Columns | None, distribution: Described, subject: str) -> None:
