@@ -35,12 +35,11 @@ def bounds(figure: Figure, table: pd.DataFrame) -> None:
 
 def certificate(figure: Figure, table: pd.DataFrame) -> None:
     """The mean of each certificate as n grows, beside the paper's bound over all partitions."""
+    figure.set_figheight(3.0)
     ax = figure.subplots()
     for rows in series_of(table, "growth"):
-        points(ax, rows, rows["series"].iloc[0], linestyle="-")
+        points(ax, rows, name_of(rows).replace("cut at", "certificate of cut"), linestyle="-")
     ax.axhline(table["theory"].iloc[0], **THEORY)
     size_axis(ax, table["n"])
-    ax.set(yscale="log", ylabel="bound on the excess risk")
-    legend(
-        ax, "true excess of the cut at 0.3", above=False, loc="center left", bbox_to_anchor=(1, 0.5)
-    )
+    ax.set(yscale="log", ylabel="mean bound on the excess risk")
+    legend(ax, "true excess of cut 0.3", ncols=2)

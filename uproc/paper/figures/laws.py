@@ -28,7 +28,7 @@ def mixture(figure: Figure, table: pd.DataFrame) -> None:
     left.set_title(f"three Voronoi cells, $n = {len(sample)}$")
     [rows] = series_of(table, "law")
     right.plot(rows["n"], rows["theory"], label="predicted law", **THEORY)
-    rate_panel(right, table, [""], EXCESS)
+    rate_panel(right, table, [""], EXCESS, guides=False)
 
 
 def predicted(figure: Figure, table: pd.DataFrame) -> None:
@@ -46,7 +46,8 @@ def predicted(figure: Figure, table: pd.DataFrame) -> None:
     legend(left, ncols=2)
     n = rows["n"].max()
     quantile_panel(right, table, scale=n)
-    right.set(xlabel="predicted quantile", ylabel=rf"quantile of $n\;\times$ excess, $n = {n:.0f}$")
+    right.set_xlabel(rf"predicted quantile of $n\;\times$ excess, $n = {n:.0f}$")
+    right.set_ylabel("simulated quantile")
 
 
 def cells(figure: Figure, table: pd.DataFrame) -> None:

@@ -60,6 +60,8 @@ def rate_panel(
     names: Sequence[str],
     ylabel: str,
     colors: Sequence[Any] = _COLORS,
+    *,
+    guides: bool = True,
     **options: Any,
 ) -> None:
     """Each rate: its estimates, and the fitted line with its exponent.
@@ -78,7 +80,7 @@ def rate_panel(
         if rows["theory"].notna().any():
             ax.plot(rows["n"], rows["theory"], **THEORY)
             slope += f" ({stated})"
-        else:
+        elif guides:
             guided.setdefault(stated, []).append(rows)
         slope = slope.replace("-", "−")
         points(ax, rows, f"{name}: {slope}" if name else slope, color=colors[index])
