@@ -143,7 +143,8 @@ def stable_cells(
 
     As n grows, any K with a unique optimum becomes strong, even within a single group. So the
     cells of the first half must also be parted by valleys, in most of the splits. A valley is
-    located on that half, and confirmed on the other by sign tests at the 5% level.
+    located on that half, and confirmed on the other: by sign tests at the 5% level, or because the
+    two cells lie farther apart than they are wide.
 
     The scatter favours cells of equal size. So where groups differ much in size, use
     `Centroids`: a family of partitions would split the large group and join the small ones.
