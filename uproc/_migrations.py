@@ -119,6 +119,12 @@ def _upgrade_study(state: State) -> State:
     return state | {"_plan": vars(plan) | {"design": plan.design.grids()}}
 
 
+def _upgrade_weighted_pairs(state: State) -> State:
+    names = {"_sample": "sample", "_mass": "masses", "_edges": "listed"}
+    names["_population"] = "is_population"
+    return {names.get(name, name): value for name, value in state.items()}
+
+
 #: By the name of a `Stored` class. Each upgrade leaves today's state as it is.
 UPGRADES: dict[str, Callable[[State], State]] = {
     "Atoms": _drop_cached,
@@ -133,6 +139,7 @@ UPGRADES: dict[str, Callable[[State], State]] = {
     "ParametricKernel": _upgrade_parametric_kernel,
     "Selection": _upgrade_selection,
     "Study": _upgrade_study,
+    "WeightedPairs": _upgrade_weighted_pairs,
 }
 
 

@@ -1,6 +1,7 @@
-"""Families of partitions, each with its search; and `Centroids` and `Parametric`, of kernels.
+"""Families of rules, each with a search for its best member.
 
-A family with K cells holds the partitions with at most K.
+`Centroids` and `Parametric` hold kernels, and the others partitions. A family with K cells also
+holds the partitions with fewer.
 """
 
 from uproc.core.family import Family
@@ -11,8 +12,7 @@ from uproc.families.centroids.distortion import Distortion
 from uproc.families.centroids.family import Centroids
 from uproc.families.half_spaces import HalfSpaces
 from uproc.families.intervals import Intervals
-from uproc.families.parametric.family import Parametric
-from uproc.families.parametric.sgd import SGD
+from uproc.families.parametric import SGD, Parametric
 from uproc.families.trees import Trees
 from uproc.families.voronoi import Voronoi
 from uproc.families.weighted import WeightedPairs

@@ -45,9 +45,20 @@ class PartitionProblem(Problem):
         return super().result(tied, value, exact)
 
     def _measured(self, rule: Rule, exact: bool, tuples: Tuples | None) -> Fit:
-        if tuples is None and isinstance(rule, Cuts | Tree) and self.sample.axis_power:
-            return lazy_fit(rule, exact, self.sample)
-        return super()._measured(rule, exact, tuples)
+        sample = self.sample
+        if not (tuples is None and isinstance(rule, Cuts | Tree) and sample.axis_power):
+            return super()._measured(rule, exact, tuples)
+        # Compute the labels and the scatter lazily: they cost more than this search.
+        kept = sample.snapshot()
+        return Fit(
+            rule.with_columns(sample.columns),
+            exact,
+            sample.metric.spec,
+            sample.columns,
+            lambda: float(rule.on(kept).means()[0]),
+            lambda: rule.label_sample(kept),
+            lambda: kept.digest,
+        )
 
     def _search_pairs(
         self, pairs: WeightedPairs, rng: np.random.Generator
@@ -78,17 +89,3 @@ class PartitionProblem(Problem):
                 f"{type(self.family).__name__}.search_cell must give a boolean for each point"
             )
         return float((weights * (inside[first] & inside[second])).sum()), exact
-
-
-def lazy_fit(rule: Partition, exact: bool, sample: Sample) -> Fit:
-    """A `Fit` that computes its labels and scatter lazily: they cost more than the search."""
-    kept = sample.snapshot()
-    return Fit(
-        rule.with_columns(sample.columns),
-        exact,
-        sample.metric.spec,
-        sample.columns,
-        lambda: float(rule.on(kept).means()[0]),
-        lambda: rule.label_sample(kept),
-        lambda: kept.digest,
-    )

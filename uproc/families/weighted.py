@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from uproc._checks import Floats, Ints
-from uproc._migrations import public
+from uproc._migrations import Stored, public
 from uproc._results import MetricLike, Numbers, one_or_many
 from uproc.pairs.chosen import Tuples
 from uproc.pairs.distinct import Distinct
@@ -18,12 +18,27 @@ MAX_MATRIX_POINTS = 20_000
 
 @public("uproc.families")
 @dataclass(frozen=True, eq=False, repr=False)
-class WeightedPairs:
+class WeightedPairs(Stored):
     """Distinct points, and a weight on each pair of them: what `Family.search` receives.
 
-    The minimiser weighs a pair by D times the masses of its points. The complexities put ±D on a
-    few pairs and nothing on the rest. Only ratios of weights matter. The library builds these
-    objects; a family reads them, and changes none of their arrays.
+    The minimiser weighs a pair by its dissimilarity D times the masses of its points. The
+    complexities put ±D on a few pairs and nothing on the rest. Only ratios of weights matter. The
+    library builds these objects; a family reads them, and changes none of their arrays.
+
+    Attributes
+    ----------
+    sample
+        The dissimilarities between the points, computed on demand. ``sample.paired(first, second)``
+        gives those of some pairs, and ``sample[rows].block(sample[columns])`` a block of their
+        matrix. ``sample.axis_power`` is the p for which D is Σ_k |x_k − x'_k|^p, or None.
+    masses : ndarray
+        How often each point occurs in the sample, or its probability.
+    listed : (ndarray, ndarray, ndarray) or None
+        ``(first, second, weight)`` if only these pairs have a weight. A pair may be listed more
+        than once, and may join a point to itself. With None, each pair i < j weighs
+        ``masses[i] * masses[j]`` times its dissimilarity.
+    is_population : bool
+        Whether the search is for the optimum of a distribution, which is made only once.
 
     Examples
     --------
@@ -38,74 +53,41 @@ class WeightedPairs:
     [0. 3.] [1. 2.] None 6.0
     """
 
-    _sample: Sample
-    _mass: Floats
-    # The listed pairs, or None where every pair weighs mass · mass · D.
-    _edges: tuple[Ints, Ints, Floats] | None
-    # How the points were merged, or None where they were not.
-    _distinct: Distinct | None
-    # Whether the points are those of a distribution, and not a sample.
-    _population: bool = False
+    sample: Sample
+    masses: Floats
+    listed: tuple[Ints, Ints, Floats] | None = None
+    is_population: bool = False
+    # How the rows of the user's sample were merged into these points, if they were.
+    _distinct: Distinct | None = None
 
     def __len__(self) -> int:
-        return len(self._sample)
+        return len(self.sample)
 
     @property
     def points(self) -> Floats:
         """The points, of shape (len(pairs), d), sorted. A matrix or a `Lookup` has none."""
-        if not self._sample.has_coordinates:
-            given = (
-                "a precomputed matrix" if self._sample.precomputed else "row numbers of a Lookup"
-            )
+        if not self.sample.has_coordinates:
+            given = "a precomputed matrix" if self.sample.precomputed else "row numbers of a Lookup"
             raise ValueError(
                 f"this family needs coordinates, but X is {given}: "
                 "use Voronoi, AllPartitions, or Candidates of labels"
             )
-        return self._sample.points
+        return self.sample.points
 
     @property
     def metric(self) -> MetricLike:
         """The dissimilarity, in a form that `Nearest` takes."""
-        metric = self._sample.metric
+        metric = self.sample.metric
         return metric if metric.fitted else metric.spec
-
-    @property
-    def masses(self) -> Floats:
-        """The mass of each point: how often it occurs in the sample, or its probability."""
-        return self._mass
-
-    @property
-    def listed(self) -> tuple[Ints, Ints, Floats] | None:
-        """``(first, second, weight)`` if only these pairs of points weigh anything, else None.
-
-        A pair may be listed more than once, and may join a point to itself. Where nothing is
-        listed, each pair i < j weighs ``masses[i] * masses[j]`` times its dissimilarity.
-        """
-        return self._edges
-
-    @property
-    def sample(self) -> Sample:
-        """The dissimilarities between the points, computed on demand.
-
-        ``sample.paired(first, second)`` gives those of some pairs, and
-        ``sample[rows].block(sample[columns])`` a block of their matrix. ``sample.axis_power`` is
-        the p for which D is Σ_k |x_k − x'_k|^p, or None.
-        """
-        return self._sample
 
     def subset(self, chosen: Ints, masses: Floats | None = None) -> "WeightedPairs":
         """Every pair of the `chosen` points, with their own masses or with these."""
-        masses = self._mass[chosen] if masses is None else masses
-        return WeightedPairs(self._sample[chosen], masses, None, None)
+        masses = self.masses[chosen] if masses is None else masses
+        return WeightedPairs(self.sample[chosen], masses)
 
     def with_listed(self, first: Ints, second: Ints, weight: Floats) -> "WeightedPairs":
         """The same points, with weights on these pairs of them alone."""
-        return replace(self, _edges=(first, second, weight))
-
-    @property
-    def is_population(self) -> bool:
-        """Whether the search is for the optimum of a distribution, which is made only once."""
-        return self._population
+        return replace(self, listed=(first, second, weight))
 
     def points_of_rows(self, rows: Ints) -> Ints:
         """The point into which each of these rows of the sample was merged."""
@@ -130,10 +112,10 @@ class WeightedPairs:
             One total for each partition.
         """
         rules = as_partitions(partition)
-        kernels = PartitionKernels(rules, self._sample)
-        if self._edges is None:
-            return one_or_many(kernels.totals(self._mass), rules.many)
-        first, second, weight = self._edges
+        kernels = PartitionKernels(rules, self.sample)
+        if self.listed is None:
+            return one_or_many(kernels.totals(self.masses), rules.many)
+        first, second, weight = self.listed
         batches = kernels.labels(2**18 // max(len(self), len(weight)))
         together = (rows.take(first, axis=1) == rows.take(second, axis=1) for rows in batches)
         totals = np.concatenate([(weight * rows).sum(axis=1) for rows in together])
@@ -151,26 +133,24 @@ class WeightedPairs:
             raise ValueError(
                 f"a matrix of {len(self):,} points is above the limit of {MAX_MATRIX_POINTS:,}"
             )
-        if self._edges is None:
-            matrix = self._sample.matrix()
-            matrix *= self._mass
-            matrix *= self._mass[:, None]
+        if self.listed is None:
+            matrix = self.sample.matrix()
+            matrix *= self.masses
+            matrix *= self.masses[:, None]
             np.fill_diagonal(matrix, 0)  # The same in every partition.
             return matrix
-        first, second, weight = self._edges
+        first, second, weight = self.listed
         matrix = np.zeros((len(self), len(self)))
         np.add.at(matrix, (first, second), weight)
         np.add.at(matrix, (second, first), weight * (first != second))
         return matrix
 
     def __repr__(self) -> str:
-        pairs = "all" if self._edges is None else f"{len(self._edges[0]):,}"
+        pairs = "all" if self.listed is None else f"{len(self.listed[0]):,}"
         return f"<WeightedPairs: {pairs} pairs of {len(self):,} points>"
 
 
-def all_pairs(sample: Sample, mass: Floats | None = None, *, merge: bool = True) -> WeightedPairs:
-    """Every pair of the sample, weighed by mass · mass · D."""
-    if not merge:
-        return WeightedPairs(sample, np.ones(len(sample)) if mass is None else mass, None, None)
+def all_pairs(sample: Sample, mass: Floats | None = None) -> WeightedPairs:
+    """Every pair of the sample's distinct points, weighed by mass · mass · D."""
     distinct = Distinct(sample, mass)
-    return WeightedPairs(distinct.sample, distinct.mass, None, distinct, mass is not None)
+    return WeightedPairs(distinct.sample, distinct.mass, None, mass is not None, distinct)

@@ -1,4 +1,4 @@
-"""Repeated points, merged."""
+"""The distinct points of a sample. Searches merge repeated points, which always share a cell."""
 
 from functools import cached_property
 
@@ -27,7 +27,7 @@ class Distinct:
         x = self._source.sorted_line
         if (x[1:] == x[:-1]).any():
             x = x[_run_starts(x[:, None])]
-        merged = Sample(x[:, None], self._source.metric)  # Its metric never fails: no rows needed.
+        merged = Sample(x[:, None], self._source.metric)
         merged.sorted_line = x
         return merged
 
@@ -45,6 +45,7 @@ class Distinct:
 
     @cached_property
     def _groups(self) -> tuple[Ints, Ints]:
+        """The first row of each distinct point, and the distinct point of each row."""
         source = self._source
         keys = source.points
         if isinstance(source.metric, Precomputed):

@@ -48,7 +48,7 @@ class Metric:
     fitted = False
     #: Whether threads may share it, and gain by that.
     threaded = False
-    #: False if its points are only row numbers, between which there is nothing.
+    #: False if its points are only row numbers, so that a mean of them has no meaning.
     has_coordinates = True
 
     @property
@@ -69,7 +69,7 @@ class Metric:
     def paired(self, points: Floats, first: Ints, second: Ints) -> Floats:
         """The value at points[first[k]] and points[second[k]], for each k."""
         out = np.empty(len(first))
-        for start in range(0, len(first), 16):  # Diagonals of small blocks beat a call a pair.
+        for start in range(0, len(first), 16):  # This is faster than one call for each pair.
             part = slice(start, start + 16)
             out[part] = self.block(points[first[part]], points[second[part]]).diagonal()
         return out
@@ -94,8 +94,8 @@ class Metric:
         return f"<{self.spec}, fitted>" if self.fitted else repr(self.spec)
 
 
-def _plain(points: Floats) -> Floats:
-    """The one type of array that compiled code is made for: C-ordered and writable."""
+def _for_numba(points: Floats) -> Floats:
+    """A writable C-ordered array of float64. Any other type would be compiled for anew."""
     ready = points.dtype == np.float64 and points.flags.carray
     return points if ready else np.array(points, np.float64, order="C")
 
@@ -109,7 +109,7 @@ class _Tiled(Metric):
 
     def block(self, A: Floats, B: Floats, keep: Bools | None = None) -> Floats:
         out = np.empty((len(A), len(B)))
-        tiles.fill_block(self.code, _plain(A), _plain(B), out)
+        tiles.fill_block(self.code, _for_numba(A), _for_numba(B), out)
         return out
 
     def paired(self, points: Floats, first: Ints, second: Ints) -> Floats:
@@ -118,8 +118,8 @@ class _Tiled(Metric):
 
 class _SciPy(Metric):
     threaded = True
-    # Whether a boolean metric has yet to look at its points.
-    _watching = False
+    # Whether it is a boolean metric that should still warn of values other than 0 and 1.
+    _may_warn = False
 
     def __init__(
         self, name: str, points: Floats | None, parameters: dict[str, Floats] | None = None
@@ -135,7 +135,7 @@ class _SciPy(Metric):
                     f"unknown metric {name!r}: give a name that scipy.spatial.distance.cdist "
                     "knows, such as 'euclidean', a function of two points, or 'precomputed'"
                 ) from None
-        self._watching = name in _BOOLEAN and points is None
+        self._may_warn = name in _BOOLEAN and points is None
         if name in _BOOLEAN and points is not None:
             _warn_unless_boolean(name, points)
 
@@ -146,8 +146,8 @@ class _SciPy(Metric):
     def block(self, A: Floats, B: Floats, keep: Bools | None = None) -> Floats:
         from scipy.spatial.distance import cdist
 
-        if self._watching:  # A may hold centres, which are no data.
-            self._watching = not _warn_unless_boolean(str(self.spec), B)
+        if self._may_warn:  # Check only B, since A may hold centres.
+            self._may_warn = not _warn_unless_boolean(str(self.spec), B)
         values = np.asarray(cdist(A, B, self.spec, **self._parameters), dtype=np.float64)
         if np.isnan(values).any():
             i, j = np.nonzero(np.isnan(values))
@@ -227,7 +227,7 @@ class _Jitted(_Function):
     threaded = True
 
     def block(self, A: Floats, B: Floats, keep: Bools | None = None) -> Floats:
-        return _jitted_block(self._function, _plain(A), _plain(B))
+        return _jitted_block(self._function, _for_numba(A), _for_numba(B))
 
     def paired(self, points: Floats, first: Ints, second: Ints) -> Floats:
         return call_on_pairs(self._function, points, first, second)

@@ -31,7 +31,7 @@ class Moves(NamedTuple):
 def potentials(points: Sample, sample: Sample, mass: Floats, labels: Ints, cells: int) -> Floats:
     """φ of each cell of the sample at each of the `points`, of shape (len(points), cells).
 
-    A point's bits do not depend on which others are asked for, so they can be cached one by one.
+    A point's values do not depend on the other points, even in rounding, so they can be cached.
     """
     order = np.argsort(labels, kind="stable")
     ends = labels[order].searchsorted(np.arange(cells + 1))

@@ -52,7 +52,7 @@ class Sample:
 
     @property
     def original(self) -> Any:
-        """The points as the user gave them; those of a subsample are flat on the line."""
+        """The points as the user gave them. A subsample of the line has the shape (n,)."""
         if self._original is not None:
             return self._original
         if isinstance(self.metric, Precomputed):
@@ -61,7 +61,7 @@ class Sample:
 
     @property
     def arguments(self) -> Floats:
-        """The points as a kernel takes them: flat if the user's X, or a subsample, is a line."""
+        """The points as a kernel takes them: of shape (n,) on the line, unless X was a column."""
         flat = self.points.shape[1] == 1 and getattr(self._original, "ndim", 1) == 1
         return self.points[:, 0] if flat else self.points
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from uproc._checks import Floats, Ints
 from uproc._compile import vector_jit
 from uproc._threads import map_threads
-from uproc.pairs import intervals, line, tiles
+from uproc.pairs import line, tiles
 from uproc.pairs.sample import Sample, slices
 
 LabelRows = NDArray[np.integer]
@@ -34,8 +34,8 @@ def cut_totals(sample: Sample, cuts: Floats, mass: Floats | None = None) -> Floa
     mass = np.ones(len(x)) if mass is None else mass[np.argsort(sample.points[:, 0])]
     every_cut = cuts[0] if len(cuts) == 1 else np.unique(cuts)
     ends = np.concatenate([[0], x.searchsorted(every_cut, "right"), [len(x)]])
-    tree = intervals.run_tree(power, x, mass, ends)
-    return intervals.cut_costs(power, tree, every_cut.searchsorted(cuts, "right"))
+    tree = line.run_tree(power, x, mass, ends)
+    return line.cut_costs(power, tree, every_cut.searchsorted(cuts, "right"))
 
 
 def cross_sums(

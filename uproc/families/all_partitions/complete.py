@@ -4,10 +4,10 @@ import numpy as np
 
 from uproc._checks import Ints
 from uproc.families.all_partitions import subsets, tabu
-from uproc.families.shared.weights import MATRIX_POINTS, cell_sums, float32_matrix, thinned
+from uproc.families.shared.weights import MATRIX_POINTS, cell_sums, float32_matrix, subsample
 from uproc.families.weighted import WeightedPairs
 
-_FREE_POINTS = 3_000
+_FREE_POINTS = 3_000  # How many points may move in a round of the descent on a large sample.
 _MOST_ROUNDS = 200
 
 
@@ -17,13 +17,14 @@ def best_labels(pairs: WeightedPairs, cells: int, rng: np.random.Generator) -> t
         return subsets.exact_labels(pairs.matrix(), cells), True
     if len(pairs) <= MATRIX_POINTS:
         return tabu.good_labels(float32_matrix(pairs)[0], cells, rng), False
-    fewer = thinned(pairs, MATRIX_POINTS, rng)[1]
+    fewer = subsample(pairs, MATRIX_POINTS, rng)[1]
     labels = best_labels(fewer, min(cells, len(fewer)), rng)[0]
-    return _descended(pairs, cell_sums(pairs, fewer, labels, cells).argmin(axis=0), cells), False
+    extended = cell_sums(pairs, fewer, labels, cells).argmin(axis=0)
+    return _descend_without_matrix(pairs, extended, cells), False
 
 
-def _descended(pairs: WeightedPairs, labels: Ints, cells: int) -> Ints:
-    """Descend without the whole matrix: in a round, only the points nearest to moving may move."""
+def _descend_without_matrix(pairs: WeightedPairs, labels: Ints, cells: int) -> Ints:
+    """Move single points while that helps. Each round frees those that are cheapest to move."""
     points = np.arange(len(pairs))
     own = pairs.sample.paired(points, points) * pairs.masses**2  # A point and itself are no pair.
     sums = cell_sums(pairs, pairs, labels, cells)

@@ -1,8 +1,8 @@
-"""The best labels when only listed pairs have a weight: each connected component on its own.
+"""The best labels when only listed pairs have a weight. Each connected component is solved alone.
 
-No labels beat those that part every positive pair and join every negative one. Two cells can do so
-just when the component is a balanced signed graph, in Harary's sense. Other components go to the
-exact programme, to tabu search or to simulated annealing, by their size.
+The least conceivable total comes from parting every pair of positive weight and joining every pair
+of negative weight. Two cells can do that if and only if the signed graph is balanced, in Harary's
+sense. Any other component goes to the exact search, tabu search or simulated annealing, by size.
 """
 
 from collections.abc import Iterator
@@ -37,8 +37,8 @@ def best_subset(edges: Edges, n: int, rng: np.random.Generator) -> tuple[Bools, 
     first, second, weight = edges = _kept(edges, inside[first] & inside[second])
     component = _two_colouring(edges, n)[0]
     for members, (i, j, w) in _components(edges, component, weight > 0):
-        # The subset is the cell of one more point, a, out of two cells. Then, for i ≠ j,
-        # 2·1{both in it} = 1{i with j} + 1{i with a} + 1{j with a} − 1.
+        # Add an anchor point a, split into two cells, and take the cell of a as the subset. For
+        # i ≠ j, 2·1{both in it} = 1{i with j} + 1{i with a} + 1{j with a} − 1.
         size = len(members)
         to_anchor = np.bincount(i, w, size) + np.bincount(j, w, size)
         i, j, w = _kept((i, j, w), i != j)
@@ -57,7 +57,7 @@ def _two_colouring(edges: Edges, n: int) -> tuple[Ints, Ints]:
     """Each point's component, and labels that satisfy every pair of the balanced components."""
     from scipy.sparse import coo_array, csgraph
 
-    # Node i + n·label stands for giving point i that label. Each pair links what it implies.
+    # Node i + n·label means that point i has that label. A pair links the nodes that satisfy it.
     first, implied = edges[0], edges[1] + n * (edges[2] > 0)
     links = np.concatenate([first, first + n]), np.concatenate([implied, (implied + n) % (2 * n)])
     graph = coo_array((np.ones(2 * len(first)), links), shape=(2 * n, 2 * n))
@@ -81,7 +81,7 @@ def _search_component(
     edges: Edges, n: int, cells: int, rng: np.random.Generator
 ) -> tuple[Ints, bool]:
     (first, second, weight), cells = edges, min(cells, n)
-    unit = np.abs(weight).max()  # Rounded in this unit, the weights are alike in any unit of D.
+    unit = np.abs(weight).max()  # Rounding in this unit makes the search ignore the unit of D.
     if n > _MATRIX_POINTS:
         rounded = (weight / unit).astype(np.float32).astype(np.float64)
         labels = _annealed((first, second, rounded), n, cells, rng)
@@ -95,7 +95,7 @@ def _search_component(
 
 
 def _annealed(edges: Edges, n: int, cells: int, rng: np.random.Generator) -> Ints:
-    """Simulated annealing. A sweep costs as much as there are pairs; one tabu move would cost n."""
+    """Simulated annealing, whose sweep over all points takes time linear in the number of pairs."""
     first, second, weight = edges
     owner, labels = np.concatenate([first, second]), rng.integers(cells, size=n)
     order = np.argsort(owner, kind="stable")  # The graph, as compressed sparse rows.

@@ -1,4 +1,4 @@
-"""The rule that carries the labels of a sample to all points."""
+"""The rule that extends the labels of a sample to all points."""
 
 from functools import cached_property
 
@@ -9,7 +9,7 @@ from uproc._checks import Floats, Ints, as_floats, as_points
 from uproc._migrations import State
 from uproc._results import MetricLike
 from uproc.families.shared.weights import cell_sums
-from uproc.families.weighted import WeightedPairs, all_pairs
+from uproc.families.weighted import WeightedPairs
 from uproc.pairs.matrix import as_square
 from uproc.pairs.metrics import metric_from_plain
 from uproc.pairs.sample import Sample, slices
@@ -23,7 +23,7 @@ class LeastSum(Partition):
     """
 
     def __init__(self, pairs: WeightedPairs, labels: Ints) -> None:
-        self._pairs = all_pairs(pairs.sample, pairs.masses, merge=False)
+        self._pairs = WeightedPairs(pairs.sample, pairs.masses)
         _, first, cells = np.unique(labels, return_index=True, return_inverse=True)
         self._labels: Ints = first.argsort().argsort()[cells]
 
@@ -74,11 +74,12 @@ class LeastSum(Partition):
         return labels
 
     def _sums(self, rows: Floats) -> Floats:
+        """The summed dissimilarity from each cell to each of these new points."""
         sample, mass = self._pairs.sample, self._pairs.masses
         if sample.precomputed:
             cells = (self._labels == cell for cell in range(self.n_cells))
             return np.array([(rows[:, sample.rows[c]] * mass[c]).sum(axis=1) for c in cells])
-        new = all_pairs(Sample(rows, sample.metric), merge=False)
+        new = WeightedPairs(Sample(rows, sample.metric), np.ones(len(rows)))
         return cell_sums(new, self._pairs, self._labels, self.n_cells)
 
     def __getstate__(self) -> State:
@@ -89,7 +90,7 @@ class LeastSum(Partition):
     def _restored(self, state: State) -> State:
         points, rows, metric, masses = state.pop("_points")
         sample = Sample(points, metric_from_plain(metric), rows=rows)
-        return state | {"_pairs": all_pairs(sample, masses, merge=False)}
+        return state | {"_pairs": WeightedPairs(sample, masses)}
 
     def __repr__(self) -> str:
         return (

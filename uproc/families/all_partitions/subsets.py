@@ -5,7 +5,7 @@ import numpy as np
 from uproc._checks import Floats, Ints
 from uproc._compile import jit
 from uproc.core.kernel_class import first_least
-from uproc.families.shared.rounding import TIE, cancelling
+from uproc.families.shared.rounding import TIE, cancellation
 
 
 def is_small(n: int, cells: int) -> bool:
@@ -35,13 +35,14 @@ def exact_labels(matrix: Floats, cells: int) -> Ints:
         for bit in bits:
             options = np.concatenate([options, options + bit])
         totals = cost[options] + others[rest - options]
-        cell = int(options[first_least(totals, TIE * (abs(totals.min()) + cancelling(matrix)))])
+        cell = int(options[first_least(totals, TIE * (abs(totals.min()) + cancellation(matrix)))])
         labels[cell >> np.arange(n) & 1 == 1], rest = label, rest - cell
     return labels
 
 
 @jit
 def _one_more_cell(cost: Floats, best: Floats) -> Floats:
+    """The least total of each subset in k + 1 cells, given the `best` in k."""
     out = best.copy()
     for subset in range(1, len(best)):
         rest = subset & (subset - 1)  # The new cell is the one with the first point.

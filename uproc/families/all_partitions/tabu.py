@@ -2,8 +2,8 @@
 
 It keeps sums[k, i], the weight from point i to cell k, so a move is judged in O(1) and made in
 O(n). Each start descends to a local minimum, and a tabu search then goes on among the points that
-are cheapest to move. Later starts perturb the best labels so far. No single move can take a spare
-cell from one cluster to another, so cells are also dissolved and split whole.
+are cheapest to move. Later starts perturb the best labels so far. Moves of single points cannot
+shift a whole cell from one cluster to another, so the search also dissolves and splits cells.
 """
 
 import math
@@ -15,13 +15,14 @@ from uproc._checks import Floats, Ints
 from uproc._compile import jit, vector_jit
 from uproc._threads import map_threads
 from uproc.core.kernel_class import first_least
-from uproc.families.shared.rounding import STALE, TIE
+from uproc.families.shared.rounding import RECOMPUTE_RATIO, TIE
 from uproc.families.shared.weights import Matrix, relabel
 
 _TABU_POINTS = 256
 _MOST_SWEEPS = 1_000
 _REGROUPING_TRIES = 12
-_WORTH_REGROUPING = 1e-6
+_WORTH_REGROUPING = 1e-6  # The least relative gain for which a regrouping is kept.
+# For two large cells: the number of starts, and the size of each later turn of their boundary.
 _DESCENTS, _TILTS = 16, [0.3, 1.0] * 3
 
 
@@ -44,7 +45,7 @@ def good_labels(matrix: Matrix, cells: int, rng: np.random.Generator) -> Ints:
 
 
 def _good_cut(matrix: Matrix, rng: np.random.Generator) -> Ints:
-    """Two large cells: a start ends near where it descends to, so only the best is continued."""
+    """Two large cells. Tabu search changes them little, so only the best descent gets one."""
     starts = [_seeded(matrix, 2, rng) for _ in range(_DESCENTS)]
     states = map_threads(lambda labels: _Labelling(matrix, labels, 2).descend(), starts)
     totals = np.array([state.total() for state in states])
@@ -63,6 +64,7 @@ def move_costs(sums: Floats, labels: Ints) -> Floats:
 
 
 def _other_cells(sums: Floats, labels: Ints | np.integer) -> Floats:
+    """The sums, with infinity in each point's own cell."""
     return np.where(np.arange(len(sums))[:, None] == labels, np.inf, sums)
 
 
@@ -78,6 +80,8 @@ def _drawn(odds: Floats | Matrix, rng: np.random.Generator) -> int:
 
 
 class _Labelling:
+    """Labels, with the weight from each point to each cell."""
+
     def __init__(self, matrix: Matrix, labels: Ints, cells: int) -> None:
         self._matrix, self.sums = matrix, np.zeros((cells, len(matrix)))
         self.labels = np.full(len(matrix), -1)
@@ -125,9 +129,9 @@ class _Labelling:
         return best
 
     def descend(self) -> "_Labelling":
-        """Descend; and again from fresh sums, if huge terms have cost the old ones their digits."""
+        """Move points while that helps. If huge terms have spoilt the sums, recompute and go on."""
         descend(self._matrix, self.sums, self.labels)
-        if self.sums.max() > STALE * abs(self.total()):
+        if self.sums.max() > RECOMPUTE_RATIO * abs(self.total()):
             self.sums = _Labelling(self._matrix, self.labels, len(self.sums)).sums
             descend(self._matrix, self.sums, self.labels)
         return self
@@ -139,6 +143,7 @@ class _Labelling:
         return state
 
     def improve(self, rng: np.random.Generator) -> None:
+        """Descend, run a tabu search on the points that are cheapest to move, and descend again."""
         self.descend()
         free = np.sort(np.argsort(move_costs(self.sums, self.labels), kind="stable")[:_TABU_POINTS])
         moves = min(50 * len(free), 3_000)

@@ -9,7 +9,7 @@ from uproc._checks import Bools, Floats, Signs
 from uproc._migrations import public
 from uproc._threads import map_threads
 from uproc.core.family import Family
-from uproc.families.half_spaces.margin import widest
+from uproc.families.half_spaces.margin import largest_margin
 from uproc.families.half_spaces.sweep import MAX_POINTS, Sweep
 from uproc.families.shared.limits import usable_cells
 from uproc.families.shared.scan import Scan
@@ -49,18 +49,18 @@ class HalfSpaces(Family):
 
     def search(self, pairs: WeightedPairs, rng: np.random.Generator) -> tuple[HalfSpace, bool]:
         """Find the best hyperplane. See `Family.search`."""
-        points, exact = pairs.points, _is_trivial(pairs)
-        if _is_swept(pairs):
+        points, exact = pairs.points, _has_one_direction(pairs)
+        if _can_sweep(pairs):
             sweep = Sweep(points)
             normal, above = sweep.best(pairs, one_cell=False)
-            rule = widest(points, above, normal)
+            rule = largest_margin(points, above, normal)
             if np.array_equal(rule(points), above != above[0]):
                 return rule, sweep.exact
             # Far from the origin, a `HalfSpace` may round too coarsely to make the best split.
         else:
             normal = self._normal(pairs, rng, one_cell=False)
         height = heights(points, normal)
-        return widest(points, height > Scan(pairs, height[None]).split().at, normal), exact
+        return largest_margin(points, height > Scan(pairs, height[None]).split().at, normal), exact
 
     def chart(self, rule: object) -> CellChart | None:
         """The offset, and the tilts of the normal. See `Family.chart`."""
@@ -68,11 +68,11 @@ class HalfSpaces(Family):
 
     def search_cell(self, pairs: WeightedPairs, rng: np.random.Generator) -> tuple[Bools, bool]:
         """Find the best half-space. See `Family.search_cell`."""
-        if _is_swept(pairs):
+        if _can_sweep(pairs):
             sweep = Sweep(pairs.points)
             return sweep.best(pairs, one_cell=True)[1], sweep.exact
         height = heights(pairs.points, self._normal(pairs, rng, one_cell=True))
-        return Scan(pairs, height[None]).side()[0], _is_trivial(pairs)
+        return Scan(pairs, height[None]).side()[0], _has_one_direction(pairs)
 
     def _normal(self, pairs: WeightedPairs, rng: np.random.Generator, *, one_cell: bool) -> Floats:
         """A good direction, from the search over two centres: their cells are half-spaces."""
@@ -82,7 +82,7 @@ class HalfSpaces(Family):
             return normal
         unit = np.ones(len(normal))
         if pairs.listed is not None and (pairs.listed[2] < 0).any():
-            unit = points.std(axis=0)  # Signs favour no axis, however long it is.
+            unit = points.std(axis=0)  # Standardise the axes when the weights are signed.
             unit[unit == 0] = 1
         space = Sample((points - points[0]) / unit, as_metric("sqeuclidean"))
         first, second = good_centres(pairs, space, 2, rng, one_cell=one_cell)
@@ -93,7 +93,7 @@ class HalfSpaces(Family):
         self, sample: Sample, signs: Signs, over: str, rng: np.random.Generator
     ) -> tuple[Floats, bool] | None:
         pairs = all_pairs(sample)
-        if not _is_swept(pairs):
+        if not _can_sweep(pairs):
             return None
         sweep, listed = Sweep(pairs.points), half_sample(len(sample))
         edges = pairs.on_rows(listed, sample.paired(*listed)).listed
@@ -113,11 +113,11 @@ class HalfSpaces(Family):
         return np.concatenate(map_threads(suprema, batches, parallel=len(pairs) > 200)), sweep.exact
 
 
-def _is_swept(pairs: WeightedPairs) -> bool:
+def _can_sweep(pairs: WeightedPairs) -> bool:
     if pairs.is_population and len(pairs) > MAX_POINTS:
         return False
     return pairs.points.shape[1] == 2 and len(pairs) > 1
 
 
-def _is_trivial(pairs: WeightedPairs) -> bool:
+def _has_one_direction(pairs: WeightedPairs) -> bool:
     return pairs.points.shape[1] == 1 or len(pairs) == 1

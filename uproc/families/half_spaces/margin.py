@@ -10,11 +10,11 @@ from uproc.partitions.geometric import HalfSpace, heights, midpoint
 _MOST_STEPS = 500
 
 
-def widest(points: Floats, above: Bools, normal: Floats) -> HalfSpace:
-    """The widest hyperplane that parts the points as `above` does, with the first in cell 0.
+def largest_margin(points: Floats, above: Bools, normal: Floats) -> HalfSpace:
+    """The hyperplane of largest margin that parts the points as `above` does.
 
-    `normal` is a unit vector that is known to part them. It is kept if rounding spoils the search
-    for a wider one.
+    The first point lies in cell 0. `normal` is a unit vector that is known to part the points,
+    and it is kept if rounding spoils the search for a better one.
     """
     if above[0]:
         above, normal = ~above, -normal
@@ -49,7 +49,7 @@ def _nearest_direction(low: Floats, high: Floats, normal: Floats) -> Floats:
         chords = chords[shares > 0]
         if np.array_equal(chords, before):
             break
-        # Their mixture would give the same direction, but it cancels where the margin is thin.
+        # shares @ chords has the same direction, but loses digits where the margin is thin.
         across = np.linalg.lstsq(chords, np.ones(len(chords)))[0]
         across[np.abs(across) < 1e-15 * np.abs(across).max()] = 0
         if not (length := math.hypot(*across)):

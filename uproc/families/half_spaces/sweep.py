@@ -2,8 +2,8 @@
 
 As a direction makes half a turn, the order of the points along it changes by swaps of neighbours,
 and each pair swaps once. A swap changes one split, whose total follows in O(1). Only neighbours
-ever swap, so no rounding of the angles can spoil the order. It can make a split that lasts for no
-real angle, such as a zigzag through collinear points, so one counts only if it has a margin.
+ever swap, so rounding of the angles cannot corrupt the order. But rounding can produce a split that
+no line makes, such as a zigzag through collinear points, so a split counts only if it has a margin.
 """
 
 import math
@@ -42,7 +42,7 @@ class Sweep:
     """The sweep of two or more distinct points, in lexicographic order.
 
     `exact` turns False where the digits of a float do not suffice: for a tight group of points far
-    from the others, or for a few listed weights that drown the rest.
+    from the others, or for a few listed weights that dwarf the rest.
     """
 
     def __init__(self, points: Floats) -> None:
@@ -82,16 +82,17 @@ class Sweep:
     def _listed_turn(self, keys: Ints, weights: Floats, one_cell: bool) -> Floats:
         best = self._half_turn(*_listed(keys, weights, len(self._points)), one_cell)
         if (sizes := np.abs(weights)).any():
-            ordinary = np.maximum(
+            typical = np.maximum(
                 np.abs(best[0]), np.quantile(sizes[sizes > 0], 0.1, method="lower")
             )
-            self.exact &= bool((TIE * sizes.sum(axis=1) <= _COARSEST * ordinary).all())
+            self.exact &= bool((TIE * sizes.sum(axis=1) <= _COARSEST * typical).all())
         return best
 
     def _half_turn(self, sums: Floats, scale: Floats, weigh: _Weigh, one_cell: bool) -> Floats:
-        """For each set of weights: total, angle, count of points below, and if they are the cell.
+        """The best split under each set of weights, as a column of four numbers.
 
-        sums[0, i] is the weight from point i to those before it, and sums[1, i] to those after.
+        They are its total, its angle, the number of points below it, and whether those are the
+        cell. sums[0, i] is the weight from point i to those before it, and sums[1, i] to the rest.
         """
         n, count = sums.shape[1:]
         totals = np.zeros((2, n + 1, count))  # Before and after each gap.
@@ -117,6 +118,7 @@ class Sweep:
 
 
 def _complete(pairs: WeightedPairs) -> tuple[Floats, Floats, _Weigh]:
+    """The arguments of `_half_turn` where every pair has a weight."""
     labels, mass = np.zeros(len(pairs), np.intp), pairs.masses
     sums = np.array(Scan(pairs, np.arange(float(len(pairs)))[None]).sums(labels, labels))
 
@@ -128,6 +130,7 @@ def _complete(pairs: WeightedPairs) -> tuple[Floats, Floats, _Weigh]:
 
 
 def _listed(keys: Ints, weights: Floats, n: int) -> tuple[Floats, Floats, _Weigh]:
+    """The arguments of `_half_turn` for rows of weights on listed pairs."""
     sums, table = np.empty((2, n, len(weights))), np.ascontiguousarray(weights.T)
     for out, ends in zip(sums, np.divmod(keys, n)[::-1], strict=True):
         out.T[:] = [np.bincount(ends, row, n) for row in weights]

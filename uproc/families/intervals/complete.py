@@ -1,11 +1,14 @@
-"""The best intervals when every pair has a weight. An end is the count of points before a cut."""
+"""The best intervals when every pair has a weight.
+
+The points are sorted, and a cut is given by its *end*: the number of points before it.
+"""
 
 import numpy as np
 
 from uproc._checks import Floats, Ints
 from uproc._compile import jit, vector_jit
 from uproc.families.shared.rounding import TIE
-from uproc.pairs import intervals as costs
+from uproc.pairs import line
 from uproc.pairs.sample import Sample, slices
 
 MAX_QUADRATIC_STEPS = 2 * 10**11
@@ -38,19 +41,19 @@ def neighbours_of_mean(x: Floats, limit: float) -> tuple[float, float]:
 
 
 def monge_ends(power: int, x: Floats, mass: Floats, cells: int) -> Ints:
-    """Under |x − x'|^power the cost of an interval is Monge: divide and conquer applies."""
+    """The best ends under |x − x'|^power, whose costs have the Monge property."""
     if (power, cells) == (1, 2):
-        return np.array([costs.end_at_mean(x, mass)])
-    sums, noise = costs.prefix_sums(power, x, mass)
-    ends, cost = costs.cheapest_ends(power, sums, len(x), cells, noise)
-    if noise * cells > 2e-10 * cost:  # Rounding may have misled it: the same search, on the tree.
-        tree = costs.run_tree(power, x, mass, np.arange(len(x) + 1))
-        ends, _ = costs.cheapest_ends(power, tree, len(x), cells, 0.0)
+        return np.array([line.end_at_mean(x, mass)])
+    sums, noise = line.prefix_sums(power, x, mass)
+    ends, cost = line.cheapest_ends(power, sums, len(x), cells, noise)
+    if noise * cells > 2e-10 * cost:  # Rounding may matter, so repeat the search on the tree.
+        tree = line.run_tree(power, x, mass, np.arange(len(x) + 1))
+        ends, _ = line.cheapest_ends(power, tree, len(x), cells, 0.0)
     return ends[1:-1]
 
 
 def quadratic_ends(sample: Sample, mass: Floats, cells: int) -> Ints:
-    """Under any other metric, Bellman's dynamic programme tries every start of the last cell."""
+    """The best ends under any metric, by Bellman's dynamic programme in O(K n²)."""
     n = len(sample)
     if cells * n * n > MAX_QUADRATIC_STEPS:
         raise ValueError(

@@ -24,7 +24,8 @@ from uproc.partitions.geometric import Cuts, midpoint
 
 MAX_GRID_PARTITIONS = 2 * 10**6
 MAX_CELLS_TIMES_POINTS = 5 * 10**8
-# From three cells on, every interval is a cell: the families of a selection then share one A.
+# With three cells or more, every interval can be a cell. So those families have the same complexity
+# over cells, which a model selection need compute only once.
 _LAST_CELL_SUPREMA: WeakKeyDictionary[Sample, tuple[Signs, Floats]] = WeakKeyDictionary()
 
 
@@ -102,13 +103,13 @@ class Intervals(SizedFamily):
         """Find the best interval in one sweep. See `Family.search_cell`."""
         n = len(_line(pairs.points))
         inside = np.full(n, self.n_cells == 1)
-        if self.n_cells > 1 and pairs.listed is not None:  # Else no weight is negative.
+        if self.n_cells > 1 and pairs.listed is not None:  # Otherwise the empty cell is best.
             start, stop = listed.best_interval(n, *pairs.listed, self.n_cells == 2)
             inside[start:stop] = True
         return inside, True
 
     def _fit_unchecked(self, X: object, metric: MetricLike | None) -> Fit | None:
-        # The commonest trial: two cells part at the mean, so they need no sort.
+        # The best two intervals meet at the mean, so this common case needs no sort.
         if self.n_cells != 2 or type(self) is not Intervals or type(X) is not np.ndarray:
             return None
         if X.dtype != np.float64 or X.ndim != 1 or metric not in (None, "euclidean", "cityblock"):

@@ -2,7 +2,7 @@
 
 A dynamic programme adds one cell at a time. For each right end, a segment tree over the left ends
 holds the best earlier total plus the weight inside the last cell. Points are numbered in rising
-order. Weights are only ever added, so large ones cannot drown the small ones by cancelling.
+order. Weights are only ever added, so large ones never cancel and hide the small ones.
 """
 
 import numpy as np
@@ -103,8 +103,9 @@ def best_interval(
 def one_cut_suprema(x: Floats, order: Ints, distances: Floats, signs: Signs) -> Floats:
     """For every draw at once, the largest Σ ε·D over the half-sample pairs on one side of a cut.
 
-    One pass from the left. `uncut` is the sum over the pairs that have ended. `cut` is the best sum
-    with a cut already made: a pair that begins after that cut will not be parted, and counts now.
+    The points are visited from the left. `uncut` is the sum over the pairs that have ended, and
+    `cut` is the best sum with a cut already made. A pair that begins after that cut cannot be
+    parted, so it is added to `cut` at its first point.
     """
     m, draws = signs.shape
     uncut, cut, seen = np.zeros(draws), np.zeros(draws), np.zeros(m, np.bool_)

@@ -140,7 +140,7 @@ def _without_overflow(risk: LossSum, start: Floats) -> tuple[Floats, float]:
 
 
 def _descend_once(risk: LossSum, theta: Floats, frame: Frame) -> Floats:
-    """All that a smooth loss needs; without a gradient, the loss may also have steps."""
+    """Run L-BFGS-B. A loss without a gradient may have steps, so it gets Powell's method too."""
     theta = quasi_newton(risk, theta, frame)
     return theta if risk.loss.gradient else _run("Powell", {}, risk, theta, frame)
 
@@ -148,7 +148,7 @@ def _descend_once(risk: LossSum, theta: Floats, frame: Frame) -> Floats:
 def _descend_past_kinks(
     risk: LossSum, theta: Floats, frame: Frame, rng: np.random.Generator
 ) -> Floats:
-    """SLSQP asks less of a line search than L-BFGS-B, and Nelder-Mead needs no gradient at all."""
+    """Run SLSQP and Nelder-Mead, which can go on from a kink where L-BFGS-B stops."""
     count = theta.size
     if count > MOST_DENSE_PARAMETERS:
         return quasi_newton(risk, theta, frame)

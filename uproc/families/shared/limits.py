@@ -23,7 +23,7 @@ class SizedFamily(Family):
 
 
 def usable_cells(family: Family, pairs: WeightedPairs) -> int:
-    """How many cells the points can fill, once the search is known to be within the limits."""
+    """The number of cells that the points can fill. A search past the limits is refused."""
     cells = min(family.n_cells, len(pairs))
     if cells > MAX_CELLS:
         raise ValueError(
@@ -38,7 +38,8 @@ def check_quadratic(family: Family, pairs: WeightedPairs) -> None:
     """Refuse a search that would visit too many pairs."""
     limit = MAX_POPULATION_POINTS if pairs.is_population else MAX_QUADRATIC_POINTS
     if len(pairs) > limit:
+        remedy = "fewer points" if pairs.is_population else "pairs=, or fewer points"
         raise ValueError(
             f"{family} visits every pair of {len(pairs):,} distinct points, above the limit of "
-            f"{limit:,}: pass {'' if pairs.is_population else 'pairs=, or '}fewer points"
+            f"{limit:,}: pass {remedy}"
         )

@@ -12,7 +12,7 @@ import numpy as np
 from uproc._checks import Bools, Floats, Ints
 from uproc._threads import map_threads
 from uproc.families.shared import side_sums
-from uproc.families.shared.rounding import ROUNDING, TIE, cancelling, coordinate_noise
+from uproc.families.shared.rounding import ROUNDING, TIE, cancellation, coordinate_noise
 from uproc.families.weighted import WeightedPairs
 from uproc.pairs.sample import Sample, slices
 from uproc.partitions.geometric import midpoint
@@ -42,7 +42,7 @@ class Scan:
         self.pairs = pairs
         self._axes = sorted_axes(pairs) if heights is None else _sorted(heights, rounded=False)
         self.heights, self._order, self._rank, _ = self._axes
-        self._tie_scale = 0.0 if pairs.listed is None else cancelling(pairs.listed[2])
+        self._tie_scale = 0.0 if pairs.listed is None else cancellation(pairs.listed[2])
         self._matrix: Floats | None = None
 
     def improves(self, cost: float, best: float) -> bool:
@@ -52,10 +52,11 @@ class Scan:
     def split(
         self, members: Bools | bool = True, left: Ints | int = 0, right: Ints | int = 0
     ) -> Split:
-        """The best cut of the members; a tie goes to the first axis, then to the leftmost gap.
+        """The best cut of the members. A tie goes to the first axis, then to the leftmost gap.
 
-        A point takes its label from `left` or from `right`, by its side. A pair counts when it lies
-        on one side and shares a label other than −1.
+        Each side may be divided further: a point left of the cut takes its label from `left`, and
+        any other from `right`. A pair counts if it lies on one side and shares a label other than
+        −1.
         """
         members = np.full(len(self.pairs), members)
         behind, ahead = self.sums(np.where(members, left, -1), np.where(members, right, -1))

@@ -19,7 +19,7 @@ Axes = tuple[Floats, Ints, Ints, Floats]
 def add_listed(
     first: Ints, second: Ints, weight: Floats, rank: Ints, left: Ints, right: Ints, sums: Floats
 ) -> None:
-    """For weights on listed pairs."""
+    """Fill the sums for weights on listed pairs."""
     for pair in range(len(weight)):
         i, j = first[pair], second[pair]
         on_left, on_right = 0 <= left[i] == left[j], 0 <= right[i] == right[j]
@@ -34,12 +34,12 @@ def add_listed(
 def add_squares(
     points: Floats, mass: Floats, order: Ints, left: Ints, right: Ints, sums: Floats
 ) -> None:
-    """For the squared distance, by Welford's updates of each cell's mean and sum of squares."""
+    """Fill the sums for the squared distance, by Welford's updates within each cell."""
     n, dimension = points.shape
     for run in range(2 * len(order)):
         axis, side = run // 2, run % 2
         labels = right if side else left
-        # Means are taken from a point of the cell, or a far origin would cost digits.
+        # Measure from a point of the cell, since a far origin would lose digits.
         origin, mean = np.full(labels.max() + 1, -1), np.zeros((labels.max() + 1, dimension))
         held, spread = np.zeros(len(origin)), np.zeros(len(origin))
         for step in range(n):
@@ -63,7 +63,7 @@ def add_squares(
 def add_absolutes(
     points: Floats, rank: Ints, mass: Floats, order: Ints, left: Ints, right: Ints, sums: Floats
 ) -> None:
-    """For the city-block distance, from a Fenwick tree on the ranks of each coordinate."""
+    """Fill the sums for the city-block distance, by a Fenwick tree on each coordinate."""
     n, dimension = points.shape
     for run in range(2 * len(order) * dimension):
         axis, side, k = run // 2 // dimension, run % 2, run // 2 % dimension
@@ -91,7 +91,7 @@ def add_absolutes(
 def add_rows(
     block: Floats, rows: Ints, columns: Ints, points: Ints, rank: Ints, start: int, sums: Floats
 ) -> None:
-    """For one cell, whose weights are block[rows][:, columns].
+    """Fill the sums for one cell, whose weights are block[rows][:, columns].
 
     The rows stand for `points`, which are the members of the cell from `start` on.
     """

@@ -34,19 +34,19 @@ def pair_keys(first: Ints, second: Ints, n: int) -> Ints:
     return np.asarray(np.minimum(first, second) * n + np.maximum(first, second))
 
 
-def thinned(
+def subsample(
     pairs: WeightedPairs, size: int, rng: np.random.Generator
 ) -> tuple[Ints, WeightedPairs]:
-    """At most `size` points that stand for all, by systematic sampling in proportion to mass."""
+    """At most `size` points and their pairs, by systematic sampling in proportion to mass."""
     order = rng.permutation(len(pairs))
-    reach = np.cumsum(pairs.masses[order])
-    marks = (np.arange(size) + 0.5) * (reach[-1] / size)
-    chosen, counts = np.unique(order[reach.searchsorted(marks)], return_counts=True)
+    cumulative = np.cumsum(pairs.masses[order])
+    marks = (np.arange(size) + 0.5) * (cumulative[-1] / size)
+    chosen, counts = np.unique(order[cumulative.searchsorted(marks)], return_counts=True)
     return chosen, pairs.subset(chosen, counts.astype(np.float64))
 
 
 def float32_matrix(pairs: WeightedPairs) -> tuple[Matrix, float]:
-    """The complete weights in single precision, and the unit in which they are given.
+    """The weights of all pairs in single precision, and the unit in which they are given.
 
     The rounding also makes a search take the same steps whatever the unit of D.
     """
@@ -71,7 +71,7 @@ def _weigh(block: Floats, row_mass: Floats, mass: Floats, factor: float, out: Ma
 
 @vector_jit
 def relabel(matrix: Matrix, sums: Floats, labels: Ints, new: Ints) -> None:
-    """Change `labels` to `new`, and keep sums[k, i], the weight from point i to cell k.
+    """Change `labels` to `new`, and update sums[k, i], the weight from point i to cell k.
 
     A label of −1 marks a point that is in no cell yet.
     """
@@ -88,7 +88,7 @@ def relabel(matrix: Matrix, sums: Floats, labels: Ints, new: Ints) -> None:
 
 
 def cell_sums(new: WeightedPairs, old: WeightedPairs, labels: Ints, cells: int) -> Floats:
-    """The complete weight from each point of `new` to each cell of `old`, of shape (K, n)."""
+    """The summed weight from each point of `new` to each cell of `old`, of shape (K, n)."""
     out = np.zeros((cells, len(new)))
     everyone = np.zeros(len(new), np.intp)
     for cell in np.unique(labels):

@@ -101,8 +101,10 @@ class Trees(SizedFamily):
         return dimension
 
     def __repr__(self) -> str:
-        sizes = " × ".join(str(len(cuts)) for cuts in self.grid or ())
-        return f"Trees(n_cells={self.n_cells}{f', grid=<{sizes} cuts>' if sizes else ''})"
+        if self.grid is None:
+            return f"Trees(n_cells={self.n_cells})"
+        sizes = " × ".join(str(len(cuts)) for cuts in self.grid)
+        return f"Trees(n_cells={self.n_cells}, grid=<{sizes} cuts>)"
 
 
 def _balanced(cuts: list[float]) -> Tree | None:

@@ -1,7 +1,8 @@
 """The best tree on a grid, by dynamic programming over its boxes.
 
-A table of boxes has two axes for each axis of space that has cuts. With b bins there, the box from
-bin `low` to bin `high` stands at (b − 1 − low, high), so each box comes after those inside it.
+The grid cuts each axis into bins. A table of boxes has two indices for each axis that has cuts:
+with b bins, the box from bin `low` to bin `high` stands at (b − 1 − low, high). In that order each
+box comes after all the boxes inside it.
 """
 
 import math
@@ -13,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from uproc._checks import Bools, Floats, Ints, as_floats
 from uproc._compile import jit
-from uproc.families.shared.rounding import TIE, cancelling
+from uproc.families.shared.rounding import TIE, cancellation
 from uproc.families.shared.scan import Scan, sorted_axes
 from uproc.families.shared.weights import cell_sums
 from uproc.families.weighted import WeightedPairs
@@ -80,7 +81,7 @@ def _cheapest_tree(costs: Floats, grid: CutsByAxis, cells: int) -> Tree | None:
     best = np.zeros((costs.size, cells))
     best[:, 0] = costs.ravel()
     _fill_table(best, sizes, strides)
-    tie_scale = cancelling(costs.min(keepdims=True))
+    tie_scale = cancellation(costs.min(keepdims=True))
 
     def build(box: int, leaves: int) -> Tree | None:
         goal = best[box, leaves - 1] + TIE * (abs(best[box, leaves - 1]) + tie_scale)
@@ -108,7 +109,7 @@ def _fill_table(best: Floats, sizes: Ints, strides: Ints) -> None:
     """Fill best[box, k], the least cost with k + 1 leaves at most, wherever a tree can need it."""
     cells = best.shape[1]
     for box in range(len(best)):
-        leaves = cells  # Each face of the box takes a leaf that lies outside it.
+        leaves = cells  # Each inner face of the box needs one leaf outside the box.
         for k in range(len(sizes)):
             low = sizes[k] - 1 - box // strides[2 * k] % sizes[k]
             high = box // strides[2 * k + 1] % sizes[k]

@@ -1,7 +1,7 @@
 """Iterated local search over trees, and coordinate descent over boxes.
 
 A tree is grown greedily, best leaf first, and each cut is then moved to its best place given the
-others. A kick replaces a cut at random, after which the tree is grown and refined again.
+others. A perturbation replaces a cut at random, and the tree is then grown and refined again.
 """
 
 from collections.abc import Iterator
@@ -11,14 +11,15 @@ import numpy as np
 
 from uproc._checks import Bools, Ints
 from uproc.families.shared.scan import Scan, Split
-from uproc.families.shared.weights import thinned
+from uproc.families.shared.weights import subsample
 from uproc.families.weighted import WeightedPairs
 from uproc.partitions.geometric import Tree, midpoint
 
-_KICKS = 30
+_PERTURBATIONS = 30
 _BOX_STARTS = 12
 _PASSES = 8
-# Over all pairs, the kicks are tried on this many points: more where a scan is not quadratic.
+# Where all pairs have a weight, the perturbations use a subsample of this size. The key is the
+# sample's `axis_power`: a scan is cheapest under the squared distance.
 _EXPLORED_POINTS = {None: 600, 1: 600, 2: 4_000}
 
 
@@ -40,7 +41,7 @@ def good_tree(pairs: WeightedPairs, cells: int, rng: np.random.Generator) -> Tre
     search, size = _Search(pairs, cells), _EXPLORED_POINTS[pairs.sample.axis_power]
     if pairs.listed is not None or len(pairs) <= size:
         return search.finished(search.iterate(rng))
-    explored = _Search(thinned(pairs, size, rng)[1], cells).iterate(rng)
+    explored = _Search(subsample(pairs, size, rng)[1], cells).iterate(rng)
     return search.finished(search.descend(explored)[0])
 
 
@@ -48,15 +49,16 @@ class _Search:
     def __init__(self, pairs: WeightedPairs, cells: int) -> None:
         self._scan, self._cells = Scan(pairs), cells
         self._heights, self._all = self._scan.heights, np.ones(len(pairs), bool)
-        # Kicks leave most leaves and branches as they were.
+        # Caches, since a perturbation leaves most leaves and branches as they were.
         self._leaf_splits: dict[bytes, Split] = {}
         self._branches: dict[tuple[_Node, bytes], tuple[_Node | None, float]] = {}
         self._full_grown: dict[_Node | None, _Node | None] = {}
 
     def iterate(self, rng: np.random.Generator) -> _Node | None:
+        """The best tree after repeated perturbations and descents."""
         best, least = self.descend(None)
-        for _ in range(_KICKS * 16 // max(self._cells, 16)):
-            tree, cost = self.descend(self._kicked(best, rng))
+        for _ in range(_PERTURBATIONS * 16 // max(self._cells, 16)):
+            tree, cost = self.descend(self._perturbed(best, rng))
             if not self._scan.improves(least, cost):
                 best, least = tree, cost
         return best
@@ -86,6 +88,7 @@ class _Search:
         return Tree(tree.axis, at, self.finished(tree.left, left), self.finished(tree.right, right))
 
     def _grown(self, tree: _Node | None) -> _Node | None:
+        """Split the leaf that gains most, until no leaf gains or there are enough."""
         leaves = {
             path: self._best_split(inside) for path, node, inside in self._walk(tree) if not node
         }
@@ -130,7 +133,7 @@ class _Search:
         right, right_cost = self._refined(tree.right, on_right)
         return _Node(split.axis, split.at, left, right), left_cost + right_cost
 
-    def _kicked(self, tree: _Node | None, rng: np.random.Generator) -> _Node | None:
+    def _perturbed(self, tree: _Node | None, rng: np.random.Generator) -> _Node | None:
         """Take a cut away, with one or both of its sides, and make another at random."""
         if inner := [(path, node) for path, node, _ in self._walk(tree) if node]:
             path, node = inner[rng.integers(len(inner))]

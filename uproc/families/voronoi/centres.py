@@ -1,9 +1,9 @@
-"""Local search over centres: random block-coordinate descent, from many starts.
+"""A multi-start search for Voronoi centres, by random block-coordinate descent.
 
 In a round, one centre tries a batch of new places and takes the best. The starts come from
-k-means++ and Lloyd's algorithm, and race by successive halving: all get a few rounds, and the
-better ones get more. This serves any metric and any weights; `euclidean` has a faster descent for
-the commonest case.
+k-means++ and Lloyd's algorithm. They are pruned by successive halving: all get a few rounds, and
+the better ones get more. This serves any metric and any weights, and `euclidean` has a faster
+descent for the commonest case.
 """
 
 from collections.abc import Callable
@@ -17,25 +17,24 @@ from uproc.families.shared import weights
 from uproc.families.shared.rounding import TIE
 from uproc.families.voronoi import euclidean
 from uproc.families.voronoi.line_search import lloyd
-from uproc.families.voronoi.objectives import ListedObjective, MatrixObjective
-from uproc.families.voronoi.trials import nearest_rivals, trial_centres
+from uproc.families.voronoi.moves import ListedTotal, MatrixTotal, nearest_rivals, trial_centres
 from uproc.families.weighted import WeightedPairs
 from uproc.pairs import tiles
 from uproc.pairs.metrics import Metric, as_metric
 from uproc.pairs.sample import Sample, slices
 
-_TRIALS = 32, 256  # The least and the most in a round: with few points they cost little.
+_TRIALS = 32, 256  # The least and the most trial centres in a round; small samples get more.
 # How many starts are left at each stage, and the rounds that each of their centres then gets.
 _STAGES = [(12, 3), (4, 8), (1, 32)]
 # Scoring a step costs the square of the number of points that it moves.
 _MOST_MOVED = 200
-# On this few points the total has many local minima, and twice the starts cost little.
+# Up to this size the total has many local minima, and doubling the starts costs little.
 _FEW_POINTS = 2_000
-# A subsample may favour the wrong local minimum, so all the points choose among a few.
+# One subsample may favour the wrong local minimum, so several are compared on all the points.
 _MOST_SUBSAMPLES = 3
 _MOST_POLISHES = 4
 # Builds the objective for the labels of a start.
-_Objective = Callable[[Ints], ListedObjective | MatrixObjective]
+_Objective = Callable[[Ints], ListedTotal | MatrixTotal]
 
 
 def good_centres(
@@ -53,12 +52,12 @@ def good_centres(
         starts = space.points[rng.choice(len(space), (_STAGES[0][0], cells))]
         if (edges[2] >= 0).all():
             starts = _seeded_centres(space, pairs.masses, cells, rng)
-        return _race(space, starts, partial(ListedObjective, edges, one_cell), rng)
+        return _multi_start(space, starts, partial(ListedTotal, edges, one_cell), rng)
     if len(pairs) > weights.MATRIX_POINTS:
         count = min(len(pairs) // weights.MATRIX_POINTS, _MOST_SUBSAMPLES)
         found = []
         for _ in range(count):
-            chosen, fewer = weights.thinned(pairs, weights.MATRIX_POINTS, rng)
+            chosen, fewer = weights.subsample(pairs, weights.MATRIX_POINTS, rng)
             own_space = fewer.sample if space is pairs.sample else space[chosen]
             found.append(good_centres(fewer, own_space, cells, rng))
         return _polished(pairs, space, found, rng)
@@ -69,7 +68,7 @@ def good_centres(
         return euclidean.best_centres(pairs, starts, rng)
     matrix, outside = weights.float32_matrix(pairs)[0], np.zeros((cells, len(pairs)))
     most = _MOST_MOVED if space.has_coordinates else len(pairs)
-    return _race(space, starts, partial(MatrixObjective, matrix, outside, most), rng)
+    return _multi_start(space, starts, partial(MatrixTotal, matrix, outside, most), rng)
 
 
 def good_sample_centres(
@@ -112,7 +111,7 @@ def _distances(space: Sample, centres: Floats) -> Floats:
 
 
 class _Points:
-    """The points, laid out once for the distances from many trial centres."""
+    """The points, in the arrays that make the distances from many trial centres quick."""
 
     def __init__(self, space: Sample) -> None:
         if space.metric.code == tiles.EUCLIDEAN:  # The same cells, without the square roots.
@@ -122,7 +121,7 @@ class _Points:
         self._strips = tiles.as_strips(space.points)
 
     def captured_points(self, trials: Floats, reach: Floats) -> Bools:
-        """The points within `reach` of each trial centre."""
+        """For each trial centre, the points that lie nearer to it than their `reach`."""
         if (code := self.space.metric.code) is None:
             return _distances(self.space, trials) < reach
         return tiles.within_reach(code, trials, self._strips, reach)
@@ -154,7 +153,7 @@ class _Start:
 
     def _trials(self, cell: int, gains: Floats, margins: Floats, draws: Floats) -> Floats:
         space, columns, n = self._points.space, self._points.columns, len(gains)
-        if not space.has_coordinates:  # Neighbours of the centre, the nearer the likelier.
+        if not space.has_coordinates:  # Try sample points, and favour those near the centre.
             ranks = np.arange(n) if n <= len(draws) else ((n + 1) ** draws[:, 0] - 1).astype(int)
             return space.points[np.argsort(self._distances[cell], kind="stable")[ranks]]
         if space.metric.code is None:
@@ -162,12 +161,15 @@ class _Start:
         trials = trial_centres(
             columns, self._points.spread, self.centres[cell], gains, margins, draws
         )
-        if space.metric.code is None:  # It may be defined only where the data lie.
+        if space.metric.code is None:  # The metric may be defined only where the data lie.
             np.clip(trials, columns.min(axis=1), columns.max(axis=1), out=trials)
         return trials
 
 
-def _race(space: Sample, seeds: Floats, objective: _Objective, rng: np.random.Generator) -> Floats:
+def _multi_start(
+    space: Sample, seeds: Floats, objective: _Objective, rng: np.random.Generator
+) -> Floats:
+    """Improve all the starts, then only the better ones, and return the best centres."""
     points = _Points(space)
     starts = [_Start(points, centres, objective) for centres in seeds]
     for count, rounds in _STAGES:
@@ -183,9 +185,10 @@ def _race(space: Sample, seeds: Floats, objective: _Objective, rng: np.random.Ge
 
 
 def _seeded_centres(space: Sample, mass: Floats, cells: int, rng: np.random.Generator) -> Floats:
-    """Seeds as in k-means++, and as many that follow the mass alone, which W_n often prefers.
+    """Starts of shape (count, K, d). All but the first then go through Lloyd's algorithm.
 
-    All but the first start then go through Lloyd's algorithm.
+    Half are drawn as in k-means++. The others are drawn by mass alone, because W_n often prefers
+    cells of equal size to a cell for outliers.
     """
     count = _STAGES[0][0]
     seeds, gaps = [], np.full((count, len(space)), np.inf)
@@ -206,7 +209,7 @@ def _seeded_centres(space: Sample, mass: Floats, cells: int, rng: np.random.Gene
 def _polished(
     pairs: WeightedPairs, space: Sample, found: list[Floats], rng: np.random.Generator
 ) -> Floats:
-    """The best of the centres `found`, improved on more points than a matrix holds."""
+    """Choose among the centres `found` on subsamples, and improve them on all the points."""
     if space.has_coordinates:
         found = [*found, found[0].copy()]
         lloyd(space.points.T.copy(), pairs.masses, found[-1])
@@ -215,9 +218,9 @@ def _polished(
     for _ in range(_MOST_POLISHES):
         moved = _moved_near_boundaries(pairs, space, centres, rng)
         gain = total - float(pairs.total(nearest(space, moved)))
-        if gain > 0:  # It may not be, if points that were taken to be fixed have moved.
+        if gain > 0:  # It can be negative, if points that were held fixed have changed cell.
             centres, total = moved, total - gain
-        if gain < 0.1 * total / len(pairs):  # Far below what the choice of points does to it.
+        if gain < 0.1 * total / len(pairs):  # Such a gain is far below the sampling error.
             break
     return centres
 
@@ -240,7 +243,7 @@ def _moved_near_boundaries(
     near = pairs.subset(free)
     matrix, unit = weights.float32_matrix(near)
     outside = weights.cell_sums(near, pairs.subset(fixed), labels[fixed], len(centres))
-    objective = partial(MatrixObjective, matrix, outside / unit, _MOST_MOVED)
+    objective = partial(MatrixTotal, matrix, outside / unit, _MOST_MOVED)
     start = _Start(_Points(space[free]), centres, objective)
     start.improve(_STAGES[-1][1] // 2, rng)
     return start.centres

@@ -1,4 +1,4 @@
-"""The race of starts for a few Euclidean cells, on the compiled `line_search`."""
+"""The multi-start search for a few Euclidean cells, which calls the compiled `line_search`."""
 
 import numpy as np
 
@@ -10,10 +10,11 @@ from uproc.pairs import tiles
 from uproc.pairs.metrics import as_metric
 from uproc.pairs.sample import Sample
 
-# A descent along lines never jumps to another cluster, or to an outlier. So it needs few cells,
-# enough points for a smooth total, and none of them many times further out than nine in ten are.
+# A descent along lines never jumps to another cluster or to an outlier. So it needs few cells,
+# enough points for a smooth total, and no point more than three times as far from its centre as
+# the 90% quantile of those distances.
 _MOST_CELLS, _FEWEST_POINTS, _LONGEST_TAIL = 6, 100, 3
-# How far out points may lie, in radii of a cell, before single precision blurs the cells.
+# Single precision is too coarse if the points span more than this many radii of a cell.
 _MOST_RADII = 1e3
 # How many starts are left at each stage, and the lines that each of their centres then searches.
 _STAGES = [(24, 3), (8, 9), (4, 24), (1, 99)]
@@ -25,7 +26,7 @@ def applies(pairs: WeightedPairs, space: Sample, starts: Floats) -> bool:
     few = starts.shape[1] <= _MOST_CELLS
     if not (few and _is_euclidean(pairs, space)) or len(space) < _FEWEST_POINTS:
         return False
-    by_mass = starts[::2]  # The others favour outliers.
+    by_mass = starts[::2]  # The other starts are those of k-means++, which favour outliers.
     gaps = as_metric("euclidean").block(np.concatenate(by_mass), space.points)
     radii = np.sort(gaps.reshape(len(by_mass), -1, len(space)).min(axis=1))
     usual, furthest = radii[:, len(space) * 9 // 10], radii[:, -1]
@@ -48,13 +49,13 @@ def best_centres(pairs: WeightedPairs, starts: Floats, rng: np.random.Generator)
 
     for count, lines in _STAGES:
         draws = rng.random((count, lines * starts.shape[1], 4))
-        tasks = list(zip(_leaders(totals), draws, strict=False))
+        tasks = list(zip(_ranked_starts(totals), draws, strict=False))
         map_threads(improve, tasks, parallel=n > 1_000)
-    return np.asarray(centres[_leaders(totals)[0]] * unit + origin)
+    return np.asarray(centres[_ranked_starts(totals)[0]] * unit + origin)
 
 
 def can_polish(pairs: WeightedPairs, space: Sample, centres: Floats, labels: Ints) -> bool:
-    """Whether D and the cells are Euclidean, and single precision does not blur the cells."""
+    """Whether D and the cells are Euclidean, and single precision is fine enough for them."""
     if not _is_euclidean(pairs, space):
         return False
     radii = np.linalg.norm(space.points - centres[labels], axis=1)
@@ -85,6 +86,6 @@ def _standardised(pairs: WeightedPairs) -> tuple[Cloud, Floats, float]:
     return Cloud(columns, columns.astype(np.float32), masses, root), origin, unit
 
 
-def _leaders(totals: Floats) -> list[int]:
-    """The starts by rising total. Of those that have reached the same total, only the first."""
+def _ranked_starts(totals: Floats) -> list[int]:
+    """The starts in order of rising total, keeping one of any that have the same total."""
     return list(np.unique(totals.astype(np.float32), return_index=True)[1])

@@ -4,7 +4,9 @@ One centre at a time moves along a line. Each point crosses the boundary of its 
 a quadratic, so taking the crossings in order gives the exact total at every place on the line, and
 the centre goes to the best. No matrix is held: distances are computed again when a point moves.
 
-`potentials[k, i]` is Σ_j mass_j · D_ij over the points j of cell k.
+`potentials[k, i]` is Σ_j mass_j · D_ij over the points j of cell k. A point's *rival* is its
+nearest centre other than the one that moves. `own` and `reach` are its squared distances to the
+moving centre and to that rival.
 """
 
 from typing import NamedTuple
@@ -18,7 +20,7 @@ from uproc.families.shared.weights import Matrix
 
 _LLOYD_STEPS = 40
 _LINES_IN_A_ROW = 3  # For one centre, before the next has its turn.
-_GRADIENT_SHARE = 0.6
+_GRADIENT_SHARE = 0.6  # The share of the lines that follow a gradient. The others are random.
 # The labels, the potentials, and the cell that moves. Then for each point: its nearest other
 # centre, its coordinate along the line, and the step at which it crosses the boundary.
 _State = tuple[Ints, Floats, int, Ints, Floats, Floats]
@@ -107,7 +109,7 @@ def descend(
         if guided:
             _gains(cloud.masses, potentials, cell, rivals, times)
             _gradient(columns, centre, own, reach, 0.5 / 32 ** draw[1], times, direction)
-        else:  # Parallel to a random chord.
+        else:  # Parallel to the line through two random points.
             for k in range(dimension):
                 direction[k] = columns[k, int(draw[1] * n)] - columns[k, int(draw[2] * n)]
         state = labels, potentials, cell, rivals, along, times
@@ -157,10 +159,10 @@ def _best_gap(
             passed[count, k] = columns[k, i]
         old = labels[i]
         new[count] = to = rivals[i] if old == cell else cell
-        if to == cell:  # The centre must stop before it has passed the point, and lost it again.
+        if to == cell:  # Stop before the centre passes the point and loses it again.
             limit = min(limit, 2 * along[i] - time)
         cost = potentials[to, i] - potentials[old, i]
-        for earlier in range(count):  # The potentials took these points to be where they were.
+        for earlier in range(count):  # The potentials still have these in their old cells.
             j, square = crossing[earlier], 0.0
             for k in range(len(columns)):
                 square += (passed[count, k] - passed[earlier, k]) ** 2
@@ -261,7 +263,7 @@ def _squared_distances(
     columns: Floats | Matrix, point: Floats | Matrix, out: Floats | Matrix
 ) -> None:
     out[:] = 0
-    for k in range(0, len(point) - 1, 2):  # Two axes a pass halve the traffic to `out`.
+    for k in range(0, len(point) - 1, 2):  # Taking two axes at a time halves the writes.
         x, y, a, b = columns[k], columns[k + 1], point[k], point[k + 1]
         for j in range(len(out)):
             out[j] += (x[j] - a) * (x[j] - a) + (y[j] - b) * (y[j] - b)

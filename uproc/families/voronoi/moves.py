@@ -1,20 +1,80 @@
-"""The total weight of a labelling, and what it would be if one centre moved.
+"""Moves of one centre: the places that it tries, and the total weight at each.
 
-Both objectives are used alike. `remove_centre` hands a cell's points to their `rival` centres, and
-gives each point's gain: how much less the total is with it in that cell than in its rival's.
-`totals` then scores rows of the points that trial centres would capture, and `accept` takes one.
+A point's *rival* is its nearest centre other than the one that moves. Its *gain* is how much less
+the total is with the point in the moving cell than in its rival's. A trial centre *captures* the
+points that are nearer to it than to their rivals.
+
+The two classes are used alike: `remove_centre` gives the gains, `totals` scores the trial centres
+by the points that they capture, and `accept` makes one of those moves.
 """
 
 import numpy as np
 
 from uproc._checks import Bools, Floats, Ints
 from uproc._compile import jit, vector_jit
-from uproc.families.shared.rounding import STALE, TIE
+from uproc.families.shared.rounding import RECOMPUTE_RATIO, TIE
 from uproc.families.shared.weights import Edges, Matrix, relabel
 
+_JUMPS = 4  # How many trial centres are sample points.
 
-class ListedObjective:
-    """For weights on listed pairs. With `one_cell`, only those in cell 0 count."""
+
+@jit
+def nearest_rivals(distances: Floats, cell: int) -> tuple[Floats, Ints]:
+    """For each point, the distance to its rival, and that rival, while `cell` moves."""
+    reach = np.full(distances.shape[1], np.inf)
+    rival = np.full(distances.shape[1], 1 if cell == 0 else 0)
+    for other in range(len(distances)):
+        if other != cell:
+            row = distances[other]
+            for i in range(len(reach)):
+                rival[i] += (other - rival[i]) * (row[i] < reach[i])
+                reach[i] = min(row[i], reach[i])
+    bits = reach.view(np.int64)
+    for i in range(len(reach)):
+        bits[i] += cell < rival[i]  # The next larger float, so that the first centre wins a tie.
+    return reach, rival
+
+
+@vector_jit
+def trial_centres(
+    columns: Floats, spread: float, centre: Floats, gains: Floats, margins: Floats, draws: Floats
+) -> Floats:
+    """One trial centre for each row of uniform `draws`, at distances that span three decades.
+
+    Half of them follow a smoothed gradient, at three bandwidths. It points towards the points near
+    the boundary (those of small `margins`) whose `gains` are positive. The others move parallel to
+    the line through two random points, except the last few, which jump to a sample point.
+    """
+    dimension, n = columns.shape
+    typical, share = 0.0, 1 / n
+    for i in range(n):
+        typical += abs(margins[i]) * share
+    directions, weights = np.zeros((len(draws), dimension)), np.empty(n)
+    for row in range(3):
+        by_width = 1 / (typical * 4.0 ** (draws[row, 1] - row - 0.5) + 1e-300)
+        for i in range(n):
+            weights[i] = gains[i] / (1 + (margins[i] * by_width) ** 2) ** 2
+        for k in range(dimension):
+            total = 0.0
+            for i in range(n):
+                total += weights[i] * (columns[k, i] - centre[k])
+            directions[row, k] = total
+    trials = np.empty((len(draws), dimension))
+    for row in range(len(draws)):
+        i, j = int(draws[row, 1] * n), int(draws[row, 2] * n)
+        guided, length = 2 * row < len(draws), 1e-300
+        for k in range(dimension):
+            trials[row, k] = directions[row % 3, k] if guided else columns[k, i] - columns[k, j]
+            length += trials[row, k] ** 2
+        step = spread / np.sqrt(length) * 2.0 ** (1 - 11 * draws[row, 0])
+        for k in range(dimension):
+            jumps = row >= len(draws) - _JUMPS
+            trials[row, k] = columns[k, i] if jumps else centre[k] + step * trials[row, k]
+    return trials
+
+
+class ListedTotal:
+    """The total of weights on listed pairs. With `one_cell`, only those in cell 0 count."""
 
     def __init__(self, edges: Edges, one_cell: bool, labels: Ints) -> None:
         first, second, weight = self._edges = edges
@@ -38,8 +98,8 @@ class ListedObjective:
         self.labels, self.total = labels, total
 
 
-class MatrixObjective:
-    """For a matrix of weights. `outside` weighs each point against cells of points held fixed."""
+class MatrixTotal:
+    """The total of a matrix of weights. `outside` adds weights to points that never move."""
 
     def __init__(self, matrix: Matrix, outside: Floats, most_moved: int, labels: Ints) -> None:
         self._matrix, self._outside, self._most_moved = matrix, outside, most_moved
@@ -64,7 +124,7 @@ class MatrixObjective:
 
     def accept(self, labels: Ints, total: float) -> None:
         """Take the outcome of a trial."""
-        if total * STALE < self.scale:
+        if total * RECOMPUTE_RATIO < self.scale:
             self._add_up(labels)
         else:
             relabel(self._matrix, self._sums, self.labels, labels)
@@ -78,7 +138,7 @@ def _listed_totals(
     """A pair weighs `inside` if both its points are captured, and `outside` if neither is."""
     totals, bits = np.zeros(len(captured)), np.empty(captured.shape[1], np.uint32)
     both, either = np.empty(len(first), np.uint32), np.empty(len(first), np.uint32)
-    for top in range(0, len(captured), 32):  # One look at a pair then serves 32 trials.
+    for top in range(0, len(captured), 32):  # Pack 32 trials into the bits of one integer.
         rows = captured[top : top + 32]
         bits[:] = 0
         for row in range(len(rows)):
@@ -137,9 +197,9 @@ def _complete_changes(
             i = moved[step]
             old = labels[i]
             new[i] = rival[i] if old == cell else cell
-            # In a jump between far clusters huge sums cancel: their rounding is no gain.
+            # Huge sums cancel in a jump between far clusters. Do not count rounding as a gain.
             change += sums[new[i], i] * (1 + TIE) - sums[old, i]
-            for j in moved[:step]:  # The sums took j to be where it was.
+            for j in moved[:step]:  # Correct the sums, which have j in its old cell.
                 after = int(new[j] == new[i]) - int(new[j] == old)
                 change += matrix[i, j] * (after - int(labels[j] == new[i]) + int(labels[j] == old))
         changes[trial] = change
