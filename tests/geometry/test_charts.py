@@ -52,7 +52,7 @@ def test_points_reach_a_curved_face():
     def scores(t, X):
         return np.column_stack([np.full(len(X), (2 + t[0]) ** 2), (X**2).sum(axis=1)])
 
-    faces = CellChart(scores, 2).faces(np.zeros(2), np.array([[1.0, 1.5], [-2.2, 0.1]]))
+    faces = CellChart(scores, 2).faces(np.zeros(2), np.array([[1.0, 1.5], [-2.2, 0.1]]), np.ones(2))
     assert faces.found.all()
     assert np.linalg.norm(faces.points, axis=1) == pytest.approx(2)
     assert faces.velocity == pytest.approx(np.array([[4, 0], [4, 0]]))

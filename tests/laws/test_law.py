@@ -67,9 +67,9 @@ def test_the_control_is_the_sum_over_pairs_of_a_centred_psi():
         return np.column_stack([X[:, 0] * X[:, 1], cells(X) * X[:, 1] ** 2])
 
     points, X = rng.normal(size=(2000, 2)), rng.normal(size=(30, 2))
-    control = fit_control(points, psi(points), cells)
+    control = fit_control(points, np.ones(2000), psi(points), cells)
     control = centred(control, [(points, np.full(2000, 1 / 2000))])
     values = psi(X) - psi(points).mean(axis=0)
     pairs = sum(values[i] @ values[j] for i in range(30) for j in range(30) if i != j)
     assert control.value(X) == pytest.approx(pairs / (2 * 30**2), rel=1e-3)
-    assert fit_control(points, 3 * points + 1, cells).coefficients.shape == (1, 3, 2)
+    assert fit_control(points, np.ones(2000), 3 * points + 1, cells).coefficients.shape == (1, 3, 2)

@@ -127,10 +127,12 @@ class CellChart(Chart):
         )
         return np.asarray((flat.T * weights.ravel()) @ flat + bend)
 
-    def faces(self, t: Floats, points: Floats) -> Faces:
-        """Move each point onto the face between its two best cells, by Newton's method."""
-        rows, spread = np.arange(len(points)), points.std(axis=0)
-        spread = np.where(spread > 0, spread, 1.0)
+    def faces(self, t: Floats, points: Floats, spread: Floats) -> Faces:
+        """Move each point onto the face between its two best cells, by Newton's method.
+
+        It takes the shortest way, with each axis measured in units of the distribution's `spread`.
+        """
+        rows, spread = np.arange(len(points)), np.where(spread > 0, spread, 1.0)
         first, second = np.sort(np.argsort(self.scores(t, points), axis=1)[:, -2:], axis=1).T
 
         def gap(u: Floats, moved: Floats) -> Floats:
@@ -168,7 +170,7 @@ class CellChart(Chart):
         labels, order = self.labels(zero, points), np.argsort(margins, kind="stable")
         cells = [order[labels[order] == cell] for cell in np.unique(labels)]
         near = np.concatenate([rows[: min(max(len(rows) // 4, 64), 1024)] for rows in cells])
-        faces = self.faces(zero, points[near])
+        faces = self.faces(zero, points[near], points.std(axis=0))
         velocity = faces.velocity[faces.found]
         if not velocity.any():
             return self.moved(zero, np.zeros((self.dimension, 0)))

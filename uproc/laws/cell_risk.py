@@ -16,16 +16,17 @@ from uproc._checks import Floats, Ints
 from uproc._threads import map_threads
 from uproc.core.objective import Objective
 from uproc.geometry import CellChart
+from uproc.geometry.cells import Faces
 from uproc.laws.expansion import Crossings, LocalRisk, Moments
 from uproc.laws.quadrature import REPLICATES, Nodes, NoLaw, Quadrature
 from uproc.pairs.metrics import Metric
 from uproc.pairs.sample import Sample, slices
 
 # A smaller share of a point in a cell is left out of the sums over pairs.
-_LEAST_SHARE = 2e-5
+_LEAST_SHARE = 1e-6
 # Potentials are smooth, so they need only one point in this many.
 _THINNING = 16
-_FACE_POINTS, _FEWEST_FACE_POINTS = 2_048, 24
+_FEWEST_FACE_POINTS = 24
 
 
 class _SoftNodes(NamedTuple):
@@ -48,7 +49,7 @@ class CellRisk(LocalRisk):
     ) -> None:
         self.metric, self._quadrature, self._half = metric, quadrature, half
         self._many = quadrature.pooled(max(largest, 2**12))
-        self._chart = chart.reduced(self._many.points)
+        self._chart, self._spread = chart.reduced(self._many.points), self._many.points.std(axis=0)
         self.dimension = self._chart.dimension
         self._zero = np.zeros(self.dimension)
         # Many coordinates cost more, and come with dimensions where more points gain less.
@@ -84,18 +85,19 @@ class CellRisk(LocalRisk):
             return self._replicate(one, other, probes[index][0], width)
 
         found = map_threads(replicate, range(REPLICATES))
-        gradient, hessian, covariance, points, psi = zip(*found, strict=True)
+        gradient, hessian, covariance, *probed = zip(*found, strict=True)
         means = map(np.array, (gradient, hessian, covariance))
-        return Moments(*means, np.concatenate(points), np.concatenate(psi))
+        return Moments(*means, *map(np.concatenate, probed))
 
     def crossings(self, minima: Floats) -> Crossings:
         """Points of the faces, from those in a thin band around them."""
         points, masses = self._many
         centre = minima.mean(axis=0)
         margins = self._chart.margins(centre, points)
-        band = min(self.width, np.partition(margins, _FACE_POINTS)[_FACE_POINTS])
+        wanted = 512 * min(points.shape[1], 4) ** 2
+        band = min(self.width, np.partition(margins, wanted)[wanted])
         rows = np.flatnonzero(margins < band)
-        faces = self._chart.faces(centre, points[rows])
+        faces = self._chart.faces(centre, points[rows], self._spread)
         rows, normals = rows[faces.found], faces.velocity[faces.found]
         others = (rows // (len(masses) // REPLICATES)) != np.arange(REPLICATES)[:, None]
         areas = masses[rows] / (2 * band) * others * REPLICATES / (REPLICATES - 1)
@@ -104,7 +106,7 @@ class CellRisk(LocalRisk):
             nodes = self._quadrature.replicates(self.sizes[-1] // 2, 1)[replicate][0]
             return self._jumps(minima[replicate], points[rows], faces, nodes)
 
-        faces = type(faces)(*(field[faces.found] for field in faces))
+        faces = Faces(*(field[faces.found] for field in faces))
         jumps = np.array(map_threads(measure, range(REPLICATES)))
         if self._half:  # Two points of each of n/2 pairs may cross.
             cause = "as each pair of the half-sample jumps when one of its points changes cell"
@@ -124,11 +126,12 @@ class CellRisk(LocalRisk):
         masses = masses * rng.exponential(size=len(masses))
         return Objective(Sample(points, self.metric), masses=masses / masses.sum())
 
-    def _jumps(self, t: Floats, points: Floats, faces: Any, nodes: Nodes) -> Floats:
+    def _jumps(self, t: Floats, points: Floats, faces: Faces, nodes: Nodes) -> Floats:
         """J at the points of the faces. On the half-sample, E D² over the face's two cells."""
         narrow, wide = (self._chart.soft_cells(t, nodes.points, k * self.width) for k in (1, 2))
         cells = Nodes(nodes.points, nodes.masses[:, None] * (4 * narrow - wide) / 3)
-        sums = self._sums(self._chart.faces(t, points).points, cells, 2 if self._half else 1)
+        moved = self._chart.faces(t, points, self._spread).points
+        sums = self._sums(moved, cells, 2 if self._half else 1)
         first, second = (sums[np.arange(len(sums)), cell] for cell in (faces.first, faces.second))
         return np.asarray(first + second if self._half else 2 * (first - second))
 
@@ -149,7 +152,7 @@ class CellRisk(LocalRisk):
         # The two estimates of ψ have independent errors, so their product has no bias.
         covariance = (psi[0].T * probes.masses) @ psi[1]
         symmetric = ((each + each.T) / 2 for each in (hessian, covariance))
-        return gradient, *symmetric, probes.points, psi.mean(axis=0)
+        return gradient, *symmetric, *probes, psi.mean(axis=0)
 
     def _soften(self, nodes: Nodes, width: float, rng: np.random.Generator) -> _SoftNodes:
         points, masses = nodes

@@ -69,18 +69,22 @@ class Control(NamedTuple):
         return np.concatenate(rows)
 
 
-def fit_control(points: Floats, psi: Floats, cells: Callable[[Floats], Ints] | None) -> Control:
+def fit_control(
+    points: Floats, masses: Floats, psi: Floats, cells: Callable[[Floats], Ints] | None
+) -> Control:
     """The regression of ψ at these points, on the fewest features that follow it."""
-    centre, scale = points.mean(axis=0), points.std(axis=0)
+    masses = masses / masses.sum()
+    centre, roots = masses @ points, np.sqrt(masses)[:, None]
+    scale, psi = np.sqrt(masses @ (points - centre) ** 2), roots * psi
     scale[scale == 0] = 1.0
-    chosen = np.random.default_rng(0).choice(len(points), _LANDMARKS, replace=False)
+    chosen = np.random.default_rng(0).choice(len(points), _LANDMARKS, replace=False, p=masses)
     landmarks = (points[chosen] - centre) / scale
     fits, n_cells = [], 1 if cells is None else int(cells(points).max()) + 1
     for count, used in [(1, landmarks[:0]), (n_cells, landmarks[:0]), (n_cells, landmarks)]:
         control = Control(centre, scale, used, np.empty((count, 0, 0)), cells)
         coefficients, residual = [], 0.0
         for rows in control.rows(points):
-            features = control.features(points[rows]).T
+            features = roots[rows] * control.features(points[rows]).T
             coefficients.append(np.linalg.lstsq(features, psi[rows], rcond=1e-5)[0])
             residual += ((features @ coefficients[-1] - psi[rows]) ** 2).sum()
         fits.append((residual, control._replace(coefficients=np.array(coefficients))))

@@ -38,8 +38,9 @@ class Moments(NamedTuple):
     gradient: Floats
     hessian: Floats
     covariance: Floats
-    #: Points of the distribution, and a noisy estimate of ψ at each.
+    #: Points of the distribution with their masses, and a noisy estimate of ψ at each.
     points: Floats
+    masses: Floats
     psi: Floats
 
 
@@ -179,7 +180,7 @@ def expand(risk: LocalRisk, exact: bool, advance: Callable[[str], None]) -> Expa
         advance(f"the curvature, on scrambles of {size:,} points")
         for _ in range(_MOST_STEPS):
             found = extrapolated(risk, size)
-            _check_tail(found.moments.psi, risk, final=False)
+            _check_tail(found.moments, risk, final=False)
             least = found.least_curvature()
             constant = found.constant() if least.value > 3 * least.error else None
             if not exact and (step := significant_step(found, risk.width)) is not None:
@@ -208,7 +209,7 @@ def expand(risk: LocalRisk, exact: bool, advance: Callable[[str], None]) -> Expa
             "the constants still change with the width of the smoothing, so the risk may not be "
             "quadratic at its optimum",
         )
-    _check_tail(found.moments.psi, risk, final=True)
+    _check_tail(found.moments, risk, final=True)
     return found
 
 
@@ -231,13 +232,15 @@ def significant_step(found: Expansion, width: float) -> Floats | None:
     return np.asarray(step * min(1, 3 / length))
 
 
-def _check_tail(psi: Floats, risk: LocalRisk, final: bool) -> None:
+def _check_tail(moments: Moments, risk: LocalRisk, final: bool) -> None:
     """Refuse a ψ with no variance.
 
-    In a tail of index a, |ψ| grows 4^(1/a)-fold each time its rank from the top falls by four. The
+    In a tail of index a, |ψ| grows 4^(1/a)-fold each time the mass beyond it falls by four. The
     least growth of three such steps tells a heavy tail from one far cluster.
     """
-    top = np.sort(np.linalg.norm(psi, axis=1))[-np.array([8, 32, 128, 512])]
+    sizes = np.linalg.norm(moments.psi, axis=1)
+    levels = 1 - np.array([8, 32, 128, 512]) / len(sizes)
+    top = np.quantile(sizes, levels, weights=moments.masses, method="inverted_cdf")
     growth = (top[:-1] / top[1:]).min() if top[-1] > 0 else 1.0
     if growth > 4 ** (1 / 2.1) and (final or growth > 4 ** (1 / 1.7)):
         raise NoLaw(

@@ -18,10 +18,9 @@ from uproc._threads import map_threads
 CHERNOFF_VARIANCE = 0.26355964
 #: E ½s² with one coordinate.
 ONE_COORDINATE = 2 ** (1 / 3) * CHERNOFF_VARIANCE
-# Twice as many hyperplanes, or steps, change E ½|s|² by less than this share.
-_SEARCH_ERROR = 0.03
-HEAT, POW = 0.5, 2
-_PLANES, _LINES, _BINS, _BATCHES = 2_048, 256, 128, 16
+_LINES, _BINS, _BATCHES = 256, 128, 16
+# The first temperature, about twice that at which s freezes in many dimensions.
+_HEAT = 0.55
 
 
 def simulate_offsets(
@@ -29,14 +28,17 @@ def simulate_offsets(
 ) -> tuple[Floats, float, float]:
     """Draws of s; then E ½|s|², and its error."""
     dimension = normals.shape[1]
-    draws, steps = (256, 2) if dimension == 1 else (max(8, 128 // dimension), 40 * dimension)
+    steps = 2 if dimension == 1 else dimension * min(20 * dimension, 100)
+    draws = 256 if dimension == 1 else max(8, 2_048 // dimension**3)
     offsets = np.array(
         map_threads(lambda each: _batch(normals, weights, draws, steps, each), rng.spawn(_BATCHES))
     )
     if dimension == 1:
         return offsets.reshape(-1, 1), ONE_COORDINATE, 0.0
     means = (offsets**2).sum(axis=2).mean(axis=1) / 2
-    error = np.hypot(means.std(ddof=1) / math.sqrt(_BATCHES), _SEARCH_ERROR * means.mean())
+    # The error of the search itself, as measured where the answer is known.
+    shortfall = (0.015 + 0.005 * dimension) * means.mean()
+    error = np.hypot(means.std(ddof=1) / math.sqrt(_BATCHES), shortfall)
     return offsets.reshape(-1, dimension), float(means.mean()), float(error)
 
 
@@ -44,23 +46,24 @@ def _batch(
     normals: Floats, weights: Floats, draws: int, steps: int, rng: np.random.Generator
 ) -> Floats:
     """Draws of s that share their hyperplanes and lines, with new heights for each."""
-    planes = normals[rng.choice(len(weights), _PLANES, p=weights)]
+    count = 2_048 if normals.shape[1] <= 3 else 4_096
+    planes = normals[rng.choice(len(weights), count, p=weights)]
     lines = rng.standard_normal((_LINES, normals.shape[1]))
     lines /= np.linalg.norm(lines, axis=1, keepdims=True)
     # By Brownian scaling, s reaches about this far in each direction.
     scatter = (normals.T * weights) @ normals
     plane_reach, line_reach = (((v @ scatter) * v).sum(axis=1) ** (1 / 3) for v in (planes, lines))
     # Hyperplanes are densest where s is likely to be, and a sparser one jumps the more.
-    levels = 2 * (np.arange(_PLANES) + rng.random(_PLANES)) / _PLANES - 1
+    levels = 2 * (np.arange(count) + rng.random(count)) / count - 1
     places = -np.sign(levels) * np.log1p(-abs(levels))
-    deviations = np.sqrt(2 * plane_reach * np.exp(abs(places)) / _PLANES)
-    cosines, heat = (lines @ planes.T).astype(np.float32), HEAT * np.mean(line_reach**2)
+    deviations = np.sqrt(2 * plane_reach * np.exp(abs(places)) / count)
+    cosines, heat = (lines @ planes.T).astype(np.float32), _HEAT * np.mean(line_reach**2)
     found = []
     for _ in range(draws):
-        heights = deviations * rng.standard_normal(_PLANES)
+        heights = deviations * rng.standard_normal(count)
         order = rng.integers(_LINES, size=steps)
-        noise = rng.gumbel(size=(steps, _BINS)) * heat * np.linspace(1, 0, steps)[:, None] ** POW
-        noise[0] *= steps > 2
+        noise = rng.gumbel(size=(steps, _BINS)) * heat * np.linspace(1, 0, steps)[:, None] ** 2
+        noise[0] *= steps > 2  # With one coordinate, the first line is the whole space.
         found.append(
             _anneal(
                 (places * plane_reach).astype(np.float32),
@@ -95,8 +98,9 @@ def _anneal(
     signed, first = np.empty(len(gaps)), np.float32(middle + 1)
     for step in range(len(order)):
         line, slopes = lines[order[step]], cosines[order[step]]
-        # Every other grid is finer, and searches near s.
-        spacing = reach[order[step]] * (7.0 if step % 2 == 0 else 1.0) / _BINS
+        # Towards the end, every other grid is finer, and searches near s.
+        fine = step % 2 == 1 and step >= 0.8 * (len(order) - 1)
+        spacing = reach[order[step]] * (1.0 if fine else 7.0) / _BINS
         per_bin = np.float32(1 / spacing)
         for plane in range(len(gaps)):
             place = gaps[plane] / slopes[plane] * per_bin + first

@@ -84,7 +84,9 @@ class KernelRisk(LocalRisk):
         covariance = (covariance + covariance.swapaxes(1, 2)) / 2
         hessian, psi = second_differences(risks, zero, width), self.degree * slopes.mean(axis=1)
         points = tuples.first.points.reshape(masses.size, -1)
-        return Moments(gradient, hessian, covariance, points, psi.reshape(masses.size, -1))
+        return Moments(
+            gradient, hessian, covariance, points, masses.ravel(), psi.reshape(masses.size, -1)
+        )
 
     def crossings(self, minima: Floats) -> Crossings | None:
         """Tuples that jump near t = 0, drawn in proportion to their squared jumps."""

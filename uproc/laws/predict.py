@@ -228,9 +228,10 @@ class _Prediction:
         risk = self._local_risk(self.best.rule)
         found, terms = self._terms(risk, advance)
         advance("the control")
-        axes, chosen = found.axes()[0], slice(None, None, len(found.moments.psi) // 2**14 + 1)
-        points, psi = found.moments.points[chosen], found.moments.psi[chosen] @ axes
-        control = fit_control(points, psi, self._cells(risk.origin))
+        moments, cells = found.moments, self._cells(risk.origin)
+        rows = self.quadrature.generator("control").permutation(len(moments.psi))[: 2**14]
+        psi = moments.psi[rows] @ found.axes()[0]
+        control = fit_control(moments.points[rows], moments.masses[rows], psi, cells)
         control = centred(control, islice(self.quadrature.stream(2**14, "centre"), 256))
         advance("other optima")
         reasons = rival_reasons(

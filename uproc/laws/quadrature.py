@@ -8,7 +8,7 @@ import numpy as np
 
 from uproc._checks import Floats
 from uproc.distributions import Distribution
-from uproc.truth.nodes import lay_nodes
+from uproc.truth.nodes import lay_tuples
 
 #: Everything is computed this many times, on independent points, to give its standard error.
 REPLICATES = 8
@@ -19,7 +19,7 @@ class NoLaw(ValueError):
 
 
 class Nodes(NamedTuple):
-    """Points, and masses that sum to 1."""
+    """Points, and masses whose sum has mean 1."""
 
     points: Floats
     masses: Floats
@@ -36,18 +36,24 @@ class Quadrature:
         """The random numbers for one purpose."""
         return np.random.default_rng([self.seed, *repr(name).encode()])
 
+    def tuples(self, size: int, degree: int, rng: np.random.Generator) -> Nodes:
+        """`size` tuples, in arrays whose first axis runs over the places of a tuple."""
+        own = rng.spawn(1)[0]
+        return Nodes(*lay_tuples(self.distribution, size, own, degree, favour_tails=True))
+
     def scramble(self, size: int, rng: np.random.Generator) -> Nodes:
-        """At most `size` points."""
-        return Nodes(*lay_nodes(self.distribution, size, rng.spawn(1)[0]))
+        """One scramble of `size` points."""
+        points, masses = self.tuples(size, 1, rng)
+        return Nodes(points[0], masses[0])
 
     def stream(self, size: int, name: str) -> Iterator[Nodes]:
-        """Scrambles of about `size` points, without end."""
+        """Scrambles of `size` points, without end."""
         rng = self.generator(name, size)
         while True:
             yield self.scramble(size, rng)
 
     def replicates(self, size: int, scrambles: int) -> list[list[Nodes]]:
-        """For each replicate, this many scrambles of about `size` points, neighbours together."""
+        """For each replicate, this many scrambles of `size` points, neighbours together."""
         if (size, scrambles) not in self._kept:
             stream = self.stream(size, f"replicates of {scrambles}")
             laid = [

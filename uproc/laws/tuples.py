@@ -20,17 +20,17 @@ class Tuples:
 
     def __init__(self, quadrature: Quadrature, size: int, degree: int, metric: Metric) -> None:
         rounds = min(degree, 2)
-        laid = quadrature.replicates(size, 1 + rounds * (degree - 1))
-        points, masses = (np.array([[x[i] for x in each] for each in laid]) for i in (0, 1))
-        self._laid, index = laid, np.arange(masses.size).reshape(masses.shape)
+        rng, places = quadrature.generator("tuples", size), 1 + rounds * (degree - 1)
+        laid = [quadrature.tuples(size, places, rng) for _ in range(REPLICATES)]
+        points, masses = map(np.array, zip(*laid, strict=True))
+        self._laid, index = Nodes(points, masses), np.arange(masses.size).reshape(masses.shape)
         self.sample = Sample(points.reshape(masses.size, -1), metric)
         self.first = Nodes(points[:, 0], masses[:, 0])
-        partners = quadrature.generator("partners", size).permuted(index[:, 1:], axis=-1)
-        partners = partners.reshape(REPLICATES, degree - 1, rounds, index.shape[2]).swapaxes(0, 1)
+        partners = index[:, 1:].reshape(REPLICATES, degree - 1, rounds, size).swapaxes(0, 1)
         #: The rows of the sample, with a first axis over the arguments of the kernel.
         self.rows = np.stack([np.repeat(index[:, :1], rounds, axis=1), *partners])
         #: The weight of the partners, which has mean 1.
-        self.partner_weights = (masses.ravel()[partners] * index.shape[2]).prod(axis=0)
+        self.partner_weights = (masses.ravel()[partners] * size).prod(axis=0)
         #: These sum to about 1 in each replicate.
         self.weights = self.partner_weights * masses[:, :1] / rounds
 
@@ -49,10 +49,11 @@ class Tuples:
         # Sorting gives a score's mean over a whole scramble, with far less noise than one partner.
         found = np.empty(self.weights.shape)
         for replicate, turn in np.ndindex(found.shape[:2]):
-            own, other = self._laid[replicate][0], self._laid[replicate][1 + turn]
-            loss = kernel.on(Sample(np.vstack([own.points, other.points]), self.sample.metric))
-            masses = np.concatenate([np.zeros(len(own.masses)), other.masses])
-            found[replicate, turn] = loss.conditional_expectations(np.arange(len(own[1])), masses)
+            points, masses = (each[replicate] for each in self._laid)
+            loss = kernel.on(Sample(np.vstack([points[0], points[1 + turn]]), self.sample.metric))
+            own = np.arange(found.shape[2])
+            others = np.concatenate([np.zeros(len(own)), masses[1 + turn]])
+            found[replicate, turn] = loss.conditional_expectations(own, others)
         return found
 
 

@@ -33,13 +33,20 @@ def lay_nodes(
 
 
 def lay_tuples(
-    distribution: Described, count: int, rng: np.random.Generator, degree: int
+    distribution: Described,
+    count: int,
+    rng: np.random.Generator,
+    degree: int,
+    favour_tails: bool = False,
 ) -> tuple[Floats, Floats]:
     """Points of shape (degree, count, d) and their masses: independent nodes for each argument.
 
     Column i is a tuple. Its points come from one Sobol' point of a larger cube, so the tuples are
     evenly spread too. Each part of a mixture has a fixed number of the nodes. A part that has no
     map from the cube gives independent draws.
+
+    With `favour_tails`, a cube of up to three dimensions has more and lighter points near its
+    sides. That sharpens the mean of a function which grows in the tails.
     """
     weights, parts = zip(*distribution._parts, strict=True)
     counts = _node_counts(np.array(weights), count)
@@ -52,14 +59,19 @@ def lay_tuples(
     order = np.argsort(-counts, kind="stable")
     for place in range(degree):
         rows = np.argsort(cube[:, -place]) if place and pickers else np.arange(count)
-        own, laid = cube[rows, place * max(widths) :], []
+        own, laid, factors = cube[rows, place * max(widths) :], [], []
         for k, part in zip(order, np.split(own, counts[order].cumsum()[:-1]), strict=True):
-            laid.append(_mapped(parts[k], part[:, : widths[k]], rng))
+            unit, factor = part[:, : widths[k]], np.ones(len(part))
+            if favour_tails and cube.shape[1] <= 3:
+                factor = (6 * unit * (1 - unit)).prod(axis=1)
+                unit = np.clip(unit**2 * (3 - 2 * unit), 1e-15, 1 - 1e-15)
+            laid.append(_mapped(parts[k], unit, rng))
+            factors.append(factor * (weights[k] / counts[k]))
         if len(dimensions := sorted({each.shape[1] for each in laid})) > 1:
             raise ValueError(f"the parts must have one dimension, but have dimensions {dimensions}")
         points.append(np.empty((count, dimensions[0])))
         points[place][rows] = np.concatenate(laid)
-        masses[place, rows] = np.repeat((weights / counts)[order], counts[order])
+        masses[place, rows] = np.concatenate(factors)
     if max(abs(each).max() for each in points) > MAX_COORDINATE:
         raise ValueError(f"the distribution has values beyond {MAX_COORDINATE:g}: rescale it")
     return np.array(points), masses
