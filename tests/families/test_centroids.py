@@ -1,4 +1,6 @@
 import pickle
+import tracemalloc
+import warnings
 from itertools import combinations, product
 
 import numpy as np
@@ -9,6 +11,7 @@ from sklearn.cluster import KMeans
 from sklearn.datasets import load_iris
 
 import uproc
+from uproc.distributions import Atoms
 from uproc.families import Centroids, Distortion, Objective
 from uproc.families.centroids import search
 from uproc.pairs.sample import as_sample
@@ -167,6 +170,36 @@ def test_a_fit_stands_for_its_cells_in_the_scatter_and_for_its_loss_elsewhere():
     assert uproc.u_statistic(IRIS, fit) == fit.value
     with pytest.raises(ValueError, match="has the metric 'sqeuclidean', not 'euclidean'"):
         uproc.u_statistic(IRIS, fit, metric="euclidean")
+
+
+def test_each_rule_of_a_list_keeps_its_own_metric():
+    rules = [
+        Distortion.from_labels(IRIS, IRIS[:, 0] > 6, metric=metric)
+        for metric in ["sqeuclidean", "seuclidean", "seuclidean"]
+    ]
+    assert uproc.u_statistic(IRIS, rules) == pytest.approx([rule(IRIS).mean() for rule in rules])
+    with pytest.raises(ValueError, match="has the metric"):
+        uproc.u_statistic(IRIS, rules, metric="sqeuclidean")
+
+
+@pytest.mark.parametrize("metric", ["sqeuclidean", "euclidean"])
+def test_the_optimum_of_a_data_set_is_its_minimiser(metric):
+    truth, fit = Atoms(IRIS), uproc.minimize_risk(IRIS, Centroids(3), metric=metric, rng=0)
+    best = truth.optimum(Centroids(3), metric=metric)
+    assert best.risk == pytest.approx(fit.value, rel=1e-12)
+    with warnings.catch_warnings(action="error"):
+        assert truth.excess_risk(fit, best) == pytest.approx(0, abs=1e-14)
+
+
+@pytest.mark.slow
+def test_k_groups_holds_no_matrix_of_a_large_sample():
+    X = np.random.default_rng(0).normal(size=(5001, 3))
+    uproc.minimize_risk(X[:2600], Centroids(3), metric="euclidean", rng=0)  # This compiles.
+    tracemalloc.start()
+    uproc.minimize_risk(X, Centroids(3), metric="euclidean", rng=0)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * 5001**2 / 2
 
 
 def test_chosen_rows_alone_are_minimised():

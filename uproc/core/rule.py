@@ -143,7 +143,8 @@ class RuleList(Generic[AnyRule]):
         if given is None and any(metric != self.metrics[0] for metric in self.metrics):
             raise ValueError("these fits used different metrics: say which one with metric=")
         if given is not None:
-            self.rules[0]._check_metric(given)
+            for rule in self.rules:
+                rule._check_metric(given)
         default = self.metrics[0] if self.metrics else self.rules[0].default_metric
         return chosen_metric(given, default)
 

@@ -91,9 +91,8 @@ def kernel_list(kernels: list[Kernel], given: Sequence[object], many: bool) -> R
     if len(degrees := sorted({kernel.degree for kernel in kernels})) > 1:
         raise ValueError(f"kernels that go together must have one degree, not {degrees}")
     # A kernel that has a metric keeps it, and so brings it to the call as a fit does.
-    own = [each.default_metric for each in given if isinstance(each, Kernel)]
-    rules = rule_list(kernels, given, many)
-    return replace(rules, metrics=[*rules.metrics, *(each for each in own if each is not None)])
+    rules, own = rule_list(kernels, given, many), kernels[0].default_metric
+    return rules if rules.metrics or own is None else replace(rules, metrics=[own])
 
 
 def _as_kernel(given: object, name: str, degree: int, limits: tuple[float, float] | None) -> Kernel:

@@ -171,7 +171,7 @@ class Solver(ABC):
                     values[index] = 0.0 if rule == other else self.difference(rule, other)
         if reference.family is not None:  # The rule may be another optimum, up to rounding.
             values[(-rounding < values) & (values < 0)] = 0.0
-        elif values.min() < 0 and other in _BEST_FOUND:
+        elif values.min() < -rounding and other in _BEST_FOUND:
             warnings.warn(
                 "an excess is negative: the reference came from a local search, and this rule does "
                 "better. If it is of the same family, search again with another rng",
