@@ -27,6 +27,7 @@ docs: .venv/docs.ready
 paper: .venv/base.ready
 	$(BIN)/uproc reproduce $(if $(COVERTYPE),--covertype "$(COVERTYPE)")
 	$(BIN)/python experiments/refresh_paper.py
+	$(BIN)/python docs/draw_examples.py
 
 bench: .venv/bench.ready
 	set -e; for file in experiments/benchmarks/bench_*.py; do $(BIN)/python $$file; done

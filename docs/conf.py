@@ -8,6 +8,7 @@ import importlib
 import inspect
 import re
 import shutil
+from functools import cache
 from pathlib import Path
 
 import uproc
@@ -86,6 +87,18 @@ def keep_bars(app, what, name, value, options, lines):
             lines[index] = re.sub(r"(``.*?``)|\|", lambda found: found[1] or r"\|", line)
 
 
+@cache
+def names_in_the_manual():
+    pages = set(ROOT.glob("docs/*.md")) - {ROOT / "docs" / "architecture.md"}
+    text = "\n".join(page.read_text(encoding="utf-8") for page in pages)
+    return set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", text))))
+
+
+def skip_internal_member(app, what, name, value, skip, options):
+    """A member with a plain name is public only if the manual names it."""
+    return skip or not (name == "__call__" or name in names_in_the_manual())
+
+
 def open_on_the_readme(app, error):
     if error is None:
         shutil.copyfile(app.outdir / "README.html", app.outdir / "index.html")
@@ -95,4 +108,5 @@ def setup(app):
     app.connect("builder-inited", write_reference)
     app.connect("source-read", add_contents)
     app.connect("autodoc-process-docstring", keep_bars)
+    app.connect("autodoc-skip-member", skip_internal_member)
     app.connect("build-finished", open_on_the_readme)

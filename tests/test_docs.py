@@ -21,7 +21,13 @@ def script_of(page):
     return code_in(page.read_text(encoding="utf-8"))
 
 
-@pytest.mark.parametrize("page", list(filter(script_of, PAGES)), ids=lambda page: page.name)
+def marked(pages):
+    """The tutorial's study is too long for every run."""
+    slow = {"tutorial.md": [pytest.mark.slow]}
+    return [pytest.param(page, marks=slow.get(page.name, []), id=page.name) for page in pages]
+
+
+@pytest.mark.parametrize("page", marked(filter(script_of, PAGES)))
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.setenv("MPLBACKEND", "Agg")
     (tmp_path / "page.py").write_text(script_of(page), encoding="utf-8")
@@ -37,12 +43,7 @@ def test_the_links_lead_to_files(page):
 
 @pytest.mark.parametrize(
     "page",
-    [
-        pytest.param(page, marks=[pytest.mark.slow] if page.name == "tutorial.md" else [])
-        for page in PAGES
-        if "```console" in page.read_text("utf-8")
-    ],
-    ids=lambda p: p.name,
+    marked(page for page in PAGES if "```console" in page.read_text("utf-8")),
 )
 def test_the_transcripts_are_what_the_commands_print(page, tmp_path):
     text = page.read_text(encoding="utf-8")
