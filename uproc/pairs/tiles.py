@@ -17,6 +17,7 @@ from uproc._checks import Bools, Floats, Ints
 from uproc._compile import jit, vector_jit
 
 EUCLIDEAN, SQEUCLIDEAN, CITYBLOCK, _PRODUCT = range(4)
+_WITH_ROOT = EUCLIDEAN, _PRODUCT
 WIDTH = 256
 # Those of numba's target, not of this host: compiled code is cached under them, LANES included.
 _FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
@@ -34,7 +35,8 @@ def _plain_strip(code: int, A: Floats, top: int, strip: Floats, out: Floats, lef
     rows = A[np.minimum(top + np.arange(4), len(A) - 1), :, None]
     terms = rows * strip if code == _PRODUCT else np.abs(rows - strip)
     sums = (terms if code in (CITYBLOCK, _PRODUCT) else terms**2).sum(axis=1)
-    out[:, left : left + LANES] = np.sqrt(sums) if code == EUCLIDEAN else sums
+    with np.errstate(invalid="ignore"):  # Rounding can make a sum of products negative.
+        out[:, left : left + LANES] = np.sqrt(sums) if code in _WITH_ROOT else sums
 
 
 def _emit_strip(context: Any, builder: Any, signature: Any, arguments: list[Any]) -> None:
@@ -80,7 +82,7 @@ def _emit_strip(context: Any, builder: Any, signature: Any, arguments: list[Any]
             for r, total in enumerate(map(builder.load, sums)):
                 place = builder.bitcast(at(out, index(r), index(WIDTH), left), vector.as_pointer())
                 builder.store(
-                    apply("sqrt", total) if metric == EUCLIDEAN else total, place, align=8
+                    apply("sqrt", total) if metric in _WITH_ROOT else total, place, align=8
                 )
 
 
@@ -172,27 +174,45 @@ def within_reach(code: int, A: Floats, strips: Floats, reach: Floats) -> Bools:
 
 
 @vector_jit
-def _centre_tile(tile: Floats, centre: Floats, centred: Floats, squares: Floats) -> None:
-    """Write the points of a tile less the `centre`, and their squared lengths."""
-    squares[:] = 0.0
-    for strip in range(len(tile)):
-        for k in range(len(centre)):
-            for lane in range(LANES):
-                value = centred[strip, k, lane] = tile[strip, k, lane] - centre[k]
-                squares[strip * LANES + lane] += value * value
+def _lift_rows(A: Floats, centre: Floats) -> Floats:
+    """Turn each row a, less the `centre`, into (−2a, |a|², 1)."""
+    dimension = len(centre)
+    lifted = np.ones((len(A), dimension + 2))
+    for i in range(len(A)):
+        square = 0.0
+        for k in range(dimension):
+            lifted[i, k] = -2 * (A[i, k] - centre[k])
+            square += (A[i, k] - centre[k]) ** 2
+        lifted[i, dimension] = square
+    return lifted
 
 
 @vector_jit
-def _products_to_distances(values: Floats, square: float, squares: Floats, share: float) -> int:
-    """Turn a row's inner products into distances, or −1 where unsafe, and count those."""
-    unsafe = 0
-    for j in range(len(values)):
-        lengths = square + squares[j]
-        squared = lengths - 2 * values[j]
-        safe = squared > share * lengths
-        values[j] = np.sqrt(abs(squared)) if safe else -1.0
-        unsafe += not safe
-    return unsafe
+def _lift_tile(tile: Floats, centre: Floats, lifted: Floats, squares: Floats) -> None:
+    """Turn each point b, less the `centre`, into (b, 1, |b|²), and write each |b|² in `squares`.
+
+    Its inner product with a row of `_lift_rows` is |a − b|².
+    """
+    squares[:] = 0.0
+    for strip in range(len(tile)):
+        own = squares[strip * LANES :]
+        for k in range(len(centre)):
+            for lane in range(LANES):
+                value = lifted[strip, k, lane] = tile[strip, k, lane] - centre[k]
+                own[lane] += value * value
+        for lane in range(LANES):
+            lifted[strip, -2, lane], lifted[strip, -1, lane] = 1.0, own[lane]
+
+
+@vector_jit
+def _any_blurred(values: Floats, rows: Floats, squares: Floats, start: int, stop: int) -> bool:
+    """Whether rounding may have blurred a distance of these lifted rows, in these columns."""
+    share, blurred, lengths = rows.shape[1] * _SAFE_SHARE, 0, squares[start:stop]
+    for i in range(len(rows)):
+        distances, square = values[i, start:stop], rows[i, -2]
+        for j in range(len(lengths)):
+            blurred += not distances[j] ** 2 > share * (square + lengths[j])  # Also if it is NaN.
+    return blurred > 0
 
 
 @vector_jit
@@ -202,23 +222,21 @@ def range_sums(code: int, A: Floats, B: Floats, mass: Floats, low: Ints, high: I
     values, weights = aligned_zeros(4 * WIDTH).reshape(4, WIDTH), aligned_zeros(WIDTH)
     out, dimension = np.zeros(len(A)), A.shape[1]
     by_products = code == EUCLIDEAN and _LEAST_FOR_PRODUCTS <= dimension <= _MOST_FOR_PRODUCTS
-    centre, centred = np.zeros(dimension), np.empty((len(A) if by_products else 0, dimension))
-    centred_tile = aligned_zeros(tile.size if by_products else 0).reshape(-1, dimension, LANES)
-    row_squares, squares = np.zeros(len(centred)), aligned_zeros(WIDTH)
-    for i in range(len(centred)):
+    centre, squares = np.zeros(dimension), aligned_zeros(WIDTH)
+    for i in range(len(A) if by_products else 0):
         for k in range(dimension):
-            centre[k] += A[i, k] / len(A)
-    for i in range(len(centred)):
-        for k in range(dimension):
-            centred[i, k] = A[i, k] - centre[k]
-            row_squares[i] += centred[i, k] ** 2
+            centre[k] += A[i, k]
+    centre /= len(A)
+    lifted = _lift_rows(A if by_products else A[:0], centre)
+    size = WIDTH * (dimension + 2) if by_products else 0
+    lifted_tile = aligned_zeros(size).reshape(-1, dimension + 2, LANES)
     for left in range(low[0], high[-1], WIDTH):
         count = min(WIDTH, high[-1] - left)
         _load_tile(B, left, count, tile)
         for j in range(count):
             weights[j] = mass[left + j]
         if by_products:
-            _centre_tile(tile, centre, centred_tile, squares)
+            _lift_tile(tile, centre, lifted_tile, squares)
         tried = redone = 0  # Strips. In tight clusters most are redone, and products do not pay.
         for top in range(0, len(A), 4):
             bottom = min(top + 4, len(A))
@@ -227,20 +245,14 @@ def range_sums(code: int, A: Floats, B: Floats, mass: Floats, low: Ints, high: I
                 continue
             first_strip, end_strip = start // LANES, (stop + LANES - 1) // LANES
             if by_products and 3 * redone <= tried + WIDTH // LANES:
+                rows, tried = lifted[top:bottom], tried + end_strip - first_strip
                 for strip in range(first_strip, end_strip):
-                    _strip(_PRODUCT, centred, top, centred_tile[strip], values, strip * LANES)
-                part, share = (
-                    slice(first_strip * LANES, end_strip * LANES),
-                    (dimension + 2) * _SAFE_SHARE,
-                )
-                tried, unsafe = tried + end_strip - first_strip, 0
-                for i in range(top, bottom):
-                    row = values[i - top, part]
-                    unsafe += _products_to_distances(row, row_squares[i], squares[part], share)
-                for strip in range(first_strip, end_strip if unsafe else first_strip):
-                    if values[: bottom - top, strip * LANES : (strip + 1) * LANES].min() < 0:
-                        _strip(code, A, top, tile[strip], values, strip * LANES)
-                        redone += 1
+                    _strip(_PRODUCT, lifted, top, lifted_tile[strip], values, strip * LANES)
+                if _any_blurred(values, rows, squares, first_strip * LANES, end_strip * LANES):
+                    for strip in range(first_strip, end_strip):
+                        if _any_blurred(values, rows, squares, strip * LANES, (strip + 1) * LANES):
+                            _strip(code, A, top, tile[strip], values, strip * LANES)
+                            redone += 1
             else:
                 for strip in range(first_strip, end_strip):
                     _strip(code, A, top, tile[strip], values, strip * LANES)
