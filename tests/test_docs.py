@@ -22,8 +22,8 @@ def script_of(page):
 
 
 def marked(pages):
-    """The tutorial's study is too long for every run."""
-    slow = {"tutorial.md": [pytest.mark.slow]}
+    """The studies of the README and the tutorial are too long for every run."""
+    slow = dict.fromkeys(["README.md", "tutorial.md"], pytest.mark.slow)
     return [pytest.param(page, marks=slow.get(page.name, []), id=page.name) for page in pages]
 
 
