@@ -55,7 +55,7 @@ def test_claims_and_experiments_use_public_names_alone(path):
         "from uproc.core.family import Family",
         "from uproc.families import problem",
         "from .. import pairs",
-        "uproc.distributions.base.true_risks",
+        "uproc.truth.calls.true_risks",
         "family._rules",
     ],
 )

@@ -83,7 +83,7 @@ def hoeffding_decomposition(
     >>> [round(part, 4) for part in (parts.risk, parts.linear, parts.remainder, parts.statistic)]
     [0.0833, 0.0033, 0.0133, 0.1]
     """
-    from uproc.distributions.base import true_projections, true_risks
+    from uproc.truth.calls import true_projections, true_risks
 
     rules, kernels, many = read_rules(X, partition, metric)
     check_jackknife(kernels)

@@ -260,7 +260,7 @@ def u_process(
     >>> round(uproc.u_process([0.1, 0.4, 0.9], Cuts([0.5]), Uniform()), 6)  # 1/10 − 1/12
     0.016667
     """
-    from uproc.distributions.base import true_risks
+    from uproc.truth.calls import true_risks
 
     rules, kernels, many = read_rules(X, partition, metric)
     risks = true_risks(truth, rules, kernels)

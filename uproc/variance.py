@@ -10,9 +10,9 @@ from uproc._migrations import public
 from uproc._results import MetricLike
 from uproc.arguments import as_family, of_partitions
 from uproc.distributions import Distribution, Numerical
-from uproc.distributions.base import projection_variance
 from uproc.families import Family, Intervals
 from uproc.minimize import minimize_risk
+from uproc.truth.calls import projection_variance
 
 if TYPE_CHECKING:
     import pandas as pd

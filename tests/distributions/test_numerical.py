@@ -20,12 +20,12 @@ from uproc.distributions import (
     Power,
     Uniform,
 )
-from uproc.distributions.base import projection_variance
 from uproc.families import AllPartitions, HalfSpaces, Intervals, Trees, Voronoi
 from uproc.pairs.metrics import as_metric
 from uproc.pairs.sample import Sample
 from uproc.partitions import Cuts, Extension, HalfSpace, Nearest, Tree
 from uproc.truth import cache, cells, population
+from uproc.truth.calls import projection_variance
 
 MEANS = [[0, 0], [3, 0], [1, 2.5]]
 MIXTURE = Mixture([Gaussian(mean, 1) for mean in MEANS], [0.4, 0.35, 0.25])

@@ -1,28 +1,20 @@
 """`Distribution`: what a distribution says of itself, and the methods that ask for its truth."""
 
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from uproc._checks import Floats, Seed, as_count, first_caller_outside
+from uproc._checks import Floats, Seed, as_count
 from uproc._migrations import public
 from uproc._results import EqualByKey, Estimate, MetricLike, Numbers, one_or_many
 from uproc.arguments import as_family
 from uproc.core.family import Family
-from uproc.core.fit import Fit
-from uproc.core.kernel_class import KernelClass
-from uproc.core.rule import RuleList
-from uproc.families import Intervals
-from uproc.partitions import Cuts
 from uproc.partitions.forms import PartitionLike
+from uproc.truth.calls import excess_of
 from uproc.truth.choice import diameter_of
-from uproc.truth.closed_forms import excess_of_cut
-from uproc.truth.own_formulas import own_excesses, own_risks
-from uproc.truth.query import Query, check_points, metric_on, optimum_of
+from uproc.truth.query import Query, metric_on, optimum_of
 from uproc.truth.solver import Optimum, Parts
 
 # The members that hold only for the samples of the class that writes them.
@@ -47,7 +39,8 @@ class Distribution(EqualByKey, ABC):
 
     In each method, `partition` is a rule, a `Fit`, a fitted model, a function or a `Kernel`. Many
     come as `Candidates`, `Kernels` or a list, and add a first axis to the result. `metric` defaults
-    to that of a `Fit` or an `Optimum`, else to ``"euclidean"``; kernels take none.
+    to that of a `Fit` or an `Optimum`, else to ``"euclidean"``. A `Distortion` has its own, and
+    other kernels take none.
 
     Attributes
     ----------
@@ -70,8 +63,8 @@ class Distribution(EqualByKey, ABC):
 
     from_cube: Any = None
     cube_dimension: int | None = None
-    # What `uproc.truth` reads, with `_key` and the underscore methods below. A built-in kind has
-    # its parameters too, and on the line the `_knots` and `_masses` of `uproc.truth.panels`.
+    # The members below, and `_key`, describe a distribution to `uproc.truth`. `_kind` names a
+    # built-in one, whose solver also reads its parameters; on the line, see `uproc.truth.panels`.
     _kind: str | None = None
     # The points of a data set with equal masses, and the names of its columns.
     _data_set: Floats | None = None
@@ -123,7 +116,7 @@ class Distribution(EqualByKey, ABC):
         array([0.33333333, 0.08333333])
         """
         query = Query(self, partition, None, metric)
-        return one_or_many(query.risks()[0], query.rules.many)
+        return one_or_many(query.solver.cached_risks(query.rules).copy(), query.rules.many)
 
     def projection(
         self, partition: PartitionLike, X: ArrayLike, *, metric: MetricLike | None = None
@@ -276,19 +269,7 @@ class Distribution(EqualByKey, ABC):
         """
         if reference is None:
             raise TypeError("reference must be a partition or a family, not None")
-        own_formula = self._overrides("risk")
-        if not own_formula and type(reference) is Intervals and reference.n_cells == 2:
-            # Most trials ask this, and the formula costs less than reading the arguments does.
-            fitted = type(partition) is Fit
-            rule, name = (partition.rule, partition.metric) if fitted else (partition, "euclidean")
-            absolute = (name if metric is None else metric) in ("euclidean", "cityblock")
-            one_cut = absolute and type(rule) is Cuts and len(rule.points) == 1
-            if one_cut and (known := excess_of_cut(self, rule.points.item())) is not None:
-                return known
-        query = Query(self, partition, reference, metric)
-        return one_or_many(
-            own_excesses(query) if own_formula else query.excesses(), query.rules.many
-        )
+        return excess_of(self, partition, reference, metric)
 
     def diameter(self, *, metric: MetricLike | None = None) -> float:
         """The largest dissimilarity B between two points of the support.
@@ -345,6 +326,7 @@ class Distribution(EqualByKey, ABC):
         return Estimate(*(one_or_many(result, query.rules.many) for result in results))
 
     def _overrides(self, method: str) -> bool:
+        """Whether a user's subclass has written this method."""
         return getattr(type(self), method) is not getattr(Distribution, method)
 
     @property
@@ -366,53 +348,3 @@ class Distribution(EqualByKey, ABC):
             f"the support of {type(self).__name__} is not known, so neither is the diameter: "
             "give a bound the number itself, as diameter="
         )
-
-
-def true_risks(truth: Distribution, rules: RuleList[Any], kernels: KernelClass) -> Floats:
-    """W of each rule, to be subtracted from the U-statistics of their `kernels` on a sample."""
-    if not isinstance(truth, Distribution):
-        raise TypeError(
-            f"truth must be a distribution from uproc.distributions, not {type(truth).__name__}"
-        )
-    if (sample := kernels.sample).precomputed:
-        raise ValueError("the truth needs points, but X is a precomputed matrix")
-    check_points(truth, sample.columns or sample.points.shape[1])
-    metric = _metric_of(rules, kernels)
-    if truth._overrides("risk"):
-        return own_risks(truth.risk, rules, metric)
-    query = Query(truth, rules, None, metric)
-    risks, errors = query.risks()
-    if (errors > 1e-12 * abs(risks)).any() and kernels.n > kernels.degree:
-        deviations = kernels.degree * kernels.jackknife()[1].std(axis=1) / np.sqrt(kernels.n)
-        if (3 * query.solver.linear_error * errors > deviations / 10).any():
-            warnings.warn(
-                "points is too few for a sample this large: the quadrature's error may reach a "
-                "tenth of the standard deviation of the U-statistic. Raise the points of "
-                "Numerical, or give a subclass its from_cube",
-                stacklevel=first_caller_outside(),
-            )
-    return risks
-
-
-def true_projections(truth: Distribution, rules: RuleList[Any], kernels: KernelClass) -> Floats:
-    """Hoeffding's projection of each rule, at each point of the sample of their `kernels`."""
-    metric = _metric_of(rules, kernels)
-    return np.atleast_2d(truth.projection(rules, kernels.sample.arguments, metric=metric))
-
-
-def projection_variance(
-    truth: Distribution, rule: object, family: Family, metric: MetricLike | None
-) -> float:
-    """ζ₁ of the rule's kernel less the optimum's: the first of the `variances`, at less cost."""
-    if truth._overrides("variances"):
-        return float(truth.variances(rule, reference=family, metric=metric)[0])
-    query = Query(truth, rule, family, metric)
-    return query.solver.projection_variance(query.rules.rules[0], query.reference_rule)
-
-
-def _metric_of(rules: RuleList[Any], kernels: KernelClass) -> MetricLike | None:
-    """The sample's metric if the rules use one, by name unless it has fitted parameters."""
-    metric = kernels.sample.metric
-    if rules.rules[0].default_metric is None:
-        return None
-    return metric if metric.fitted else metric.spec

@@ -31,7 +31,7 @@ class Numerical(Distribution):
     Parameters
     ----------
     distribution : Distribution
-        A built-in one, or a subclass that has only `sample`.
+        A built-in one, or a subclass. With `from_cube`, a subclass gets more accurate answers.
     points : int, default 65,536
         The most points of the quadrature, from 256 to 2²⁰. Powers of two are best. The set-up
         grows with its square.
@@ -41,8 +41,8 @@ class Numerical(Distribution):
     Warns
     -----
     UserWarning
-        If an excess is within two standard errors of zero, so that `points` is too few for it; or
-        if it is negative. No excess is ever clipped.
+        If `points` is too few for an excess or for a U-process, or if a rule clearly beats its
+        reference. No excess is ever clipped.
 
     See Also
     --------
@@ -51,14 +51,16 @@ class Numerical(Distribution):
     Notes
     -----
     The points are eight independent scrambles of Sobol' points, and each part of a mixture has its
-    own. A subclass gives independent draws, which are less accurate. Only pairs from two different
-    scrambles count, so a risk is unbiased, and the jackknife over scrambles gives its error.
+    own. A subclass without `from_cube` gives independent draws. Each answer is the mean of eight
+    unbiased estimates, whose spread gives its standard error. That of an excess over a family, or
+    over its `Optimum`, also allows for the error of the optimum.
 
-    The first excess over a family finds its optimum and the potentials of that rule. This set-up
-    takes seconds, and is kept in the folder ``UPROC_CACHE`` (by default the user's cache folder)
-    for all workers and later runs. After it, an excess costs only the points that changed cell.
+    The first excess over a family of partitions finds its optimum, and lays denser points near its
+    boundaries. This set-up takes seconds, and is kept in the folder ``UPROC_CACHE`` (by default the
+    user's cache folder) for all workers and later runs. After it, an excess takes milliseconds.
 
-    A user's kernel is evaluated on a fixed set of 8 · `points` tuples, and a score on all pairs.
+    A user's kernel is evaluated on up to 8 · `points` fixed tuples, and a loss of one row on
+    `points` rows.
 
     Examples
     --------

@@ -46,7 +46,7 @@ _MOST_COORDINATES, _MOST_CELLS = 2**26, 64
 # Newton's method takes the square of this many differences.
 _MOST_CHART_COORDINATES = 64
 # In the sum over the pairs of nodes that moved, each meets about this many others.
-_PARTNERS = 256
+_PARTNERS = 64
 
 
 class CellQuadrature(Quadrature):
@@ -112,7 +112,7 @@ class CellQuadrature(Quadrature):
         return problem_on(family, objective.sample).search(objective, rng)[0]
 
     def refined(self, family: Family, rule: Any, rng: np.random.Generator) -> tuple[Any, float]:
-        """A step of Newton's method, if the family has a chart and the step lowers the risk."""
+        """A step of Newton's method in the family's chart, unless it clearly raises the risk."""
         chart = family.chart(rule)
         if self._has_layers(rule, chart) and 0 < chart.dimension <= _MOST_CHART_COORDINATES:
             layers = self._lay_layers(rule, chart, SEARCHED)
@@ -120,7 +120,8 @@ class CellQuadrature(Quadrature):
             if chart.dimension and (reach := layers["edges"][-1]) > 0:
                 step, own_excess = self._newton_step(layers, chart, reach)
                 moved = as_partition(chart.rule(step))
-                if self._changes_on(layers, moved).mean() < 0:
+                changes = self._changes_on(layers, moved)
+                if changes.mean() <= 2 * changes.std(ddof=1) / np.sqrt(SCRAMBLES):
                     return moved, own_excess
         return super().refined(family, rule, rng)
 

@@ -3,7 +3,9 @@
 import numpy as np
 
 from uproc._checks import as_count
+from uproc._results import MetricLike
 from uproc.core.family import Family
+from uproc.core.fit import Fit
 from uproc.families import HalfSpaces, Intervals, Trees
 from uproc.partitions import Cuts, HalfSpace, Partition, Tree
 from uproc.truth.solver import Described, Parts
@@ -22,8 +24,20 @@ def known_optimum(parts: Parts, family: Family) -> Partition | None:
     return None
 
 
-def excess_of_cut(law: Described, cut: float) -> float | None:
-    """The excess of one cut over the best one, under |x − x'|."""
+def known_excess(
+    law: Described, rule: object, reference: object, metric: MetricLike | None
+) -> float | None:
+    """The excess of one cut over `Intervals(2)` under |x − x'|, from a user's own arguments.
+
+    Most trials ask for this, and the formula costs less than a `Query` does.
+    """
+    if type(reference) is not Intervals or reference.n_cells != 2:
+        return None
+    rule, default = (rule.rule, rule.metric) if type(rule) is Fit else (rule, "euclidean")
+    absolute = (default if metric is None else metric) in ("euclidean", "cityblock")
+    if not absolute or type(rule) is not Cuts or len(rule.points) != 1:
+        return None
+    cut = rule.points.item()
     if law._kind == "power":
         return float(law.alpha / 2 * min(abs(cut), 1.0) ** (2 / (2 - law.alpha)))
     if law._kind != "box" or law._dimension > 1:

@@ -14,7 +14,9 @@ import numpy as np
 
 from uproc._checks import Floats, first_caller_outside
 from uproc.core.family import Family, FiniteFamily
+from uproc.core.kernel_class import KernelClass
 from uproc.core.rule import RuleList
+from uproc.pairs.chosen import half_sample
 from uproc.pairs.metrics import Metric
 from uproc.truth.cache import remembered
 from uproc.truth.solver import Described, Optimum, Reference, Solver
@@ -31,6 +33,9 @@ _FITS_TO_JUDGE = 10
 
 class Quadrature(Solver):
     """The solver of a `Numerical` distribution. Its optimum is never exact."""
+
+    #: The error of the linear part of Hoeffding's decomposition, as a multiple of a risk's.
+    linear_error = 1
 
     def __init__(self, numerical: Described, metric: Metric) -> None:
         self._distribution, self.points = numerical.distribution, numerical.points
@@ -68,6 +73,26 @@ class Quadrature(Solver):
     def risks(self, rules: RuleList[Any]) -> Floats:
         """The mean over the scrambles."""
         return self.estimates(rules, None)[0]
+
+    def risks_to_subtract(self, rules: RuleList[Any], kernels: KernelClass) -> Floats:
+        """The risks, with a warning if three errors exceed a tenth of a U-statistic's deviation."""
+        risks, errors = self.estimates(rules, None)
+        n, degree, needed = kernels.n, kernels.degree, 30 * self.linear_error * errors
+        if n <= degree or (errors <= 1e-12 * abs(risks)).all():
+            return risks
+        # Var U_n ≥ Var h / C(n, k). This bound is cheap, and nearly tight for a degenerate kernel,
+        # where the jackknife's estimate is noisy.
+        spreads = np.concatenate([h.std(axis=1) for h in kernels.values(half_sample(n, degree))])
+        if (doubtful := needed > spreads / math.sqrt(math.comb(n, degree))).any():
+            doubtful &= needed > degree * kernels.jackknife()[1].std(axis=1) / math.sqrt(n)
+        if doubtful.any():
+            warnings.warn(
+                "points is too few for a sample this large: the quadrature's error may reach a "
+                "tenth of the standard deviation of the U-statistic. Raise the points of "
+                "Numerical, or give a subclass its from_cube",
+                stacklevel=first_caller_outside(),
+            )
+        return risks
 
     def difference(self, rule: Any, reference: Any) -> float:
         """On the same nodes, so that most of the error cancels."""

@@ -20,12 +20,14 @@ from uproc.pairs.sample import Sample, column_names
 from uproc.partitions import Nearest
 from uproc.partitions.user_rules import SampleLabels, UserRule
 from uproc.truth.choice import solver_for
+from uproc.truth.finite import remainder_spectra
 from uproc.truth.nodes import draw, lay_nodes
 from uproc.truth.quadrature import Quadrature
 from uproc.truth.solver import Described, Optimum, Reference, Solver
-from uproc.truth.spectrum import MOST_NODES, remainder_spectra
 
 _K_MEANS = ("KMeans", "MiniBatchKMeans")
+# The matrix of a kernel on this many nodes takes 134 MB.
+_SPECTRUM_NODES = 4_096
 
 
 class Query:
@@ -104,12 +106,6 @@ class Query:
             return self.solver.excesses(self.rules, self.reference, n)
         return self.solver.excesses(self.rules, self.reference)
 
-    def risks(self) -> tuple[Floats, Floats]:
-        """W, and its standard error, which is zero where W is exact."""
-        if isinstance(self.solver, Quadrature):
-            return self.solver.estimates(self.rules, None)
-        return self.solver.cached_risks(self.rules).copy(), np.zeros(len(self.rules))
-
     def projections(self, X: ArrayLike) -> Floats:
         """Hoeffding's projection at each of the points."""
         points, names = as_points(X, least=1), column_names(X)
@@ -158,7 +154,7 @@ class Query:
     def spectra(self, count: int) -> Floats:
         """The largest eigenvalues of the remainder kernel."""
         self._check_moment()
-        law, size, seed = self.distribution, MOST_NODES, 0
+        law, size, seed = self.distribution, _SPECTRUM_NODES, 0
         if law._kind == "numerical":
             law, size, seed = law.distribution, min(law.points, size), law._seed
         points, masses = lay_nodes(law, size, np.random.default_rng(seed))

@@ -13,7 +13,7 @@ from uproc._checks import Floats, first_caller_outside
 from uproc._migrations import public
 from uproc._results import MetricLike, Printable
 from uproc.core.family import Family, FiniteFamily
-from uproc.core.kernel_class import first_least
+from uproc.core.kernel_class import KernelClass, first_least
 from uproc.core.rule import Rule, RuleList
 from uproc.truth.cache import remembered
 
@@ -89,14 +89,12 @@ class Solver(ABC):
 
     #: Equal for solvers that give the same answers. With None, nothing is cached.
     key: Hashable | None = None
-    #: The families whose optimum is known, in the words of the refusal.
+    #: The families whose optimum is known, as text for the error that refuses any other.
     searchable: str
     #: Whether a `difference` costs less than a risk.
     cheap_differences = False
     #: Whether the rules call a user's function, which may read variables that change.
     rules_may_change = False
-    #: The error of the linear part of Hoeffding's decomposition, as a multiple of a risk's.
-    linear_error = 1
 
     @abstractmethod
     def risks(self, rules: RuleList[Any]) -> Floats:
@@ -134,6 +132,10 @@ class Solver(ABC):
         """W of each rule, in an array that is shared with later callers."""
         key = rules.key if len(rules) <= _MOST_RISKS_KEPT else None
         return remembered((self.key, "risks", key), lambda: self.risks(rules))
+
+    def risks_to_subtract(self, rules: RuleList[Any], kernels: KernelClass) -> Floats:
+        """W of each rule, to be subtracted from the U-statistics of their `kernels` on a sample."""
+        return self.cached_risks(rules).copy()
 
     def best_listed(self, rules: RuleList[Any]) -> Optimum:
         """The first rule of least risk."""
