@@ -10,7 +10,7 @@ from scipy.spatial.distance import pdist, squareform
 from sklearn.cluster import AgglomerativeClustering, KMeans
 
 import uproc
-from uproc.distributions import Atoms, Uniform, population
+from uproc.distributions import Atoms, Uniform
 from uproc.families import AllPartitions, Centroids, HalfSpaces, Intervals, Trees, Voronoi
 from uproc.partitions import Extension, Nearest
 
@@ -82,8 +82,8 @@ def test_the_truth_of_a_population_is_that_of_brute_force():
 
 @pytest.mark.parametrize("family", [Voronoi(3), AllPartitions(3)], ids=repr)
 def test_cached_truths_tell_matrices_apart(family, monkeypatch):
-    monkeypatch.setattr(population, "FEW_POINTS", 10)
-    monkeypatch.setattr("uproc.distributions.atoms.FEW_POINTS", 10)
+    monkeypatch.setattr("uproc.truth.population.FEW_POINTS", 10)
+    monkeypatch.setattr("uproc.truth.choice.FEW_POINTS", 10)
     truth = Atoms(np.arange(45))
     i, j = np.flatnonzero(GROUP == 0)[[2, 4]]
     edited = D.copy()
