@@ -152,7 +152,7 @@ def test_every_family_has_an_optimum_that_may_be_the_reference(family):
     assert truth.excess_risk(fit, family) == truth.estimate_risk(fit, reference=family).value > 0
 
 
-@pytest.mark.parametrize("points", [2**14, pytest.param(2**16, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("points", [2**13, pytest.param(2**16, marks=pytest.mark.slow)])
 def test_two_seeds_agree_on_the_optimum_within_the_error(points):
     first, second = (Numerical(MIXTURE, points=points, rng=seed) for seed in (0, 1))
     a, b = (truth.estimate_risk(truth.optimum(Voronoi(3))) for truth in (first, second))

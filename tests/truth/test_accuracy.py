@@ -5,12 +5,17 @@ from functools import cache, partial
 
 import numpy as np
 import pytest
-from scipy import optimize, special
+from scipy import optimize, special, stats
+from scipy.spatial.distance import cdist
 
 import uproc
 from uproc.distributions import Distribution, Gaussian, Mixture, Numerical, Uniform
 from uproc.families import HalfSpaces, Parametric, Voronoi
+from uproc.pairs.metrics import as_metric
+from uproc.pairs.potentials import signed_moves
+from uproc.pairs.sample import Sample
 from uproc.partitions import Cuts, HalfSpace
+from uproc.truth.cells import _sums_of_moves
 
 WEIGHTS, MEANS, VARIANCES = [0.6, 0.4], np.array([[0, 0], [3, 0]]), [4, 0.1]
 WIDE_AND_TIGHT = Mixture(list(map(Gaussian, MEANS, VARIANCES)), WEIGHTS)
@@ -92,6 +97,22 @@ def test_a_subclass_with_only_sample_gives_the_exact_excess(dimension, points, n
     fits = fits_of(exact, family, n, 20, metric="sqeuclidean")
     found = Numerical(OnlySample(exact), points=points).excess_risk(fits, family)
     assert found.mean() == pytest.approx(exact.excess_risk(fits, HalfSpaces()).mean(), rel=0.1)
+
+
+@pytest.mark.parametrize("metric", ["sqeuclidean", "euclidean"])
+def test_the_sum_over_moved_nodes_agrees_with_all_their_pairs(metric):
+    rng = np.random.default_rng(0)
+    points, scrambles = rng.normal(size=(600, 20)), rng.integers(8, size=600)
+    old = rng.integers(2, size=600)
+    moves = signed_moves(1 - old, old, rng.random(600))
+    nodes, groups = Sample(points[moves.rows], as_metric(metric)), scrambles[moves.rows]
+    kept = (moves.cells[:, None] == moves.cells) & (groups[:, None] != groups)
+    exact = moves.masses @ (cdist(nodes.points, nodes.points, metric) * kept) @ moves.masses
+    found = [
+        _sums_of_moves(nodes, moves, groups, rng.random(600)[moves.rows]).sum() for _ in range(30)
+    ]
+    assert np.mean(found) == pytest.approx(exact, rel=1e-9, abs=3 * stats.sem(found))
+    assert np.std(found) < 3_000  # Without the control variate, it is about 10,000.
 
 
 def test_a_study_is_told_when_points_is_too_few():

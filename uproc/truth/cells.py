@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from uproc._checks import Floats
+from uproc._checks import Floats, Ints
 from uproc.arguments import problem_on
 from uproc.core.family import Family
 from uproc.core.objective import Objective
@@ -20,7 +20,7 @@ from uproc.core.rule import RuleList
 from uproc.families.weighted import all_pairs
 from uproc.geometry import CellChart, chart_of
 from uproc.pairs.metrics import Metric
-from uproc.pairs.potentials import matched, potentials, signed_moves
+from uproc.pairs.potentials import Moves, matched, potentials, signed_moves
 from uproc.pairs.sample import Sample
 from uproc.partitions import Partition
 from uproc.partitions.forms import as_partition
@@ -46,7 +46,7 @@ _MOST_COORDINATES, _MOST_CELLS = 2**26, 64
 # Newton's method takes the square of this many differences.
 _MOST_CHART_COORDINATES = 64
 # In the sum over the pairs of nodes that moved, each meets about this many others.
-_PARTNERS = 64
+_PARTNERS = 128
 
 
 class CellQuadrature(Quadrature):
@@ -198,19 +198,16 @@ class CellQuadrature(Quadrature):
         return layers | {"labels": labels, "edges": edges}
 
     def _changes_on(self, layers: Record, rule: Partition) -> Floats:
-        """The identity of `uproc.pairs.potentials`, whose last sum takes a sample of the pairs."""
+        """The identity of `uproc.pairs.potentials`, on the layers of each scramble."""
         nodes = Sample(layers["points"], self._metric)
         labels = matched(rule.label_sample(nodes), layers["labels"])
         moves = signed_moves(labels, layers["labels"], layers["masses"])
         if not len(moves.rows):
             return np.zeros(SCRAMBLES)
-        scrambles, blocks = layers["scrambles"][moves.rows], max(len(moves.rows) // _PARTNERS, 1)
+        scrambles = layers["scrambles"][moves.rows]
         linear = 2 * moves.masses * potentials_of(moves, layers["potentials"])
-        pieces = moves.cells * blocks + (layers["lots"][moves.rows] * blocks).astype(np.intp)
-        pairs = sums_across(nodes[moves.rows], pieces, moves.masses, scrambles, SCRAMBLES)
-        return SCRAMBLES * np.bincount(scrambles, linear, SCRAMBLES) + _pseudo_values(
-            blocks * pairs
-        )
+        pairs = _sums_of_moves(nodes[moves.rows], moves, scrambles, layers["lots"][moves.rows])
+        return SCRAMBLES * np.bincount(scrambles, linear, SCRAMBLES) + _pseudo_values(pairs)
 
     def _newton_step(self, layers: Record, chart: CellChart, reach: float) -> tuple[Floats, float]:
         """The step towards the least risk of soft cells, and the excess that its noise leaves.
@@ -242,6 +239,34 @@ class CellQuadrature(Quadrature):
         step = directions @ steps.mean(axis=0).clip(-reach, reach)
         variances = np.minimum(steps.var(axis=0, ddof=1) / SCRAMBLES, reach**2)
         return step, float(curvatures @ variances / 2)
+
+
+def _sums_of_moves(moved: Sample, moves: Moves, scrambles: Ints, lots: Floats) -> Floats:
+    """Estimate `sums_across` of the moves, from the pairs within random blocks of them."""
+
+    def products(first: Floats, second: Floats, cells: Ints) -> Floats:
+        """What `sums_across` would be for D(x_i, x_j) = first_i · second_j."""
+        slots, count = cells * SCRAMBLES + scrambles, (cells.max() + 1) * SCRAMBLES
+        own, other = (
+            np.bincount(slots, moves.masses * each, count).reshape(-1, SCRAMBLES)
+            for each in (first, second)
+        )
+        return np.asarray((own * (other.sum(axis=1, keepdims=True) - other)).sum(axis=0))
+
+    ones, cells = np.ones(len(moved)), moves.cells
+    if moved.axis_power == 2:  # |x|² + |x'|² − 2 x·x' is a sum of products, so all pairs count.
+        centred = moved.points - moved.points.mean(axis=0)
+        squares = np.einsum("ia,ia->i", centred, centred)
+        inner = sum(products(axis, axis, cells) for axis in centred.T)
+        return products(squares, ones, cells) + products(ones, squares, cells) - 2 * inner
+    blocks = max(len(moved) // _PARTNERS, 1)
+    pieces = cells * blocks + (lots * blocks).astype(np.intp)
+    sampled = blocks * sums_across(moved, pieces, moves.masses, scrambles, SCRAMBLES)
+    # A constant D is a control variate. In many dimensions it removes most of the noise.
+    some = np.arange(0, len(moved), blocks)
+    typical = moved.paired(some, np.roll(some, len(some) // 3)).mean()
+    noise = blocks * products(ones, ones, pieces) - products(ones, ones, cells)
+    return np.asarray(sampled - typical * noise)
 
 
 def _pseudo_values(sums: Floats) -> Floats:
