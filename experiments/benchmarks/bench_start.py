@@ -79,7 +79,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         compilation(Path(folder))
         whole_study(Path(folder), 2000, 1)
-        whole_study(Path(folder), 20_000, 2)
+        whole_study(Path(folder), 12_500, 2)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import shlex
 import subprocess
 import sys
@@ -52,8 +53,10 @@ def home(tmp_path, monkeypatch):
         sys.modules.pop(name, None)
 
 
-def run(*options):
-    assert invoke("run", "study.py", "--out", "saved", "--jobs", 1, *options).exit_code == 0
+def run(**options):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(os.getcwd())
+        runpy.run_path(os.path.abspath("study.py"))["study"].run("saved", n_jobs=1, **options)
 
 
 def bundle(*options):
@@ -70,7 +73,7 @@ def unpacked(tmp_path):
 
 
 def test_a_bundle_holds_its_packages_and_redoes_its_study(tmp_path, monkeypatch):
-    run("--precision", "e=0.05")
+    run(precision={"e": 0.05})
     there, commands = unpacked(tmp_path)
     requirements = (there / "requirements.txt").read_text().splitlines()
     assert f"numpy=={np.__version__}" in requirements

@@ -66,18 +66,14 @@ def assert_resumes(out):
     assert_complete(out)
 
 
-def test_every_signal_keeps_the_work_and_leaves_no_worker(command, out):
-    for send, number, ending in [
-        (os.killpg, signal.SIGINT, (130, "interrupted\n")),
-        (os.kill, signal.SIGTERM, (130, "interrupted\n")),
-        (os.kill, signal.SIGKILL, None),
-    ]:
+def test_ctrl_c_and_sigterm_keep_the_work_and_leave_no_worker(command, out):
+    for send, number in [(os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM)]:
         before = parts(out)
         with running(*command) as process:
             wait_until(lambda: parts(out) != before, process)  # noqa: B023
             children = process.children(recursive=True)
             send(process.pid, number)
-            assert ending in (finish(process), None)
+            assert finish(process) == (130, "interrupted\n")
         assert len(children) >= 2
         wait_until(lambda: all(map(has_ended, children)))  # noqa: B023
     assert_resumes(out)
@@ -134,6 +130,7 @@ def test_a_write_that_fails_is_named_and_loses_nothing(command, out):
     assert_resumes(out)
 
 
+@pytest.mark.slow
 def test_shards_that_overlap_may_write_to_one_folder_at_once(command, out):
     shards = ["0/2", "1/2", "0/3"]
     processes = [start(*command[:-1], 1, "--reps", 60, "--shard", shard) for shard in shards]

@@ -1,6 +1,6 @@
 """A trial that breaks the rules is noticed, and work is not lost."""
 
-import os
+import runpy
 import signal
 import subprocess
 import sys
@@ -174,9 +174,8 @@ COMPILED = """
 def test_replay_and_the_script_share_the_users_numba_cache(tmp_path):
     write(tmp_path / "study.py", COMPILED)
     assert finish(start("replay", "study.py", "--rep", 0, cwd=tmp_path)) == (0, "")
-    environment = os.environ | {"NUMBA_DEBUG_CACHE": "1"}
-    log = subprocess.check_output([sys.executable, "study.py"], cwd=tmp_path, env=environment)
-    assert b"data loaded" in log
+    script = runpy.run_path(str(tmp_path / "study.py"), run_name="__main__")
+    assert sum(script["double"].stats.cache_hits.values()) == 1
 
 
 @pytest.mark.slow

@@ -4,6 +4,7 @@ import json
 import runpy
 import shutil
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pandas as pd
@@ -82,6 +83,13 @@ def test_shards_fill_one_folder(tmp_path):
         run(tmp_path, reps=11, shard=(index, 3))
     assert_frame_equal(load_results(tmp_path).frame, run(None, reps=11), check_exact=True)
     assert len(pd.read_parquet(tmp_path / "parts")) == 22
+
+
+def test_shards_that_overlap_may_write_to_one_folder_at_once(tmp_path):
+    shards = [(0, 2), (1, 2), (0, 3)]
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(lambda shard: run(tmp_path, reps=200, shard=shard), shards))
+    assert_frame_equal(load_results(tmp_path).frame, run(None, reps=200), check_exact=True)
 
 
 def test_a_shard_may_be_empty(tmp_path):

@@ -1,5 +1,6 @@
 """Cells bounded by cuts and hyperplanes."""
 
+import math
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
@@ -27,6 +28,8 @@ def heights(points: Floats, normal: Floats) -> Floats:
 
 
 def _as_vector(values: ArrayLike, name: str) -> Floats:
+    if type(values) is float and math.isfinite(values):  # A shortcut for the fit of two intervals.
+        return frozen(np.array([values]))
     vector = np.atleast_1d(as_floats(values, name))
     if vector.ndim != 1:
         raise ValueError(f"{name} must be a flat list of numbers, not of shape {vector.shape}")

@@ -118,7 +118,7 @@ class Intervals(SizedFamily):
         below, above = complete.neighbours_of_mean(x, MAX_COORDINATE)
         if not below < above:
             return None
-        rule, name = Cuts((midpoint(below, above),)), metric or "euclidean"
+        rule, name = Cuts(midpoint(below, above)), metric or "euclidean"
 
         def sample() -> Sample:
             return Sample(x[:, None], as_metric(name))

@@ -17,6 +17,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+# An installer's list of files names itself, and its time is that of the installation.
+_RECORD = re.compile(r"(?m)^[^/\n]*\.dist-info/RECORD")
+
 
 def is_own(module: object) -> bool:
     """Whether a module is the user's own: a Python file that is neither installed nor uproc's."""
@@ -83,10 +86,7 @@ def package_versions(modules: Iterable[str]) -> dict[str, str]:
 def version_of(package: str) -> str | None:
     """The version of a package, by the name that pip knows; None if it is not installed."""
     found = installed_package(package)
-    # The field comes early, and parsing the long description after it would be slow.
-    text = found and (found.read_text("METADATA") or found.read_text("PKG-INFO"))
-    line = re.search(r"(?m)^Version: *(\S+)", text or "")
-    return line[1] if line else None
+    return found.version if found else None
 
 
 def installed_package(package: str) -> metadata.Distribution | None:
@@ -146,9 +146,7 @@ def package_digest(name: str) -> str:
         if direct_url(package) and each != "uproc":
             names += [need for need in requirements_of(package) if need not in names]
         root, installed_at = str(package.locate_file("")), 0.0
-        if record := re.search(
-            r"(?m)^[^/\n]*\.dist-info/RECORD", package.read_text("RECORD") or ""
-        ):
+        if record := _RECORD.search(package.read_text("RECORD") or ""):
             installed_at = os.path.getmtime(os.path.join(root, record[0]))
         for file, recorded in sorted(installed_files(package).items()):
             with suppress(OSError):
