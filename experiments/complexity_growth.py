@@ -9,6 +9,7 @@ from uproc.families import AllPartitions, Trees, Voronoi
 
 N = 20 if QUICK else 400
 FAMILIES = {"Trees": Trees, "Voronoi": Voronoi, "AllPartitions": AllPartitions}
+NAMES = {"Trees": "trees", "Voronoi": "Voronoi cells", "AllPartitions": "all partitions"}
 DIMENSIONS, CELLS = [1, 2, 4, 8, 16, 32], [2, 3, 4, 6, 8]
 
 
@@ -34,12 +35,12 @@ if __name__ == "__main__":
         for ax, x, fixed in zip(axes, ["d", "K"], ["K == 2", "d == 4"], strict=True):
             for name, marker in zip(FAMILIES, "os^", strict=True):
                 rows = means[means.family == name].query(fixed).sort_values(x)
-                bars = rows.high - rows.estimate
-                ax.errorbar(rows[x], rows.estimate, bars, marker=marker, label=name)
+                bars = [rows.estimate - rows.low, rows.high - rows.estimate]
+                ax.errorbar(rows[x], rows.estimate, bars, marker=marker, label=NAMES[name])
         axes[0].set(xscale="log", xlabel="dimension, with 2 cells", ylim=(0, None))
         axes[0].set_xticks(DIMENSIONS, map(str, DIMENSIONS))
         axes[0].minorticks_off()
-        axes[0].set_ylabel("E R over the mean distance")
+        axes[0].set_ylabel(r"$\mathrm{E}\,R$ / mean distance")
         axes[1].set_xlabel("cells, in dimension 4")
-        axes[1].legend(loc="lower right")
+        axes[1].legend(loc="center right", bbox_to_anchor=(1, 0.68), title="bars: 95% intervals")
     save(figure, "complexity_growth")

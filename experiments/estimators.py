@@ -8,6 +8,8 @@ from scipy import stats
 import uproc
 
 LAWS = {"normal": stats.norm(), "t3": stats.t(3), "Laplace": stats.laplace()}
+LABELS = {"n": "sample size $n$", "trimmed": "trimmed mean", "t3": "Student's $t_3$"}
+LABELS |= {"normal": "normal", "Laplace": "Laplace"}
 METHODS, CENTRE = ["mean", "trimmed", "median"], 0.4
 
 
@@ -36,6 +38,6 @@ if __name__ == "__main__":
     covers = {m: errors[m].abs() <= 1.96 * results.frame[f"{m}.se"] for m in METHODS}
     paired = results.assign(loss=errors["mean"] ** 2 - errors["trimmed"] ** 2).summary()
     print(paired.query("output == 'loss' and n == 50").to_string())
-    figure = results.assign(**covers).figure(METHODS, col="law", line=0.95)
+    figure = results.assign(**covers).figure(METHODS, col="law", line=0.95, labels=LABELS)
     figure.axes[0].set_ylabel("coverage")
     save(figure, "estimators")

@@ -38,8 +38,9 @@ if __name__ == "__main__":
     median = {"quantile": 0.5, "expected": lambda tail: max(2 / tail - 2, -1)}
     print(results.rates("excess", constant=constant).to_string())
     with uproc.style("neurips"):
-        figure, axes = plt.subplots(1, 2, sharey=True, figsize=(5.5, 4.2))
-        for ax, options in zip(axes, [mean, median], strict=True):
+        figure, axes = plt.subplots(1, 2, sharey=True, figsize=(5.5, 3.8))
+        for ax, name, options in zip(axes, ["mean", "median"], [mean, median], strict=True):
             print(results.rates("excess", **options).to_string())
-            results.plot("excess", ax=ax, **options)
+            results.plot("excess", ax=ax, labels={"n": "sample size $n$", "tail": "$a$"}, **options)
+            ax.set(title=name, ylabel="excess risk" if name == "mean" else "")
     save(figure, "heavy_tails")

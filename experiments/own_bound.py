@@ -10,6 +10,14 @@ from uproc.families import Intervals
 
 TRUTH, GRID, DELTA = Uniform(), Intervals(2).on_grid(np.arange(1, 100) / 100), 0.05
 BUILT_IN = ["paper", "rademacher", "bernstein", "bootstrap"]
+LABELS = {
+    "n": "sample size $n$",
+    "paper": "the paper's",
+    "rademacher": "Rademacher",
+    "bernstein": "Bernstein",
+    "own": "our own",
+    "excess": "true quantile",
+}
 SIZES = powers_of_two(7, 12)
 
 
@@ -46,7 +54,7 @@ if __name__ == "__main__":
     print(excess.rates("excess", quantile=1 - DELTA, constant=3.841 / 12).to_string())
     with uproc.style("neurips"):
         figure, ax = plt.subplots(figsize=(5.5, 3.3))
-        results.plot([*BUILT_IN, "own"], ax=ax)
-        excess.plot("excess", quantile=1 - DELTA, ax=ax)
+        results.plot([*BUILT_IN, "own"], ax=ax, labels=LABELS)
+        excess.plot("excess", quantile=1 - DELTA, constant=3.841 / 12, ax=ax, labels=LABELS)
         ax.set_ylabel("mean bound, and 95% quantile of the excess")
     save(figure, "own_bound")

@@ -9,7 +9,12 @@ from uproc.ranking import LinearScores, Score
 
 # Two standard features, and the response X₁ plus standard noise.
 TRUTH, FAMILY = Gaussian([0, 0, 0], [[1, 0, 1], [0, 1, 0], [1, 0, 2]]), LinearScores()
-EXPONENTS = {"all pairs": -1, "half-sample pairs": -2 / 3, "least squares": -1}
+LAWS = {  # Derived in docs/theory.md and ranking.md.
+    "all pairs": uproc.Law({-1: 0.19245, -4 / 3: 0.35991}),
+    "half-sample pairs": uproc.Law({-2 / 3: 0.35991}),
+    "least squares": uproc.Law({-1: 1 / (2 * np.pi)}),
+}
+EXPONENTS = {method: law.exponent for method, law in LAWS.items()}
 
 
 def trial(rng, n):
@@ -32,6 +37,8 @@ if __name__ == "__main__":
     print(
         results.rates("all pairs", correction=-4 / 3)[[*shown, "correction_constant"]].to_string()
     )
-    ax = results.plot(list(EXPONENTS))
+    for method, law in LAWS.items():
+        print(method, results.against(method, law).to_string(), sep="\n")
+    ax = results.plot(list(LAWS), expected=LAWS, labels={"n": "sample size $n$"})
     ax.set_ylabel("mean excess ranking risk")
     save(ax.figure, "ranking")
