@@ -106,11 +106,11 @@ def write_bundle(
     libraries = {name.partition(".")[0] for name in modules if is_library(sys.modules.get(name))}
     with tempfile.TemporaryDirectory() as temporary:
         root = Path(temporary, "bundle").resolve()
-        for name, source in sources.items():
-            (root / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(source, root / name)
+        for place, source in sources.items():
+            (root / place).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, root / place)
         shutil.copytree(folder.path / "parts", root / "run" / "parts")
-        # A short secret could be guessed from its digest.
+        # Leave out the digests of variables, from which a short secret could be guessed.
         files = {n: d for n, d in manifest.get("read", {}).items() if not n.startswith(VARIABLE)}
         Folder(root / "run").write_manifest(manifest | {"read": files})
         (root / "README.md").write_text(readme, encoding="utf-8")
@@ -119,7 +119,7 @@ def write_bundle(
         with ZipFile(draft := root.parent / "draft.zip", "w", ZIP_DEFLATED) as archive:
             for member in names:
                 archive.write(root / member, member)
-        for path in left_out:
+        for path in left_out:  # Lend the external files to the test run, as a reader would.
             if path.is_relative_to(home) and path.exists():
                 (link := root / path.relative_to(home)).parent.mkdir(parents=True, exist_ok=True)
                 if not link.exists():
@@ -187,7 +187,7 @@ def _try_out(root: Path, name: str) -> list[str]:
     """Refuse a bundle that does not give its numbers in a new process, or list what it used."""
     packages, verdict = root.parent / "packages", root.parent / "verdict.json"
     for wheel in (root / "wheels").iterdir():
-        if not wheel.name.startswith("uproc-"):  # Its copy would have to compile afresh.
+        if not wheel.name.startswith("uproc-"):  # A copy of uproc would have to compile afresh.
             shutil.unpack_archive(wheel, packages, "zip")
     path = os.pathsep.join([str(packages), os.environ.get("PYTHONPATH", "")])
     command = [sys.executable, "-B", "-m", __name__, name, str(verdict)]
