@@ -36,13 +36,13 @@ def draw_unequal_groups():
     X = np.array([[0, 0], [4, 4 * 3**0.5], [8, 0]])[groups]
     X = X + np.random.default_rng(0).normal(size=X.shape)
     families = {"scatter": Voronoi(3), "k-means": Centroids(3), "k-groups": Centroids(3)}
-    figure, axes = plt.subplots(1, 3, figsize=(5.5, 2.3), sharex=True, sharey=True)
+    figure, axes = plt.subplots(1, 3, figsize=(5.5, 2.0), sharex=True, sharey=True)
     for ax, (name, family) in zip(axes, families.items(), strict=True):
         fit = uproc.minimize_risk(X, family, metric=CRITERIA[name][2], rng=0)
         uproc.plot_partition(X, fit, ax=ax)
         ax.set_title(f"{name}: {', '.join(map(str, np.bincount(fit.labels)))}")
         ax.get_legend().remove()
-        ax.label_outer()
+        ax.set(xlabel="", ylabel="", xticks=[0, 4, 8], yticks=[0, 4, 8])
     save(figure, "unequal_groups")
 
 
@@ -60,5 +60,7 @@ if __name__ == "__main__":
         results.plot(list(CRITERIA), expected=laws, ax=left).set_ylabel("mean excess risk")
         names = dict(zip(cuts, CRITERIA, strict=True))
         results.plot(cuts, scale="linear", fit=False, labels=names, ax=right).set_ylabel("mean cut")
+        for ax in (left, right):
+            ax.set_xlabel("sample size $n$")
         save(figure, "k_means")
         draw_unequal_groups()

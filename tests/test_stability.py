@@ -173,12 +173,12 @@ def test_only_a_clusterer_that_reads_dissimilarities_gets_a_matrix():
 @pytest.mark.parametrize("d", [1, 2, 10])
 @pytest.mark.parametrize("n", [400, 2000, 20_000])
 def test_the_number_of_groups_is_found_nine_times_in_ten(n, d, shape):
-    """The table of docs/cells.md, which ``pytest -s`` prints."""
+    """The figures of docs/cells.md, which ``pytest -s`` prints."""
     count = 1 if shape == "uniform" else shape
     rng, found = np.random.default_rng([n, d, count]), []
     for _ in range(10):
         X = rng.random((n, d)) if shape == "uniform" else groups(count, d, n, rng)
-        found.append(uproc.stable_cells(X, KMeans, splits=3, rng=rng).cells)
+        found.append(uproc.stable_cells(X, Centroids, splits=3, rng=rng).cells)
     print(n, d, shape, found)
     assert found.count(count) >= 9
 
