@@ -43,14 +43,9 @@ def fitted_excess(truth: Distribution, X: Any, family: Family = ONE_CUT, **optio
 def excess_and_control(
     truth: Numerical, family: Family, law: uproc.Law, rng: Rng, n: int
 ) -> Outputs:
-    """The excess risk of the minimiser, and the law's control variate on the same sample.
-
-    A few fits come within the quadrature's error of the optimum. That does not bias their mean, so
-    this calls `estimate_risk`, which gives the same number as `excess_risk` without its warning.
-    """
+    """The excess risk of the minimiser, and the law's control variate on the same sample."""
     X = truth.sample(n, rng=rng)
-    excess = truth.estimate_risk(uproc.minimize_scatter(X, family, rng=rng), reference=family)
-    return {"excess": float(excess.value), "control": law.control(X)}
+    return {"excess": fitted_excess(truth, X, family, rng=rng), "control": law.control(X)}
 
 
 def predict_and_simulate(
