@@ -7,7 +7,7 @@ import random
 import sys
 import traceback
 from collections.abc import Collection
-from contextlib import nullcontext
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from time import monotonic
 from typing import Any, Self
@@ -125,7 +125,8 @@ class Job:
             self._guards_by_setting[batch.setting] = guards
             if guards:  # Check after one replicate: two changes could cancel.
                 batch = replace(batch, reps=batch.reps[:1])
-        with self._recorder.recording() if self._recorder else nullcontext({}) as reads:
+        with ExitStack() as stack:
+            reads = stack.enter_context(self._recorder.recording()) if self._recorder else {}
             outcome = self._guarded(batch, journal)
         outcome.reads = reads
         if not first_batch:
