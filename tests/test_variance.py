@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 import uproc
-from uproc.distributions import Distribution, Gaussian, Numerical, Power, Uniform
-from uproc.families import Intervals, Voronoi
+from uproc.distributions import Distribution, Gaussian, Mixture, Numerical, Power, Uniform
+from uproc.families import Intervals, Trees, Voronoi
 from uproc.ranking import LinearScores
 
 
@@ -41,6 +41,23 @@ def test_ranking_meets_it_with_alpha_one():
     assert uproc.variance_condition(truth, LinearScores(), rng=0).alpha == pytest.approx(
         1, abs=0.05
     )
+
+
+@pytest.mark.parametrize(
+    ("r", "jump"), [pytest.param(0, False, marks=pytest.mark.slow), (0.1, True)]
+)
+def test_a_slight_tilt_halves_alpha(r, jump):
+    truth = Gaussian([0, 0], [[1, r], [r, 0.5]])
+    found = uproc.variance_condition(truth, Trees(2), metric="sqeuclidean", rng=0)
+    assert found.jump == jump == ("jump" in repr(found))
+    assert found.alpha == (0.5 if jump else pytest.approx(1, abs=0.05))
+
+
+@pytest.mark.slow
+def test_a_wide_and_a_tight_gaussian_have_alpha_one_half():
+    truth = Numerical(Mixture([Gaussian([0, 0], 4), Gaussian([3, 0], 0.1)], [0.6, 0.4]))
+    found = uproc.variance_condition(truth, Voronoi(2), rng=0)
+    assert (found.alpha, found.exponent) == (0.5, pytest.approx(-2 / 3))
 
 
 def test_a_short_list_has_no_slope():

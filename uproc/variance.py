@@ -1,6 +1,6 @@
 """Measuring the variance condition, which decides how fast the minimiser learns."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,9 +8,10 @@ import numpy as np
 from uproc._checks import Floats, Seed
 from uproc._migrations import public
 from uproc._results import MetricLike
-from uproc.arguments import as_family, of_partitions
+from uproc.arguments import as_family, degree_of
 from uproc.distributions import Distribution, Numerical
 from uproc.families import Family, Intervals
+from uproc.laws.predict import projection_jumps
 from uproc.minimize import minimize_risk
 from uproc.truth.calls import projection_variance
 
@@ -32,7 +33,8 @@ class VarianceCondition:
     Attributes
     ----------
     alpha : float
-        The slope of log ζ₁ against log excess. It is not clipped, so noise may take it above 1.
+        It is ½ if there is a `jump`. Else it is the slope of log ζ₁ against log excess, which is
+        not clipped, so noise may take it above 1.
     constant : float
         The least constant for which the rules of the fit meet the condition.
     exponent : float
@@ -40,6 +42,8 @@ class VarianceCondition:
     table : pandas.DataFrame
         For each rule tried: the `n` of its sample, its `excess`, its `variance` ζ₁, and whether it
         was `fitted`.
+    jump : bool
+        Whether points on the best rule's boundary were found to prefer one side of it.
 
     Examples
     --------
@@ -55,10 +59,11 @@ class VarianceCondition:
     constant: float
     exponent: float
     table: "pd.DataFrame"
-    _by_quadrature: bool = field(default=False)
+    jump: bool = False
+    _by_quadrature: bool = False
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the variance of each rule against its excess, and the fitted upper edge.
+        """Draw the variance of each rule against its excess, and the condition's upper edge.
 
         Parameters
         ----------
@@ -85,11 +90,16 @@ class VarianceCondition:
         return ax
 
     def __repr__(self) -> str:
+        rules = self.table["fitted"].sum()
+        source = (
+            "an estimate from the test for a jump"
+            if self.jump
+            else f"an estimate from {rules} rules"
+        )
+        truth = ", with the truth by quadrature" if self._by_quadrature else ""
         return (
             f"VarianceCondition(alpha={self.alpha:.3f}, constant={self.constant:.3g}, "
-            f"exponent={self.exponent:.3f}): an estimate from {self.table['fitted'].sum()} rules"
-            + ", with the truth by quadrature"
-            * self._by_quadrature
+            f"exponent={self.exponent:.3f}): {source}{truth}"
         )
 
     def _repr_html_(self) -> str:
@@ -117,13 +127,21 @@ def variance_condition(
     VarianceCondition
         An estimate: it sees only the rules that it tried.
 
+    See Also
+    --------
+    predict_law : The rate with its constants, and the n at which a jump takes over.
+
     Notes
     -----
-    Minimisers on samples of growing size come ever nearer the optimum, in the directions that
-    matter. The third with the least excess are kept; under `Numerical`, two thirds of those whose
-    excess is well above the quadrature's error. α is the slope of their upper edge: the 0.9
-    quantile regression (Koenker and Bassett, 1978) of log ζ₁ on log excess. If that edge curves, α
-    comes out above its limit. Where a rule has several parameters, two seeds may differ by 0.1.
+    First comes `predict_law`'s test for a jump. If points on the best rule's boundary prefer one
+    side of it, α is ½, although that may show only among rules nearer the optimum than any fit.
+
+    Otherwise α is measured. Minimisers on samples of growing size come ever nearer the optimum, in
+    the directions that matter. The third with the least excess are kept; under `Numerical`, two
+    thirds of those whose excess is well above the quadrature's error. α is the slope of their upper
+    edge: the 0.9 quantile regression (Koenker and Bassett, 1978) of log ζ₁ on log excess. Where a
+    rule has several parameters, two seeds may differ by 0.1. The test needs a density and a
+    `Family.chart`, so give a family of your own one.
 
     Examples
     --------
@@ -138,10 +156,11 @@ def variance_condition(
     if not isinstance(truth, Distribution):
         raise TypeError(f"truth must be a Distribution, not {type(truth).__name__}")
     family, stream = as_family(family), np.random.default_rng(rng)
+    jump = projection_jumps(truth, family, metric)
     if not _knows(truth, family, metric):
         truth = Numerical(truth)
     rows = []
-    for n in _sizes(truth, family):
+    for n in _sizes(truth, family, metric):
         rows += [_trial(truth, family, metric, n, stream) for _ in range(_FITS_A_SIZE)]
         if not any(row["fitted"] for row in rows[-_FITS_A_SIZE:]):
             break
@@ -157,9 +176,10 @@ def variance_condition(
             "few for a slope: a finite list, or a few atoms, has no rules near its optimum. Under "
             "Numerical, raise points"
         )
-    alpha = _upper_slope(excess, variance)
+    alpha = 0.5 if jump else _upper_slope(excess, variance)
     constant = float(np.exp((variance - alpha * excess).max()))
-    return VarianceCondition(alpha, constant, -1 / (2 - alpha), table, isinstance(truth, Numerical))
+    exponent = -1 / (2 - alpha)
+    return VarianceCondition(alpha, constant, exponent, table, jump, isinstance(truth, Numerical))
 
 
 def _knows(truth: Distribution, family: Family, metric: MetricLike | None) -> bool:
@@ -175,11 +195,12 @@ def _knows(truth: Distribution, family: Family, metric: MetricLike | None) -> bo
     return best.exact
 
 
-def _sizes(truth: Distribution, family: Family) -> list[int]:
+def _sizes(truth: Distribution, family: Family, metric: MetricLike | None) -> list[int]:
     """As large as the family's search affords: α is a limit, and a small one is reached slowly."""
     if family == Intervals(2) and not isinstance(truth, Numerical):
         return [4**k for k in range(3, 11)]
-    largest = 2**12 if of_partitions(family) else 2**9
+    # Sums of a metric are compiled, while another kernel is called on every tuple.
+    largest = 2**12 if family._metric(metric) is not None or degree_of(family) == 1 else 2**9
     if isinstance(truth, Numerical):  # Its optimum errs as a fit on that many points would.
         largest = min(largest, max(truth.points // 64, 64))
     return [2**k for k in range(4, largest.bit_length())]

@@ -216,7 +216,7 @@ def _first_width(margins: Floats, nodes: Nodes) -> float:
     def density(width: float) -> float:
         return float(nodes.masses @ np.cosh(np.minimum(margins / (2 * width), 100)) ** -2 / width)
 
-    while width > 0 and abs(density(2 * width) / density(width) - 1) > 0.1:
+    while width > 0 and np.ptp(np.log([density(k * width) for k in (0.5, 1, 2)])) > 0.125:
         if np.count_nonzero(margins < width / 2) < 8 * _FEWEST_FACE_POINTS:
             break
         width /= 2

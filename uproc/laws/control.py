@@ -5,12 +5,15 @@ true ψ is an integral, which would cost more than the fit. A regression of ψ o
 the point stands in for it: the control has mean zero for any ψ that is centred.
 """
 
+import math
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from uproc._checks import Floats, Ints
+from uproc._checks import Floats, Ints, as_points
+from uproc._compile import vector_jit
 from uproc.pairs.metrics import as_metric
 
 _LANDMARKS = 24
@@ -36,8 +39,15 @@ class Control(NamedTuple):
     #: The partition. It is not called if there is one set of coefficients.
     cells: Callable[[Floats], Ints] | None
 
-    def value(self, points: Floats) -> float:
-        """The control of a sample."""
+    def value(self, X: ArrayLike) -> float:
+        """The control of a user's sample."""
+        # Two intervals are fitted in one pass, and their ψ is linear, so one pass serves here too.
+        if self.coefficients.shape == (1, 2, 1) and type(X) is np.ndarray and X.dtype == float:
+            at_centre, slope = self.coefficients.ravel().tolist()
+            line = at_centre, slope / self.scale.item(), self.centre.item()
+            if X.ndim == 1 and len(X) > 1 and math.isfinite(found := _linear_control(X, *line)):
+                return found
+        points = as_points(X, least=2)
         if points.shape[1] != len(self.centre):
             raise ValueError(
                 f"X has dimension {points.shape[1]}, "
@@ -67,6 +77,16 @@ class Control(NamedTuple):
                 first, second = np.triu_indices(len(self.centre))
                 rows.append(standard.T[first] * standard.T[second])
         return np.concatenate(rows)
+
+
+@vector_jit
+def _linear_control(x: Floats, at_centre: float, slope: float, centre: float) -> float:
+    total = squares = 0.0
+    for index in range(len(x)):
+        psi = at_centre + slope * (x[index] - centre)
+        total += psi
+        squares += psi * psi
+    return (total * total - squares) / (2.0 * len(x) ** 2)
 
 
 def fit_control(

@@ -8,6 +8,7 @@ smoothing over a width. Two widths remove the error of order width².
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -153,6 +154,11 @@ class Expansion(NamedTuple):
             first + (second - first) / _GROWTH for first, second in zip(own, wider, strict=True)
         )
         return Measured(*jackknife(_half_trace, *own), *jackknife(change, *own, *partly))
+
+    def has_variance(self) -> bool:
+        """Whether Σ is clearly not zero."""
+        size, error = jackknife(partial(_half_trace, self.hessian), self.moments.covariance)
+        return size > 3 * error
 
     def least_curvature(self) -> Measured:
         """The least eigenvalue of H, as a share of the largest."""

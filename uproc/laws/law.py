@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from uproc._checks import Floats, Seed, as_count, as_floats, as_number, as_points, as_probability
+from uproc._checks import Floats, Seed, as_count, as_floats, as_number, as_probability
 from uproc._migrations import public
 from uproc.laws.control import Control
 
@@ -264,7 +264,7 @@ class Law:
         """
         if self._control is None:
             raise ValueError(_mean_alone("control"))
-        return Control(*self._control).value(as_points(X, least=2))
+        return Control(*self._control).value(X)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the mean excess risk against n: each term, and their sum.

@@ -14,6 +14,7 @@ from uproc.distributions import Distribution
 from uproc.laws.expansion import LocalRisk
 from uproc.laws.law import Limit, Term
 from uproc.laws.quadrature import NoLaw
+from uproc.laws.terms import Terms
 
 # The distances from the optimum at which the truth is asked, as shares of the rule's scale.
 _EXACT_STEPS, _NUMERICAL_STEPS = (1e-2, 1e-3, 1e-4), (0.4, 0.2, 0.1)
@@ -28,9 +29,7 @@ def is_quadratic(truth: Distribution, risk: LocalRisk, options: dict[str, Any]) 
     return near > 0 and abs(math.log10(far / near) - 2) < 0.003
 
 
-def power_law(
-    truth: Distribution, risk: LocalRisk, exact: bool, options: dict[str, Any]
-) -> tuple[Term, Limit]:
+def power_law(truth: Distribution, risk: LocalRisk, exact: bool, options: dict[str, Any]) -> Terms:
     """The one term, from the two nearest steps. Its error is the change from the two farthest."""
     steps, best = _EXACT_STEPS if exact else _NUMERICAL_STEPS, risk.rule(np.zeros(1))
     excesses = np.array([_excess(truth, risk, step, options) for step in steps])
@@ -53,7 +52,12 @@ def power_law(
     rough, constant = spreads ** (2 * powers) * [math.gamma(p + 0.5) for p in powers] / np.pi**0.5
     cause = f"from a risk that is not quadratic: the variance condition has α = {alphas[1]:.3g}"
     term = Term("smooth", -float(powers[1]), float(constant), float(abs(constant - rough)), cause)
-    return term, Limit(spreads[1:], np.zeros((1, 1)), power=float(powers[1]))
+
+    def basin(excess: float) -> Floats:
+        distance = steps[2] * risk.scale * (excess / excesses[2]) ** (1 / (2 * powers[1]))
+        return np.array([[distance], [-distance]])
+
+    return Terms([term], Limit(spreads[1:], np.zeros((1, 1)), power=float(powers[1])), 0.0, basin)
 
 
 def _sides(risk: LocalRisk, step: float) -> list[Any]:

@@ -20,7 +20,7 @@ from uproc.distributions import Distribution, Numerical, Optimum
 from uproc.geometry import CellChart, Chart, KernelChart
 from uproc.laws.cell_risk import CellRisk
 from uproc.laws.control import Control, centred, fit_control
-from uproc.laws.expansion import Expansion, LocalRisk, NotQuadratic, expand, extrapolated
+from uproc.laws.expansion import Expansion, LocalRisk, NotQuadratic, expand
 from uproc.laws.kernel_risk import KernelRisk
 from uproc.laws.law import Law, Limit, Term, predicted_law
 from uproc.laws.powers import is_quadratic, power_law
@@ -56,7 +56,8 @@ def predict_law(
         errors, or with fewer for a quicker answer.
     family : Family
         One with a `chart`, and at most 40 coordinates that change the rule: `Intervals`,
-        `HalfSpaces`, `Trees`, `Voronoi`, `LinearScores`, `Parametric`, or your own.
+        `HalfSpaces`, `Trees`, `Voronoi`, `Centroids` (as k-means), `LinearScores`, `Parametric`,
+        or your own.
     metric : str or callable, optional
         The dissimilarity D, for partitions; by default ``"euclidean"``. It must be smooth away from
         the diagonal, and a function must be compiled with ``numba.njit``.
@@ -96,10 +97,21 @@ def predict_law(
     if pairs is not None and not (isinstance(pairs, str) and pairs == "half"):
         raise ValueError(f"pairs must be None, for all pairs, or 'half', not {pairs!r}")
     seed = rng if type(rng) is int else int(np.random.default_rng(rng).integers(2**63))
-    distribution = truth.distribution if isinstance(truth, Numerical) else truth
-    quadrature = Quadrature(distribution, as_count(seed, "rng", least=0))
+    family, seed = as_family(family), as_count(seed, "rng", least=0)
     with one_blas_thread():
-        return _Prediction(truth, as_family(family), metric, pairs == "half", quadrature).law()
+        return _Prediction(truth, family, metric, pairs == "half", seed).law()
+
+
+def projection_jumps(truth: Distribution, family: Family, metric: MetricLike | None) -> bool:
+    """Whether the test finds that the projection jumps as the best rule moves.
+
+    It is False too where the test does not apply: with atoms, no chart, or no quadratic optimum.
+    """
+    try:
+        with one_blas_thread():
+            return _Prediction(truth, family, metric, half=False, seed=0).projection_jumps()
+    except NoLaw:
+        return False
 
 
 @dataclass
@@ -110,7 +122,7 @@ class _Prediction:
     family: Family
     given_metric: MetricLike | None
     half: bool
-    quadrature: Quadrature
+    seed: int
 
     def law(self) -> Law:
         """The law, from the machine's cache if it is there."""
@@ -121,6 +133,20 @@ class _Prediction:
         control = Control(*arrays, self._cells(record["origin"]))  # type: ignore[call-arg]
         terms = [Term(*row) for row in record["terms"]]
         return predicted_law(terms, limit, control, record["hidden"], record["reasons"])
+
+    def projection_jumps(self) -> bool:
+        """The test for a jump, without the rest of the law."""
+        self._refuse_early()
+        risk = self._local_risk(self.best.rule)
+        found = expand(risk, self.best.exact, lambda stage: None)
+        crossings = risk.crossings(found.minima())
+        return crossings is not None and crossings.order == 1 and has_jump(found, crossings)
+
+    @cached_property
+    def quadrature(self) -> Quadrature:
+        """The points of the distribution."""
+        given = self.truth
+        return Quadrature(given.distribution if isinstance(given, Numerical) else given, self.seed)
 
     @cached_property
     def metric(self) -> Metric:
@@ -206,7 +232,7 @@ class _Prediction:
         """Of what the law depends on. Users' code is known by its values near the optimum."""
         tuples = Tuples(self.quadrature, 2**9, degree_of(self.family), self.metric)
         settings = type(self.family).__name__, self.half, self.largest, self.best.exact
-        digest = hashlib.sha256(repr((*settings, self.quadrature.seed)).encode())
+        digest = hashlib.sha256(repr((*settings, self.seed)).encode())
         digest.update(tuples.sample.points.tobytes() + tuples.weights.tobytes())
         direction = self.quadrature.generator("digest").standard_normal(self.chart.dimension)
         with np.errstate(all="ignore"):
@@ -235,7 +261,7 @@ class _Prediction:
         control = centred(control, islice(self.quadrature.stream(2**14, "centre"), 256))
         advance("other optima")
         reasons = rival_reasons(
-            self.family, risk, found, self._local_risk, self.quadrature, self.half
+            self.family, risk, terms, self._local_risk, self.quadrature, self.half
         )
         return {
             **terms.limit._asdict(),
@@ -247,7 +273,7 @@ class _Prediction:
         }
 
     def _terms(self, risk: LocalRisk, advance: Callable[[str], None]) -> tuple[Expansion, Terms]:
-        distribution, exact, width = self.quadrature.distribution, self.best.exact, risk.width
+        distribution, exact = self.quadrature.distribution, self.best.exact
         single = risk.dimension == 1 and not self.half
         if not (single and exact) or is_quadratic(distribution, risk, self.options):
             try:
@@ -262,13 +288,13 @@ class _Prediction:
                 smooth = crossings is None or not (self.half or risk.degree == 1)
                 rng = self.quadrature.generator("offsets")
                 return found, quadratic_terms(found, crossings, smooth, rng)
-        term, limit = power_law(
-            distribution if exact else self.numerical, risk, exact, self.options
-        )
-        risk.width = width
-        found = extrapolated(risk, risk.sizes[0])
+        terms = power_law(distribution if exact else self.numerical, risk, exact, self.options)
+        # H has no limit, so the control and the test for a jump take that of a smoothed risk.
+        risk.width = risk.scale / 8
+        moments = risk.moments(risk.width, risk.sizes[len(risk.sizes) // 2])
+        found = Expansion(moments, moments.hessian, moments.covariance)
         if has_jump(found, risk.crossings(found.minima())):
             raise NoLaw("the risk is not quadratic at its optimum, and it jumps: no law is known")
         if not exact:
             risk.reasons += ("the risk is not quadratic, and a quadrature gives α only roughly",)
-        return found, Terms([term], limit, 0.0)
+        return found, terms

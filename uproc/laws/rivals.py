@@ -8,12 +8,11 @@ import numpy as np
 from uproc._checks import Floats
 from uproc.arguments import problem_on
 from uproc.core.family import Family
-from uproc.laws.expansion import Expansion, LocalRisk, extrapolated, significant_step
+from uproc.laws.expansion import LocalRisk, extrapolated, significant_step
 from uproc.laws.quadrature import NoLaw, Quadrature
+from uproc.laws.terms import TYPICAL_SIZE, Terms
 from uproc.laws.tuples import Tuples
 
-#: A law is doubted if it is unlikely to hold at this sample size.
-TYPICAL_SIZE = 4_096
 _MOST_DESCENTS = 3
 
 
@@ -50,16 +49,13 @@ class _Comparison:
 def rival_reasons(
     family: Family,
     risk: LocalRisk,
-    found: Expansion,
+    terms: Terms,
     local_risk: Callable[[Any], LocalRisk],
     quadrature: Quadrature,
     half: bool,
 ) -> list[str]:
     """Search a few noisy risks, and descend from each result outside the optimum's basin."""
     rng, against = quadrature.generator("rivals"), _Comparison(risk, quadrature, half)
-    axes, variances = found.axes()
-    directions = rng.standard_normal((3, risk.dimension)) * np.sqrt(variances)
-    moves = directions / np.linalg.norm(directions, axis=1, keepdims=True) @ axes.T
 
     def remoteness(rule: Any) -> float:
         """The rule's distance, over that of rules in the basin which have the same excess."""
@@ -67,8 +63,8 @@ def rival_reasons(
         if not deviation:
             return 0.0
         # No nearer than a fit to a small sample, since the descent is no more precise.
-        radius = np.sqrt(max(2 * (gap + 2 * error), variances.sum() / 256))
-        usual = np.median([against.distance(risk.rule(radius * move)) for move in moves])
+        basin = terms.basin(max(gap + 2 * error, terms.mean(256)))
+        usual = np.median([against.distance(risk.rule(t)) for t in basin])
         return float(against.distance(rule) / usual) if usual else 0.0
 
     objectives = (risk.coarse_objective(rng) for _ in range(risk.searches))

@@ -1,5 +1,6 @@
 """The terms of a law and the distribution of the excess, from the quadratic expansion."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +10,9 @@ from uproc.laws.expansion import Crossings, Expansion
 from uproc.laws.jumps import ONE_COORDINATE, simulate_offsets
 from uproc.laws.law import Limit, Term
 from uproc.laws.quadrature import NoLaw, jackknife_error, without_each
-from uproc.laws.rivals import TYPICAL_SIZE
 
+#: A law is doubted if it is unlikely to hold at this sample size.
+TYPICAL_SIZE = 4_096
 # A jump counts if it is this many standard errors above zero.
 _SIGNIFICANT = 3.5
 _SMOOTH_CAUSE = "from the noise in the gradient of the empirical risk"
@@ -23,6 +25,12 @@ class Terms(NamedTuple):
     limit: Limit
     #: The largest constant of n^(−2/3) that the test could have missed; None if there is a jump.
     hidden: float | None
+    #: For an excess, the coordinates of a few rules near the optimum that have it, in rows.
+    basin: Callable[[float], Floats]
+
+    def mean(self, n: float) -> float:
+        """The mean excess risk."""
+        return float(sum(row.constant * n**row.exponent for row in self.rows))
 
 
 def jump_intensity(found: Expansion, crossings: Crossings | None) -> tuple[float, float]:
@@ -49,9 +57,15 @@ def quadratic_terms(
 ) -> Terms:
     """The term in 1/n, unless `smooth` is false, and that of the jumps if there are any."""
     axes, variances = found.axes()
+    directions = rng.standard_normal((3, len(axes))) * np.sqrt(variances + 1e-6 * variances.max())
+
+    def basin(excess: float) -> Floats:
+        lengths = np.linalg.norm(directions, axis=1, keepdims=True)
+        return np.asarray(np.sqrt(2 * excess) * directions / lengths @ axes.T)
+
     rows, spreads, measured = [], np.zeros(len(axes)), found.constant()
     constant, stderr = measured.value, measured.error
-    if smooth and constant > max(3 * stderr, 0):
+    if smooth and found.has_variance():
         rows.append(Term("smooth", -1.0, constant, stderr, _SMOOTH_CAUSE))
         spreads = np.sqrt(variances * 2 * constant / variances.sum())
     elif smooth:
@@ -64,7 +78,7 @@ def quadratic_terms(
         # The constant is that of independent coordinates, which other geometries come close to.
         most = (max(intensity, 0) + _SIGNIFICANT * error) ** (2 / 3)
         hidden = ONE_COORDINATE * len(axes) ** (1 / 3) * most
-        return Terms(rows, Limit(spreads, np.zeros((1, len(axes)))), hidden)
+        return Terms(rows, Limit(spreads, np.zeros((1, len(axes)))), hidden, basin)
     normals = crossings.normals @ axes
     lengths = np.linalg.norm(normals, axis=1)
     weights = np.maximum(crossings.variances.mean(axis=0), 0) * lengths
@@ -73,20 +87,19 @@ def quadratic_terms(
     constant, exponent = intensity ** (2 / 3) * mean, -2 * crossings.order / 3
     stderr = constant * float(np.hypot(2 / 3 * error / intensity, mean_error / mean))
     rows.append(Term("jump", exponent, constant, stderr, crossings.cause))
-    return Terms(rows, Limit(spreads, _with_mean(offsets, constant), exponent), None)
+    return Terms(rows, Limit(spreads, _with_mean(offsets, constant), exponent), None, basin)
 
 
 def coarse_reasons(terms: Terms) -> list[str]:
     """The errors that are too large for a prediction."""
     reasons, advice = [], "pass Numerical(truth, points=...) with more points"
     for row in terms.rows:
-        if row.stderr > (0.05 if row.source == "smooth" else 0.2) * row.constant:
+        if row.stderr > (0.05 if row.source == "smooth" else 0.25) * row.constant:
             reasons.append(
                 f"the quadrature is too coarse for the constant of the {row.source} term, whose "
                 f"error is {row.stderr / row.constant:.0%}: {advice}"
             )
-    typical = sum(row.constant * TYPICAL_SIZE**row.exponent for row in terms.rows)
-    if (terms.hidden or 0) * TYPICAL_SIZE ** (-2 / 3) > 0.15 * typical:
+    if (terms.hidden or 0) * TYPICAL_SIZE ** (-2 / 3) > 0.15 * terms.mean(TYPICAL_SIZE):
         reasons.append(f"the quadrature is too coarse to rule out a jump that matters: {advice}")
     return reasons
 
