@@ -10,7 +10,8 @@ from uproc.distributions import Atoms, Power, Uniform
 from uproc.families import Candidates, Intervals
 from uproc.partitions import HalfSpace, Tree
 
-METHODS = ["paper", "rademacher", "bernstein", "bootstrap"]
+FORMULAS = ["paper", "rademacher", "bernstein"]
+METHODS = [*FORMULAS, "bootstrap", "betting"]
 GRID = Intervals(2).on_grid(np.arange(1, 200) / 200)
 SIGNED_GRID = Intervals(2).on_grid(np.arange(-99, 100) / 100)
 ANGLES = np.arange(24) * np.pi / 24
@@ -57,11 +58,12 @@ def trial(methods, rng, setting, n):
 
 
 grid = {"setting": SETTINGS, "n": [40] if QUICK else [250, 1000]}
-study = uproc.Study(partial(trial, METHODS), grid, reps=2 if QUICK else 1000)
-# This one costs the most, so it gets the first hundred of the same samples.
+formulas = uproc.Study(partial(trial, FORMULAS), grid, reps=2 if QUICK else 1000)
+# These two cost more, so they get the first of the same samples.
+bootstrap = uproc.Study(partial(trial, ["bootstrap"]), grid, reps=2 if QUICK else 500)
 betting = uproc.Study(partial(trial, ["betting"]), grid, reps=2 if QUICK else 100)
 large_grid = {"setting": {"uniform": SETTINGS["uniform"]}, "n": [200 if QUICK else 10_000]}
-large = uproc.Study(partial(trial, [*METHODS, "betting"]), large_grid, reps=2 if QUICK else 5)
+large = uproc.Study(partial(trial, METHODS), large_grid, reps=2 if QUICK else 5)
 
 
 def show(results, methods):
@@ -73,6 +75,7 @@ def show(results, methods):
 
 
 if __name__ == "__main__":
-    show(study.run("runs/coverage"), METHODS)
+    show(formulas.run("runs/coverage"), FORMULAS)
+    show(bootstrap.run("runs/coverage-bootstrap"), ["bootstrap"])
     show(betting.run("runs/coverage-betting"), ["betting"])
-    show(large.run("runs/coverage-large"), [*METHODS, "betting"])
+    show(large.run("runs/coverage-large"), METHODS)
