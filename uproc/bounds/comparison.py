@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -94,15 +94,6 @@ class Comparison:
         return f"Comparison ({'; '.join([self.method, self.guarantee, *self.reasons])})"
 
 
-class _Columns(NamedTuple):
-    value: Floats
-    low: Floats
-    high: Floats
-    gap_low: Floats
-    gap_high: Floats
-    method: str
-
-
 def compare(
     X: ArrayLike,
     rules: Mapping[Any, Any],
@@ -174,31 +165,32 @@ def compare(
         draws = checked_draws(kernels, delta, None)
         drawn = Multipliers(Jackknife(kernels, limits), delta, draws, generator)
         reasons += drawn.reasons
-        found = _by_bootstrap(drawn, listed)
+        value, (ends, used) = drawn.means, _by_bootstrap(drawn, listed)
     else:
-        means = kernels.means()
-        found = _by_betting(means, Bets(kernels, limits.low, limits.high, generator), delta)
+        value, used = kernels.means(), method
+        ends = _by_betting(value, Bets(kernels, limits.low, limits.high, generator), delta)
 
-    best = first_least(found.value)
-    gap = np.maximum(found.value - found.value[best], 0)
+    low, high, gap_low, gap_high = ends
+    gap = np.maximum(value - value[first_least(value)], 0)
     table = pd.DataFrame(
         {
             "name": names,
-            "value": found.value,
-            "low": np.minimum(found.low, found.value),
-            "high": np.maximum(found.high, found.value),
+            "value": value,
+            "low": np.minimum(low, value),
+            "high": np.maximum(high, value),
             "gap": gap,
-            "gap_low": np.minimum(found.gap_low, gap),
-            "gap_high": np.maximum(found.gap_high, gap),
-            "could_be_best": np.minimum(found.gap_low, gap) <= 0,
+            "gap_low": np.minimum(gap_low, gap),
+            "gap_high": np.maximum(gap_high, gap),
+            "could_be_best": np.minimum(gap_low, gap) <= 0,
         }
     ).sort_values("gap", kind="stable", ignore_index=True)
     reasons = [*limits.reasons, *reasons]
     guarantee = "estimate" if reasons else GUARANTEES[method]
-    return Comparison(table, guarantee, tuple(reasons), found.method)
+    return Comparison(table, guarantee, tuple(reasons), used)
 
 
-def _by_bootstrap(drawn: Multipliers, rules: list[Any]) -> _Columns:
+def _by_bootstrap(drawn: Multipliers, rules: list[Any]) -> tuple[Floats, str]:
+    """The rows low, high, gap_low and gap_high, with a column for each rule; and the method."""
     jackknife, means = drawn.jackknife, drawn.jackknife.means
     members, best = np.arange(len(means)), first_least(means)
     jackknife.warn_of_heavy_tails(members)
@@ -213,18 +205,19 @@ def _by_bootstrap(drawn: Multipliers, rules: list[Any]) -> _Columns:
         own.corrections.update(gaps.corrections)
         gap_low[others] -= gaps.below
         gap_high[others] += gaps.above
-    low, high = means - own.below, means + own.above
-    return _Columns(means, low, high, gap_low, gap_high, method_name("bootstrap", own.corrections))
+    ends = np.array([means - own.below, means + own.above, gap_low, gap_high])
+    return ends, method_name("bootstrap", own.corrections)
 
 
-def _by_betting(means: Floats, bets: Bets, delta: float) -> _Columns:
+def _by_betting(means: Floats, bets: Bets, delta: float) -> Floats:
+    """The rows low, high, gap_low and gap_high, with a column for each rule."""
     count, best = len(means), first_least(means)
     ends, level = np.zeros((4, count)), delta / max(count * (count - 1), 1)
     for rule in range(count):
         ends[:2, rule] = bets.lower(rule, delta / 2), bets.upper(rule, delta / 2)
         if rule != best:
             ends[2:, rule] = -bets.gap(best, rule, level), bets.gap(rule, best, level)
-    return _Columns(means, ends[0], ends[1], ends[2], ends[3], "betting")
+    return ends
 
 
 def _read_names(rules: Mapping[Any, Any]) -> tuple[list[Hashable], list[Any]]:
