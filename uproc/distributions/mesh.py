@@ -67,18 +67,18 @@ def follow_tail(beyond: Function, step: float, reach: float) -> Tail:
     """Follow the mass `beyond` a distance until it vanishes, or up to the support's `reach`."""
     distances, masses = np.empty(0), np.empty(0)
     for doublings in np.split(np.arange(-2, 2000), [10, 66]):
-        rungs = np.ldexp(step, doublings)
-        rungs = rungs[rungs < min(reach, 1e300)]
-        distances = np.append(distances, rungs)
-        masses = np.append(masses, beyond(rungs) if len(rungs) else [])
+        further = np.ldexp(step, doublings)
+        further = further[further < min(reach, 1e300)]
+        distances = np.append(distances, further)
+        masses = np.append(masses, beyond(further) if len(further) else [])
         # A tail computed as 1 − cdf stalls, or turns negative, at the level of rounding.
         stalled = np.append(False, (masses[1:] >= masses[:-1]) & (masses[:-1] < 1e-14))
-        spent = np.flatnonzero(~(masses > 1e-300) | stalled[: len(masses)])
-        if spent.size:
-            last = spent[0]
+        vanished = np.flatnonzero(~(masses > 1e-300) | stalled[: len(masses)])
+        if vanished.size:
+            last = vanished[0]
             abrupt = masses[last] == 0 and (last == 0 or masses[last - 1] > 1e-13)
             return Tail(distances[:last], masses[:last], distances[last] if abrupt else None)
-        if len(rungs) < len(doublings):
+        if len(further) < len(doublings):
             break
         tail = Tail(distances, masses, None)
         if tail.log_terms(4)[-1] < tail.log_size(4) + math.log2(_NEGLIGIBLE):

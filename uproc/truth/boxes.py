@@ -1,8 +1,10 @@
 """The truth under a mixture of boxes, for trees and for D = Σ_k |x_k − x'_k|^p."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from uproc._checks import Bools, Floats, Ints
 from uproc.arguments import problem_on
@@ -170,7 +172,7 @@ class _GridCells(Metric):
 
     spec = "mean dissimilarity of grid cells"
 
-    def __init__(self, boxes: _Boxes, power: int, grid: list[Floats]) -> None:
+    def __init__(self, boxes: _Boxes, power: int, grid: Sequence[ArrayLike]) -> None:
         if len(grid) != boxes.low.shape[1]:
             raise ValueError(
                 f"the grid has {len(grid)} axes, but the distribution has {boxes.low.shape[1]}"

@@ -43,7 +43,7 @@ MAX_INTERPRETED_POINTS = 2**12
 _DENSITIES = 1, 4, 16
 # The limits of the layers: the coordinates drawn for one, and the cells of their reference.
 _MOST_COORDINATES, _MOST_CELLS = 2**26, 64
-# Newton's method takes the square of this many differences.
+# The Hessian costs the square of the number of coordinates.
 _MOST_CHART_COORDINATES = 64
 # In the sum over the pairs of nodes that moved, each meets about this many others.
 _PARTNERS = 128
@@ -62,7 +62,7 @@ class CellQuadrature(Quadrature):
             )
         if power := metric.axis_power(1):
             numerical._check_moment(power)
-        points, masses = remembered((self._nodes_key, "nodes"), lambda: self._lay(EVALUATED))
+        points, masses = remembered((self._nodes_key, "nodes"), lambda: self._make_nodes(EVALUATED))
         self._nodes = Sample(points, metric)
         self._population = PopulationSolver(self._nodes, masses, self._nodes_key, SCRAMBLES)
         self.key = self._population.key
@@ -91,7 +91,7 @@ class CellQuadrature(Quadrature):
 
     def search(self, family: Family, seed: int) -> Optimum:
         """The whole set-up: the optimum, and all that an excess over it needs."""
-        points, masses = self._lay(SEARCHED)
+        points, masses = self._make_nodes(SEARCHED)
         search = super().search
         best = self._population.search_once(
             family,
@@ -107,7 +107,7 @@ class CellQuadrature(Quadrature):
         self, family: Family, scrambles: range, points: int, rng: np.random.Generator
     ) -> Any:
         """The family's own search, on all pairs of the nodes."""
-        nodes, masses = self._lay(scrambles, points)
+        nodes, masses = self._make_nodes(scrambles, points)
         objective = Objective(Sample(nodes, self._metric), masses, is_reference=True)
         return problem_on(family, objective.sample).search(objective, rng)[0]
 
@@ -115,7 +115,7 @@ class CellQuadrature(Quadrature):
         """A step of Newton's method in the family's chart, unless it clearly raises the risk."""
         chart = family.chart(rule)
         if self._has_layers(rule, chart) and 0 < chart.dimension <= _MOST_CHART_COORDINATES:
-            layers = self._lay_layers(rule, chart, SEARCHED)
+            layers = self._make_layers(rule, chart, SEARCHED)
             chart = chart.reduced(self._nodes.points)
             if chart.dimension and (reach := layers["edges"][-1]) > 0:
                 step, own_excess = self._newton_step(layers, chart, reach)
@@ -125,10 +125,10 @@ class CellQuadrature(Quadrature):
                     return moved, own_excess
         return super().refined(family, rule, rng)
 
-    def _lay(self, scrambles: range, points: int | None = None) -> tuple[Floats, Floats]:
+    def _make_nodes(self, scrambles: range, points: int | None = None) -> tuple[Floats, Floats]:
         count = (points or self.points) // len(scrambles)
-        laid = [lay_nodes(self._distribution, count, self.stream(each, 0)) for each in scrambles]
-        nodes, masses = map(np.concatenate, zip(*laid, strict=True))
+        made = [lay_nodes(self._distribution, count, self.stream(each, 0)) for each in scrambles]
+        nodes, masses = map(np.concatenate, zip(*made, strict=True))
         return nodes, masses / len(scrambles)
 
     def _check_tail(self) -> None:
@@ -139,7 +139,7 @@ class CellQuadrature(Quadrature):
         return [each for each in _DENSITIES if each * self._nodes.points.size <= _MOST_COORDINATES]
 
     def _has_layers(self, rule: Partition, chart: object) -> bool:
-        """Few nodes are meant to be quick, and Sobol' points on the line need no help."""
+        """Skip the layers on few nodes, and on the line, where Sobol' points are accurate."""
         (n, dimension), parts = self._nodes.points.shape, self._distribution._parts
         if n < FEW_POINTS or (dimension == 1 and all(part.from_cube for _, part in parts)):
             return False
@@ -159,15 +159,15 @@ class CellQuadrature(Quadrature):
             margins = chart.margins(np.zeros(chart.dimension), self._nodes.points)
             return f"layers {self._population.labelled(rule)[1]} {digest_of(margins)}"
 
-        def lay() -> Record:
-            return self._lay_layers(rule, chart, EVALUATED)
+        def make() -> Record:
+            return self._make_layers(rule, chart, EVALUATED)
 
         fixed = rule if never_changes(rule) else None
-        key = remembered((self.key, "name of layers", fixed, type(family)), name)
+        key = remembered((self.key, "name of layers", fixed, type(family).__qualname__), name)
         shared = len(self._nodes) > FEW_POINTS
-        return remembered((key,), lambda: computed_once(key, lay) if shared else lay())
+        return remembered((key,), lambda: computed_once(key, make) if shared else make())
 
-    def _lay_layers(self, rule: Partition, chart: CellChart, scrambles: range) -> Record:
+    def _make_layers(self, rule: Partition, chart: CellChart, scrambles: range) -> Record:
         """The nodes, with their labels, margins, scrambles and the potentials of the rule's cells.
 
         The potentials come from fresh nodes, ρ sets of them for a layer of density ρ, so that their
@@ -186,8 +186,8 @@ class CellQuadrature(Quadrature):
                     kept = (margins[:, None] < edges).sum(axis=1) == layer
                     for block in range(density):
                         rows = np.flatnonzero(kept & ((lots * density).astype(np.intp) == block))
-                        others, weights = lay_nodes(law, count, rng)
-                        own, others = (Sample(x, self._metric) for x in (points[rows], others))
+                        fresh, weights = lay_nodes(law, count, rng)
+                        own, others = (Sample(x, self._metric) for x in (points[rows], fresh))
                         found = potentials(own, others, weights, rule.label_sample(others), cells)
                         columns = masses[rows] / SCRAMBLES, margins[rows], lots[rows], found
                         pieces.append((own.points, *columns, np.full(len(rows), index)))
@@ -217,7 +217,8 @@ class CellQuadrature(Quadrature):
         """
         zero, width, blocks = np.zeros(chart.dimension), reach / 8, 8
         gradients, hessian = [], np.zeros((chart.dimension, chart.dimension))
-        near, earlier = layers["margins"] < reach, None
+        near = layers["margins"] < reach
+        earlier: list[tuple[Sample, Floats]] = []
         for scramble in range(SCRAMBLES):
             rows = np.flatnonzero(near & (layers["scrambles"] == scramble))
             nodes, masses = Sample(layers["points"][rows], self._metric), layers["masses"][rows]
@@ -225,11 +226,12 @@ class CellQuadrature(Quadrature):
             slopes = masses[:, None, None] * chart.soft_slopes(zero, nodes.points, width)
             gradients.append(SCRAMBLES * np.einsum("xk,xkj->j", values, slopes))
             hessian += chart.soft_curvature(zero, nodes.points, width, masses[:, None] * values)
-            # Both points of a pair move. Those of neighbouring scrambles and one block are enough.
+            # The term in which both points of a pair move, from a sample of the pairs: those
+            # that join a block of this scramble to the same block of the one before.
             dealt = (layers["lots"][rows] * blocks).astype(np.intp)
             own = [(nodes[np.flatnonzero(dealt == k)], slopes[dealt == k]) for k in range(blocks)]
-            for (first, a), (second, b) in zip(earlier or [], own, strict=False):
-                both = np.tensordot(a, np.tensordot(first.block(second), b, 1), [(0, 1), (0, 1)])
+            for (first, a), (second, b) in zip(earlier, own, strict=False):
+                both = np.tensordot(a, np.tensordot(first.block(second), b, 1), ((0, 1), (0, 1)))
                 hessian += (both + both.T) * blocks * SCRAMBLES**2 / (SCRAMBLES - 1)
             earlier = own
         curvatures, directions = np.linalg.eigh(hessian)
@@ -270,7 +272,7 @@ def _sums_of_moves(moved: Sample, moves: Moves, scrambles: Ints, lots: Floats) -
 
 
 def _pseudo_values(sums: Floats) -> Floats:
-    """From each scramble's sum over its pairs with the others, when its mass is 1/SCRAMBLES."""
+    """The jackknife's pseudo-values, from each scramble's sum over its pairs with the others."""
     count, total = SCRAMBLES, sums.sum()
     without = (total - 2 * sums) * count**2 / ((count - 1) * (count - 2))
     return np.asarray(total * count**2 / (count - 1) - (count - 1) * without)

@@ -25,11 +25,8 @@ from uproc.truth.tuples import CompleteQuadrature, TupleQuadrature
 
 def solver_for(distribution: Described, metric: Metric, *subjects: Subject) -> Solver:
     """The solver for these rules or families, which are of one kind and one degree."""
-    solver = by_kind(
-        subjects[0],
-        partitions=lambda: _partition_solver(distribution, metric),
-        kernels=lambda: _kernel_solver(distribution, metric, subjects),
-    )()
+    choose = by_kind(subjects[0], partitions=_partition_solver, kernels=_kernel_solver)
+    solver = choose(distribution, metric, subjects)
     if solver.key is None and None not in (key := (distribution._key, metric_key(metric))):
         solver.key = key
     return solver
@@ -43,7 +40,9 @@ def diameter_of(distribution: Described, metric: Metric) -> float:
     return diameter_of_boxes(np.concatenate(lows), np.concatenate(highs), metric)
 
 
-def _partition_solver(distribution: Described, metric: Metric) -> Solver:
+def _partition_solver(
+    distribution: Described, metric: Metric, subjects: tuple[Subject, ...]
+) -> Solver:
     if distribution._kind == "numerical":
         return CellQuadrature(distribution, metric)
     kinds, on_the_line = _kinds(distribution), distribution._dimension == 1

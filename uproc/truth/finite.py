@@ -198,7 +198,7 @@ def _eigenvalues(matrix: Floats, count: int) -> Floats:
     from scipy.sparse.linalg import eigsh
 
     if len(matrix) <= max(16 * count, 512):
-        return np.linalg.eigvalsh(matrix)
+        return np.asarray(np.linalg.eigvalsh(matrix), np.float64)
     if not matrix.any():  # Lanczos' method cannot start.
         return np.zeros(count)
     start = np.random.default_rng(0).normal(size=len(matrix))

@@ -59,18 +59,18 @@ def lay_tuples(
     order = np.argsort(-counts, kind="stable")
     for place in range(degree):
         rows = np.argsort(cube[:, -place]) if place and pickers else np.arange(count)
-        own, laid, factors = cube[rows, place * max(widths) :], [], []
+        own, mapped, factors = cube[rows, place * max(widths) :], [], []
         for k, part in zip(order, np.split(own, counts[order].cumsum()[:-1]), strict=True):
             unit, factor = part[:, : widths[k]], np.ones(len(part))
             if favour_tails and cube.shape[1] <= 3:
                 factor = (6 * unit * (1 - unit)).prod(axis=1)
                 unit = np.clip(unit**2 * (3 - 2 * unit), 1e-15, 1 - 1e-15)
-            laid.append(_mapped(parts[k], unit, rng))
+            mapped.append(_mapped(parts[k], unit, rng))
             factors.append(factor * (weights[k] / counts[k]))
-        if len(dimensions := sorted({each.shape[1] for each in laid})) > 1:
+        if len(dimensions := sorted({each.shape[1] for each in mapped})) > 1:
             raise ValueError(f"the parts must have one dimension, but have dimensions {dimensions}")
         points.append(np.empty((count, dimensions[0])))
-        points[place][rows] = np.concatenate(laid)
+        points[place][rows] = np.concatenate(mapped)
         masses[place, rows] = np.concatenate(factors)
     if max(abs(each).max() for each in points) > MAX_COORDINATE:
         raise ValueError(f"the distribution has values beyond {MAX_COORDINATE:g}: rescale it")

@@ -86,14 +86,16 @@ class PopulationSolver(FiniteSolver):
         """The result of `search` on those `pairs`, from the machine's cache if it can be there."""
         import joblib
 
-        def watched() -> Optimum:
+        def search_with_progress() -> Optimum:
             with progress(len(self._mass), f"the optimum over {family!r}"):
                 return search()
 
         if type(family) not in _STORED_FAMILIES or len(self._mass) <= FEW_POINTS:
-            return watched()
+            return search_with_progress()
         key, searched = f"{self.key} {joblib.hash(family)} {seed}", pairs()
-        return from_record(computed_once(key, lambda: to_record(watched(), searched)), searched)
+        return from_record(
+            computed_once(key, lambda: to_record(search_with_progress(), searched)), searched
+        )
 
     def totals(self, rule: Partition) -> Floats:
         """The within-cell sum of each group."""
@@ -124,7 +126,7 @@ class PopulationSolver(FiniteSolver):
         return remembered((self.key, "labels", rule if never_changes(rule) else None), label)
 
     def complete(self, reference: Partition) -> None:
-        """Have the potentials of a reference at every point, for this process and the others."""
+        """Compute the potentials of a reference at every point, and store them on the machine."""
         if self._table_shape(self.labelled(reference)[0]):
             self._potentials(reference, np.arange(len(self._mass)))
 

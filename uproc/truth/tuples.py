@@ -61,7 +61,7 @@ class TupleQuadrature(Quadrature):
                 for part in slices(len(weights), kernel.batch):
                     own = np.full(part.stop - part.start, len(others) + index)
                     row[index] += (kernel.checked((own, *rows[:, part])) * weights[part]).sum()
-        return out / weights.sum()
+        return np.asarray(out / weights.sum())
 
     def moments(self, rule: Kernel, reference: Kernel | None) -> Moments:
         """The mean and the mean square on the tuples."""
@@ -89,31 +89,33 @@ class TupleQuadrature(Quadrature):
         self, family: Family, scrambles: range, points: int, rng: np.random.Generator
     ) -> Any:
         """The family's own search, on the tuples."""
-        sample, masses = self._lay(scrambles, self._count(points // len(scrambles)))
+        sample, masses = self._make_tuples(
+            scrambles, self._tuples_per_scramble(points // len(scrambles))
+        )
         return problem_on(family, sample).search(self._objective(sample, masses), rng)[0]
 
     def _objective(self, sample: Sample, masses: Floats) -> Objective:
         listed = _tuples(_rows(masses)), _weights(masses).ravel() / masses.shape[1]
         return Objective(sample, listed=listed, is_reference=True)
 
-    def _count(self, points: int) -> int:
-        """The number of tuples of a scramble that stands for this many points."""
+    def _tuples_per_scramble(self, points: int) -> int:
+        """A scramble of this many points gets up to 8 times as many tuples, if memory allows."""
         room = _MOST_COORDINATES // (self.points * self._dimension * self._degree)
         return int(points * min(SCRAMBLES, 2 ** max(room.bit_length() - 1, 0)))
 
-    def _lay(self, scrambles: range, count: int) -> tuple[Sample, Floats]:
+    def _make_tuples(self, scrambles: range, count: int) -> tuple[Sample, Floats]:
         law, degree = self._distribution, self._degree
-        laid = [lay_tuples(law, count, self.stream(each), degree) for each in scrambles]
-        points, masses = (np.stack(arrays, axis=1) for arrays in zip(*laid, strict=True))
+        made = [lay_tuples(law, count, self.stream(each), degree) for each in scrambles]
+        points, masses = (np.stack(arrays, axis=1) for arrays in zip(*made, strict=True))
         return Sample(points.reshape(masses.size, -1), self._metric), masses
 
     def _nodes(self) -> tuple[Sample, Floats]:
-        def lay() -> tuple[Floats, Floats]:
-            sample, masses = self._lay(EVALUATED, count)
+        def make() -> tuple[Floats, Floats]:
+            sample, masses = self._make_tuples(EVALUATED, count)
             return sample.points, masses
 
-        count = self._count(self.points // SCRAMBLES)
-        points, masses = remembered((self._nodes_key, "tuples", self._degree, count), lay)
+        count = self._tuples_per_scramble(self.points // SCRAMBLES)
+        points, masses = remembered((self._nodes_key, "tuples", self._degree, count), make)
         return Sample(points, self._metric), masses
 
     def _values(self, kernel: FunctionKernel, rows: Any) -> Floats:
@@ -152,7 +154,7 @@ class CompleteQuadrature(TupleQuadrature):
     def _objective(self, sample: Sample, masses: Floats) -> Objective:
         return Objective(sample, masses.ravel() / masses.sum(), is_reference=True)
 
-    def _count(self, points: int) -> int:
+    def _tuples_per_scramble(self, points: int) -> int:
         return points
 
     def _means(self, rules: RuleList[Kernel]) -> Floats:
@@ -170,6 +172,7 @@ class CompleteQuadrature(TupleQuadrature):
 
 
 def _rows(masses: Floats) -> Any:
+    """The row of the sample that holds each of these masses."""
     return np.arange(masses.size).reshape(masses.shape)
 
 
