@@ -16,6 +16,8 @@ from uproc.families import Centroids, Distortion, Objective
 from uproc.families.centroids import search
 from uproc.pairs.sample import as_sample
 
+from shapes import ten_shapes
+
 IRIS = load_iris().data
 METRICS = ["sqeuclidean", "euclidean", "cityblock", "hamming"]
 
@@ -47,6 +49,17 @@ def test_the_proven_optima_of_iris(cells, least):
         fit = uproc.minimize_risk(IRIS, Centroids(cells), rng=seed)
         assert 150 * fit.value == pytest.approx(least, rel=2e-6)
     assert (fit.metric, fit.exact, fit.scatter) == ("sqeuclidean", False, None)
+
+
+def test_it_is_no_worse_than_ten_starts_of_scikit_learn():
+    ratios = []
+    for X, cells in ten_shapes(300, seed=0).values():
+        theirs = [KMeans(cells, n_init=10, random_state=seed).fit(X).inertia_ for seed in range(3)]
+        ratios.append(
+            300 * uproc.minimize_risk(X, Centroids(cells), rng=0).value / np.median(theirs)
+        )
+    assert max(ratios) <= 1.001
+    assert np.mean(ratios) < 1
 
 
 def test_energy_k_groups_on_iris_points_and_matrix():
