@@ -76,8 +76,8 @@ class Stability:
         from uproc.report.selection import plot_strengths
 
         with drawing_on(plot_strengths(self.table, self.cells, self._threshold, ax)) as ax:
-            joined = self.table[self.table["valleys"] <= 0.5] if "valleys" in self.table else None
-            if joined is not None and len(joined):
+            # A table that was stored by release 0.2.0 has no valleys.
+            if "valleys" in self.table and len(joined := self.table.query("valleys <= 0.5")):
                 ax.plot(joined["cells"], joined["strength"], "kx", ms=9, label="no valley")
                 ax.legend(loc="lower left")
         return ax

@@ -56,7 +56,7 @@ class Distortion(Kernel):
     _degree, _range = 1, None
     _cells: Nearest | NearestGroup
 
-    def __init__(self, centers: ArrayLike | Any) -> None:
+    def __init__(self, centers: Any) -> None:
         if hasattr(centers, "fit"):
             if not hasattr(centers, "cluster_centers_"):
                 raise ValueError(
