@@ -18,6 +18,7 @@ PUBLIC = [
     "uproc",
     "uproc.partitions",
     "uproc.families",
+    "uproc.geometry",
     "uproc.ranking",
     "uproc.distributions",
     "uproc.estimators",

@@ -52,7 +52,9 @@ def test_points_reach_a_curved_face():
     def scores(t, X):
         return np.column_stack([np.full(len(X), (2 + t[0]) ** 2), (X**2).sum(axis=1)])
 
-    faces = CellChart(scores, 2).faces(np.zeros(2), np.array([[1.0, 1.5], [-2.2, 0.1]]), np.ones(2))
+    faces = CellChart(scores, 2, rule=Cuts).faces(
+        np.zeros(2), np.array([[1.0, 1.5], [-2.2, 0.1]]), np.ones(2)
+    )
     assert faces.found.all()
     assert np.linalg.norm(faces.points, axis=1) == pytest.approx(2)
     assert faces.velocity == pytest.approx(np.array([[4, 0], [4, 0]]))
@@ -62,4 +64,4 @@ def test_other_rules_have_no_chart_and_bad_scores_are_named():
     assert chart_of(len) is None
     assert chart_of(Nearest([0, 1], metric="precomputed")) is None
     with pytest.raises(ValueError, match="column for each cell"):
-        CellChart(lambda t, X: X[:, 0], 1).scores(np.zeros(1), np.ones((3, 1)))
+        CellChart(lambda t, X: X[:, 0], 1, rule=Cuts).scores(np.zeros(1), np.ones((3, 1)))

@@ -10,6 +10,7 @@ from scipy import stats
 import uproc
 from uproc.laws.control import centred, fit_control
 from uproc.laws.law import Limit
+from uproc.partitions import HalfSpace
 
 
 def test_a_users_theorem():
@@ -60,8 +61,7 @@ def test_a_shift_and_an_offset_give_a_noncentral_chi_square():
 def test_the_control_is_the_sum_over_pairs_of_a_centred_psi():
     rng = np.random.default_rng(0)
 
-    def cells(X):
-        return (X[:, 0] > 0).astype(int)
+    cells = HalfSpace([1, 0], 0)
 
     def psi(X):
         return np.column_stack([X[:, 0] * X[:, 1], cells(X) * X[:, 1] ** 2])

@@ -106,7 +106,7 @@ class Family(ABC):
         Parameters
         ----------
         rule : partition or Kernel
-            One that `search` returned. It lies at the coordinates t = 0.
+            One that `search` or another chart of the family gave. It lies at t = 0.
 
         Returns
         -------

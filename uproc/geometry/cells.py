@@ -5,9 +5,8 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from uproc._checks import Bools, Floats, Ints, as_count, as_points
+from uproc._checks import Bools, Floats, Ints, as_count
 from uproc._migrations import public
 from uproc.geometry.chart import Chart
 from uproc.geometry.differences import first_differences, second_differences
@@ -39,19 +38,21 @@ class CellChart(Chart):
         and points `X` of shape (n, d). Near the boundaries it must be smooth in both.
     dimension : int
         The number of coordinates. Some of them may move no boundary.
-    rule : callable, optional
-        ``rule(t)`` gives the partition at `t`. By default it is a function that labels by `scores`.
+    rule : callable
+        ``rule(t)`` gives the partition at `t`, in the form that the family's search returns.
 
     Examples
     --------
-    The inside and the outside of a circle whose radius is near 2:
+    Two intervals whose cut lies near 2:
 
     >>> import numpy as np
     >>> from uproc.geometry import CellChart
+    >>> from uproc.partitions import Cuts
     >>> def scores(t, X):
-    ...     return np.column_stack([np.full(len(X), 2 + t[0]), np.linalg.norm(X, axis=1)])
-    >>> CellChart(scores, 1).rule([0.5])([[0, 2.4], [0, 2.6]])
-    array([0, 1])
+    ...     return np.column_stack([np.full(len(X), 2 + t[0]), X[:, 0]])
+    >>> chart = CellChart(scores, 1, rule=lambda t: Cuts(2 + t))
+    >>> chart.rule([0.5]), chart.labels([0.5], np.array([[2.4], [2.6]]))
+    (Cuts([2.5]), array([0, 1]))
     """
 
     def __init__(
@@ -59,10 +60,10 @@ class CellChart(Chart):
         scores: Callable[[Floats, Floats], Floats],
         dimension: int,
         *,
-        rule: Callable[[Floats], Any] | None = None,
+        rule: Callable[[Floats], Any],
     ) -> None:
-        if not callable(scores):
-            raise TypeError(f"scores must be a function of t and X, not {type(scores).__name__}")
+        if not (callable(scores) and callable(rule)):
+            raise TypeError("scores must be a function of t and X, and rule a function of t")
         self._scores, self._rule = scores, rule
         self.dimension = as_count(dimension, "dimension", least=0)
         # The functions that were given take origin + basis @ t.
@@ -71,14 +72,7 @@ class CellChart(Chart):
 
     def rule(self, t: Floats) -> Any:
         """The partition at the coordinates `t`."""
-        if self._rule is not None:
-            return self._rule(self._given(t))
-        fixed = np.array(t, float)
-
-        def labels(X: ArrayLike) -> Ints:
-            return self.labels(fixed, as_points(X))
-
-        return labels
+        return self._rule(self._given(t))
 
     def scores(self, t: Floats, points: Floats) -> Floats:
         """The score of each cell at each point, of shape (n, K)."""

@@ -6,7 +6,7 @@ the point stands in for it: the control has mean zero for any ψ that is centred
 """
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 from uproc._checks import Floats, Ints, as_points
 from uproc._compile import vector_jit
 from uproc.pairs.metrics import as_metric
+from uproc.partitions import Partition
 
 _LANDMARKS = 24
 # Products of two coordinates are features up to this dimension.
@@ -37,7 +38,7 @@ class Control(NamedTuple):
     #: Of shape (cells, features, coordinates of the chart).
     coefficients: Floats
     #: The partition. It is not called if there is one set of coefficients.
-    cells: Callable[[Floats], Ints] | None
+    cells: Partition | None
 
     def value(self, X: ArrayLike) -> float:
         """The control of a user's sample."""
@@ -64,7 +65,7 @@ class Control(NamedTuple):
         """The rows that each set of coefficients applies to."""
         if self.cells is None or len(self.coefficients) == 1:
             return [slice(None)]
-        labels = self.cells(points)
+        labels = self.cells.label_points(points)
         return [np.flatnonzero(labels == cell) for cell in range(len(self.coefficients))]
 
     def features(self, points: Floats) -> Floats:
@@ -89,9 +90,7 @@ def _linear_control(x: Floats, at_centre: float, slope: float, centre: float) ->
     return (total * total - squares) / (2.0 * len(x) ** 2)
 
 
-def fit_control(
-    points: Floats, masses: Floats, psi: Floats, cells: Callable[[Floats], Ints] | None
-) -> Control:
+def fit_control(points: Floats, masses: Floats, psi: Floats, cells: Partition | None) -> Control:
     """The regression of ψ at these points, on the fewest features that follow it."""
     masses = masses / masses.sum()
     centre, roots = masses @ points, np.sqrt(masses)[:, None]
@@ -99,7 +98,7 @@ def fit_control(
     scale[scale == 0] = 1.0
     chosen = np.random.default_rng(0).choice(len(points), _LANDMARKS, replace=False, p=masses)
     landmarks = (points[chosen] - centre) / scale
-    fits, n_cells = [], 1 if cells is None else int(cells(points).max()) + 1
+    fits, n_cells = [], 1 if cells is None else int(cells.label_points(points).max()) + 1
     for count, used in [(1, landmarks[:0]), (n_cells, landmarks[:0]), (n_cells, landmarks)]:
         control = Control(centre, scale, used, np.empty((count, 0, 0)), cells)
         coefficients, residual = [], 0.0

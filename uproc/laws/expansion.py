@@ -256,7 +256,7 @@ def _check_tail(moments: Moments, risk: LocalRisk, final: bool) -> None:
         )
     if final and growth > 4 ** (1 / 3.3):
         risk.reasons += (
-            "the gradient has a heavy tail, so the constants are probably too small, and the "
+            "the gradient has a heavy tail, so the constants may be too small, and the "
             "excess approaches its law slowly",
         )
 

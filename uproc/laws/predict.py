@@ -3,37 +3,37 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
 import numpy as np
 from numba.extending import is_jitted
 
-from uproc._checks import Floats, Ints, Seed, as_count
+from uproc._checks import Floats, Seed, as_count
 from uproc._results import MetricLike
 from uproc._threads import one_blas_thread
-from uproc.arguments import as_family, degree_of
+from uproc.arguments import as_family, as_rules, chart_at, degree_of
 from uproc.core.family import Family
-from uproc.core.rule import Rule
 from uproc.distributions import Distribution, Numerical, Optimum
 from uproc.geometry import CellChart, Chart, KernelChart
 from uproc.laws.cell_risk import CellRisk
 from uproc.laws.control import Control, centred, fit_control
+from uproc.laws.doubts import bend_reasons, coarse_reasons, rival_reasons
 from uproc.laws.expansion import Expansion, LocalRisk, NotQuadratic, expand
 from uproc.laws.kernel_risk import KernelRisk
 from uproc.laws.law import Law, Limit, Term, predicted_law
 from uproc.laws.powers import is_quadratic, power_law
 from uproc.laws.quadrature import NoLaw, Quadrature
-from uproc.laws.rivals import rival_reasons
-from uproc.laws.terms import Terms, coarse_reasons, has_jump, quadratic_terms
+from uproc.laws.terms import Terms, has_jump, quadratic_terms
 from uproc.laws.tuples import Tuples
 from uproc.pairs.metrics import Metric, as_metric
+from uproc.partitions import Partition
 from uproc.truth.cache import Record, computed_once
 
 MAX_COORDINATES = 40
-# Those of a Numerical that only has to find the optimum's basin.
-_SEARCH_POINTS = 2**13
+# The points of a Numerical that only finds the optimum's basin, and of one that measures α.
+_SEARCH_POINTS, _POWER_POINTS = 2**11, 2**14
 
 
 def predict_law(
@@ -158,11 +158,10 @@ class _Prediction:
         """The keywords for the truth's methods."""
         return {} if self.given_metric is None else {"metric": self.given_metric}
 
-    @cached_property
-    def numerical(self) -> Numerical:
-        """The truth where there are no formulas."""
+    def numerical(self, points: int) -> Numerical:
+        """The truth where there are no formulas: the user's Numerical, or one of these points."""
         given = self.truth
-        return given if isinstance(given, Numerical) else Numerical(given, points=_SEARCH_POINTS)
+        return given if isinstance(given, Numerical) else Numerical(given, points=points)
 
     @property
     def largest(self) -> int:
@@ -175,7 +174,7 @@ class _Prediction:
         try:
             return self.quadrature.distribution.optimum(self.family, **self.options)
         except NotImplementedError:
-            return self.numerical.optimum(self.family, **self.options)
+            return self.numerical(_SEARCH_POINTS).optimum(self.family, **self.options)
 
     @cached_property
     def chart(self) -> Chart:
@@ -199,7 +198,7 @@ class _Prediction:
             )
 
     def _chart_at(self, rule: Any) -> Chart:
-        chart = self.family.chart(rule)
+        chart = chart_at(self.family, rule)
         if chart is None:
             raise NoLaw(f"{self.family!r} has no chart at its best rule {rule!r}, so it has no law")
         if not isinstance(chart, CellChart | KernelChart):
@@ -222,11 +221,11 @@ class _Prediction:
             )
         return risk
 
-    def _cells(self, origin: Floats) -> Callable[[Floats], Ints] | None:
-        rule = self.chart.rule(origin)
-        if isinstance(rule, Rule):
-            return rule.partition  # type: ignore[no-any-return]
-        return partial(self.chart.labels, origin)  # type: ignore[attr-defined]
+    def _cells(self, origin: Floats) -> Partition | None:
+        cells: Partition | None = as_rules(self.chart.rule(origin)).rules[0].partition
+        if cells is not None:  # A user's labels are numbered as they are first met, so fix that.
+            cells.label_points(next(self.quadrature.stream(2**13, "labels")).points)
+        return cells
 
     def _digest(self) -> str:
         """Of what the law depends on. Users' code is known by its values near the optimum."""
@@ -287,8 +286,11 @@ class _Prediction:
                 # Where each independent tuple jumps, the jumps hold the gradient's noise too.
                 smooth = crossings is None or not (self.half or risk.degree == 1)
                 rng = self.quadrature.generator("offsets")
-                return found, quadratic_terms(found, crossings, smooth, rng)
-        terms = power_law(distribution if exact else self.numerical, risk, exact, self.options)
+                terms = quadratic_terms(found, crossings, smooth, rng)
+                risk.reasons += bend_reasons(risk, found, terms)
+                return found, terms
+        truth = distribution if exact else self.numerical(_POWER_POINTS)
+        terms = power_law(truth, risk, exact, self.options)
         # H has no limit, so the control and the test for a jump take that of a smoothed risk.
         risk.width = risk.scale / 8
         moments = risk.moments(risk.width, risk.sizes[len(risk.sizes) // 2])

@@ -11,8 +11,6 @@ from uproc.laws.jumps import ONE_COORDINATE, simulate_offsets
 from uproc.laws.law import Limit, Term
 from uproc.laws.quadrature import NoLaw, jackknife_error, without_each
 
-#: A law is doubted if it is unlikely to hold at this sample size.
-TYPICAL_SIZE = 4_096
 # A jump counts if it is this many standard errors above zero.
 _SIGNIFICANT = 3.5
 _SMOOTH_CAUSE = "from the noise in the gradient of the empirical risk"
@@ -57,7 +55,7 @@ def quadratic_terms(
 ) -> Terms:
     """The term in 1/n, unless `smooth` is false, and that of the jumps if there are any."""
     axes, variances = found.axes()
-    directions = rng.standard_normal((3, len(axes))) * np.sqrt(variances + 1e-6 * variances.max())
+    directions = np.vstack([np.eye(len(axes))[-3:], rng.standard_normal((3, len(axes)))])
 
     def basin(excess: float) -> Floats:
         lengths = np.linalg.norm(directions, axis=1, keepdims=True)
@@ -88,20 +86,6 @@ def quadratic_terms(
     stderr = constant * float(np.hypot(2 / 3 * error / intensity, mean_error / mean))
     rows.append(Term("jump", exponent, constant, stderr, crossings.cause))
     return Terms(rows, Limit(spreads, _with_mean(offsets, constant), exponent), None, basin)
-
-
-def coarse_reasons(terms: Terms) -> list[str]:
-    """The errors that are too large for a prediction."""
-    reasons, advice = [], "pass Numerical(truth, points=...) with more points"
-    for row in terms.rows:
-        if row.stderr > (0.05 if row.source == "smooth" else 0.25) * row.constant:
-            reasons.append(
-                f"the quadrature is too coarse for the constant of the {row.source} term, whose "
-                f"error is {row.stderr / row.constant:.0%}: {advice}"
-            )
-    if (terms.hidden or 0) * TYPICAL_SIZE ** (-2 / 3) > 0.15 * terms.mean(TYPICAL_SIZE):
-        reasons.append(f"the quadrature is too coarse to rule out a jump that matters: {advice}")
-    return reasons
 
 
 def _with_mean(offsets: Floats, constant: float) -> Floats:

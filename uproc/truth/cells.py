@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from uproc._checks import Floats, Ints
-from uproc.arguments import problem_on
+from uproc.arguments import chart_at, problem_on
 from uproc.core.family import Family
 from uproc.core.objective import Objective
 from uproc.core.rule import RuleList
@@ -113,7 +113,7 @@ class CellQuadrature(Quadrature):
 
     def refined(self, family: Family, rule: Any, rng: np.random.Generator) -> tuple[Any, float]:
         """A step of Newton's method in the family's chart, unless it clearly raises the risk."""
-        chart = family.chart(rule)
+        chart = chart_at(family, rule)
         if self._has_layers(rule, chart) and 0 < chart.dimension <= _MOST_CHART_COORDINATES:
             layers = self._make_layers(rule, chart, SEARCHED)
             chart = chart.reduced(self._nodes.points)
@@ -151,7 +151,7 @@ class CellQuadrature(Quadrature):
     def _layers_of(self, reference: Reference) -> Record | None:
         """The layers of an optimum. Another reference may be used only once, and gets none."""
         rule, optimum, family = reference
-        chart: Any = optimum and ((family and family.chart(rule)) or chart_of(rule))
+        chart: Any = optimum and ((family and chart_at(family, rule)) or chart_of(rule))
         if not chart or not self._has_layers(rule, chart):
             return None
 

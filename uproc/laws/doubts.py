@@ -1,5 +1,6 @@
-"""Other local optima, so nearly as good as the best that fits often land on them."""
+"""The causes for doubt that a law holds at a size which can be run."""
 
+import copy
 from collections.abc import Callable
 from typing import Any
 
@@ -8,12 +9,53 @@ import numpy as np
 from uproc._checks import Floats
 from uproc.arguments import problem_on
 from uproc.core.family import Family
-from uproc.laws.expansion import LocalRisk, extrapolated, significant_step
-from uproc.laws.quadrature import NoLaw, Quadrature
-from uproc.laws.terms import TYPICAL_SIZE, Terms
+from uproc.laws.expansion import Expansion, LocalRisk, extrapolated, significant_step
+from uproc.laws.quadrature import NoLaw, Quadrature, jackknife
+from uproc.laws.terms import Terms
 from uproc.laws.tuples import Tuples
 
+#: A law is doubted if it is unlikely to hold at this sample size.
+TYPICAL_SIZE = 4_096
 _MOST_DESCENTS = 3
+
+
+def coarse_reasons(terms: Terms) -> list[str]:
+    """The errors that are too large for a prediction."""
+    reasons, advice = [], "pass Numerical(truth, points=...) with more points"
+    for row in terms.rows:
+        if row.stderr > (0.05 if row.source == "smooth" else 0.25) * row.constant:
+            reasons.append(
+                f"the quadrature is too coarse for the constant of the {row.source} term, whose "
+                f"error is {row.stderr / row.constant:.0%}: {advice}"
+            )
+    if (terms.hidden or 0) * TYPICAL_SIZE ** (-2 / 3) > 0.15 * terms.mean(TYPICAL_SIZE):
+        reasons.append(f"the quadrature is too coarse to rule out a jump that matters: {advice}")
+    return reasons
+
+
+def bend_reasons(risk: LocalRisk, found: Expansion, terms: Terms) -> tuple[str, ...]:
+    """Check that the risk is still quadratic as far out as fits of the typical size land.
+
+    Along the axis that adds the most excess, compare H with the change of the gradient over two
+    standard deviations. Their relative difference is about that axis's error in the mean excess.
+    """
+    limit = terms.limit
+    squares = limit.spreads**2 / TYPICAL_SIZE
+    squares += (limit.offsets**2).mean(axis=0) * TYPICAL_SIZE**limit.exponent
+    step = 2 * np.sqrt(squares.max()) * found.axes()[0][:, squares.argmax()]
+    if np.linalg.norm(step) < risk.width:  # The check of the smoothing has looked this far.
+        return ()
+    slopes = []
+    for side in step, -step:
+        (moved := copy.copy(risk)).move(side)
+        slopes.append(extrapolated(moved, risk.sizes[len(risk.sizes) // 2]).moments.gradient @ step)
+    ratio, error = jackknife(float, (slopes[0] - slopes[1]) / (8 * squares.max()))
+    if (abs(ratio - 1) - 2 * error) * squares.max() / squares.sum() < 0.15:
+        return ()
+    return (
+        f"the risk is not quadratic as far out as fits to {TYPICAL_SIZE:,} points land, where its "
+        f"slope is {ratio:.2g} times the parabola's, so the law needs larger samples than that",
+    )
 
 
 class _Comparison:
@@ -58,13 +100,13 @@ def rival_reasons(
     rng, against = quadrature.generator("rivals"), _Comparison(risk, quadrature, half)
 
     def remoteness(rule: Any) -> float:
-        """The rule's distance, over that of rules in the basin which have the same excess."""
+        """The rule's distance, over the largest of rules in the basin with the same excess."""
         gap, error, deviation = against.gap(rule)
         if not deviation:
             return 0.0
-        # No nearer than a fit to a small sample, since the descent is no more precise.
-        basin = terms.basin(max(gap + 2 * error, terms.mean(256)))
-        usual = np.median([against.distance(risk.rule(t)) for t in basin])
+        # No nearer than a typical fit, since the descent is no more precise.
+        basin = terms.basin(max(gap + 2 * error, terms.mean(TYPICAL_SIZE)))
+        usual = max(against.distance(risk.rule(t)) for t in basin)
         return float(against.distance(rule) / usual) if usual else 0.0
 
     objectives = (risk.coarse_objective(rng) for _ in range(risk.searches))
