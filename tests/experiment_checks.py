@@ -131,3 +131,17 @@ def ranking(script):
 def variance_condition(script):
     """The points of the best boundary prefer a side, so the theory gives α = 1/2."""
     assert script.found["tilted Gaussian"].alpha == pytest.approx(0.5, abs=0.06)
+
+
+def words(script):
+    """A risk is the mean, over all pairs of words, of their distance where they share a cell."""
+
+    def risk(labels):
+        return (script.D * (labels[:, None] == labels)).mean()
+
+    rows = script.TRUTH.sample(16, rng=(stream := rng())).astype(int)
+    centres = script.nearest_centre(rows, stream).rule.centers
+    least = risk(script.BEST.partition(script.everyone))
+    excess = risk(script.D[centres].argmin(axis=0)) - least
+    assert script.trial(rng(), 16, script.nearest_centre)["excess"] == pytest.approx(excess)
+    assert script.gap.lower * (1 - 1 / len(script.D)) <= least < risk(script.everyone % 3)
