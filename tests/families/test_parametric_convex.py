@@ -63,12 +63,14 @@ def least_value(name, X):
         return least if least > 1e-9 else None
     else:
         theta = np.zeros(size)
-        for _ in range(200):
+        for _ in range(2_000):
             u = features @ theta
             curvature = np.exp(u) if name == "exponential" else expit(u) * expit(-u)
             step = np.linalg.solve(features.T * curvature @ features, derivative(u) @ features)
-            theta -= step / max(1, np.abs(features @ step).max() / 20)
-        assert np.abs(features @ step).max() < 1e-6
+            theta -= step / max(1, (change := np.abs(features @ step).max()) / 20)
+            if change < 1e-6:
+                break
+        assert change < 1e-6
     least = value(offsets + features @ theta).mean()
     return least if least > 1e-9 else None
 
@@ -98,6 +100,13 @@ def test_the_least_value_is_reached(name, with_gradient, seeds):
         X, start, least = random_problem(name, np.random.default_rng([seed, with_gradient]))
         fit = uproc.minimize_risk(X, family_of(name, start, with_gradient))
         assert fit.value == pytest.approx(least, rel=1e-4, abs=0), seed
+
+
+@pytest.mark.parametrize("seed", [46, 133])
+def test_a_search_without_a_gradient_does_not_stall_where_kinks_meet(seed):
+    X, start, least = random_problem("hinge", np.random.default_rng([seed, False]))
+    fit = uproc.minimize_risk(X, family_of("hinge", start, with_gradient=False))
+    assert fit.value == pytest.approx(least, rel=1e-4, abs=0)
 
 
 def regression(n, rng, spread=1.0):

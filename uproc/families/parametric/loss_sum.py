@@ -22,6 +22,8 @@ class Frame:
 
     scales: Floats
     directions: Floats | None = None
+    #: The length of a finite difference, in these coordinates.
+    increment: float = 1e-6
 
     def move(self, step: Floats) -> Floats:
         """The change of θ for a step in these coordinates."""
@@ -94,7 +96,8 @@ class LossSum:
     def slopes(self, theta: Floats, frame: Frame, tuples: Tuples) -> Floats:
         """The gradient of each tuple's loss in the coordinates of the frame, one row for each."""
         if self.loss.gradient is None:
-            return np.stack([self.difference(theta, axis, tuples) for axis in frame.axes()]).T
+            step = frame.increment
+            return np.stack([self.difference(theta, axis, tuples, step) for axis in frame.axes()]).T
         rows = self.loss.gradients(theta.reshape(self.shape), self.terms.sample, tuples)
         rows *= frame.scales
         return rows if frame.directions is None else rows @ frame.directions
@@ -104,10 +107,10 @@ class LossSum:
         parts = (np.einsum("t,tk->k", w, self.slopes(theta, frame, t)) for t, w in self.batches())
         return sum(parts, np.zeros(theta.size))
 
-    def difference(self, theta: Floats, axis: Floats, tuples: Tuples) -> Floats:
+    def difference(self, theta: Floats, axis: Floats, tuples: Tuples, step: float) -> Floats:
         """The derivative of each tuple's loss along `axis`, by a central difference."""
         # The step must stay well above the rounding of the parameters that it moves.
-        step = max(1e-6, 1e-12 * float(np.abs(theta[axis != 0] / axis[axis != 0]).min()))
+        step = max(step, 1e-12 * float(np.abs(theta[axis != 0] / axis[axis != 0]).min()))
         above, below = (self.losses(theta + side * axis, tuples) for side in (step, -step))
         return (above - below) / (2 * step)
 

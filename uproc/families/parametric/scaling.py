@@ -116,7 +116,7 @@ def check_gradient(risk: LossSum, theta: Floats, scales: Floats) -> None:
         raise ValueError(f"gradient gives NaN or infinity at theta = {format_theta(theta)}")
     # A start such as zero may lie on the kink of every tuple, so step away from it.
     near = theta + 1e-4 * frame.move(direction)
-    measured = risk.difference(near, frame.move(direction), tuples)
+    measured = risk.difference(near, frame.move(direction), tuples, frame.increment)
     claimed = risk.slopes(near, frame, tuples) @ direction
     moves = np.abs(measured) > 1e-6 * np.abs(risk.losses(near, tuples))
     wrong = (np.abs(claimed - measured) > 0.01 * np.abs(measured))[moves]

@@ -10,6 +10,7 @@ search ends only when the tuples' gradients cancel, or when fresh runs gain noth
 import contextlib
 import math
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,7 @@ _STATIONARY = 1e-10
 _NO_GAIN = 1e-7
 # An objective that has fallen to minus this many times its size at the start has no minimum.
 _UNBOUNDED = 1e40
+_SIDESTEP = 0.03
 _STARTS, _TUPLES_OF_A_START = 30, 4_000
 _SCREENED_POINTS = 100
 
@@ -73,7 +75,10 @@ def minimise(risk: LossSum, start: Floats) -> Floats:
         if gradient.imbalance < _STATIONARY:
             return theta
         frame = decorrelated(risk, theta, frame.scales, gradient)
-        theta, earlier_size = _descend_past_kinks(risk, theta, frame, rng), size
+        # Every method can stall where several kinks meet, so an idle search restarts beside them.
+        aside = frame.move(_SIDESTEP * rng.normal(size=theta.size)) if idle_rounds else 0.0
+        theta = min(theta, _descend_past_kinks(risk, theta + aside, frame, rng), key=risk.value)
+        earlier_size = size
         idle_rounds = idle_rounds + 1 if value - risk.value(theta) <= _NO_GAIN * size else 0
         if idle_rounds == 2:
             return theta
@@ -152,7 +157,9 @@ def _descend_past_kinks(
     count = theta.size
     if count > MOST_DENSE_PARAMETERS:
         return quasi_newton(risk, theta, frame)
-    theta = _run("SLSQP", {"maxiter": 50 + 20 * count, "ftol": 1e-12}, risk, theta, frame)
+    # A finite difference that straddles a kink is no subgradient, and a shorter one seldom does.
+    fine = replace(frame, increment=1e-8)
+    theta = _run("SLSQP", {"maxiter": 50 + 20 * count, "ftol": 1e-12}, risk, theta, fine)
     if count > _MOST_SIMPLEX_PARAMETERS:
         return theta
     # A simplex that is turned at random does not stall on the same ridge twice.
