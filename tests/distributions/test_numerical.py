@@ -245,6 +245,14 @@ def test_refusals(ask, message):
         ask()
 
 
+def test_a_power_of_a_normal_is_no_heavy_tail_but_one_of_students_is():
+    fourth = uproc.Kernel(lambda x: x**4, degree=1)
+    with warnings.catch_warnings(action="error"):
+        assert Numerical(Gaussian(0, 1), points=2**13).risk(fourth) == pytest.approx(3, rel=0.03)
+    with pytest.warns(UserWarning, match="heavy tail"):
+        Numerical(Continuous(stats.t(7)), points=2**13).risk(fourth)
+
+
 def test_one_far_cluster_is_no_heavy_tail():
     truth = Numerical(Mixture([Uniform(0, 1), Uniform(1e6, 1e6 + 1)], [0.997, 0.003]))
     assert truth.risk(Cuts([])) == pytest.approx(2 * 0.997 * 0.003 * 1e6, rel=1e-3)

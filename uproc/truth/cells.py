@@ -17,6 +17,7 @@ from uproc.arguments import chart_at, problem_on
 from uproc.core.family import Family
 from uproc.core.objective import Objective
 from uproc.core.rule import RuleList
+from uproc.families import Trees
 from uproc.families.weighted import all_pairs
 from uproc.geometry import CellChart, chart_of
 from uproc.pairs.metrics import Metric
@@ -107,6 +108,10 @@ class CellQuadrature(Quadrature):
         self, family: Family, scrambles: range, points: int, rng: np.random.Generator
     ) -> Any:
         """The family's own search, on all pairs of the nodes."""
+        moves_cuts = type(family) is Trees and family.n_cells > 2 and family.grid is None
+        if moves_cuts and not self._nodes.axis_power:
+            # Each move visits all pairs, so leave the last digits to Newton's step.
+            points = min(points, max(points // 4, 2**14))
         nodes, masses = self._make_nodes(scrambles, points)
         objective = Objective(Sample(nodes, self._metric), masses, is_reference=True)
         return problem_on(family, objective.sample).search(objective, rng)[0]

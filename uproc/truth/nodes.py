@@ -107,7 +107,12 @@ def check_tail(values: Floats, name: str) -> None:
     top = -np.partition(-np.abs(values), ranks)[ranks]
     if top[-1] == 0 or (top[:-1] < 1.5 * top[1:]).any():
         return
-    index = np.log(64) / np.log(top[0] / top[-1])
+    steps = np.log(top[:-1] / top[1:])
+    index = np.log(4) / steps.mean()
+    if steps[0] < 0.75 * steps[-1]:
+        # The growth slows, as in the light tail of Z⁴, so the top step says more. It is noisy, and
+        # may turn a refusal into a warning but never into silence.
+        index = min(np.log(4) / steps[0], index / 1.25 * 2)
     if index < 1.25:
         raise ValueError(
             f"the risk is infinite, or too heavy-tailed for a quadrature: {name} has a tail of "
