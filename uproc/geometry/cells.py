@@ -173,6 +173,9 @@ class CellChart(Chart):
         _, singular, directions = np.linalg.svd(velocity / sizes, full_matrices=False)
         kept = singular > 1e-5 * singular[0]
         basis = directions[kept].T / singular[kept] / sizes[:, None] * np.sqrt(len(velocity))
+        # Take the shortest of the moves that do the same, since a long one bends the chart.
+        idle = directions[~kept].T / sizes[:, None]
+        basis -= idle @ np.linalg.lstsq(idle, basis)[0]
         chart = self.moved(zero, basis)
         chart._step = 1e-5 * float(np.median(margins))
         return chart

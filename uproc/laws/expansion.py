@@ -20,7 +20,7 @@ from uproc.pairs.metrics import Metric
 
 # The quadrature is refined until the constant of 1/n has this relative error.
 _PRECISION = 0.004
-_MOST_STEPS, _MOST_HALVINGS = 12, 4
+_MOST_STEPS, _MOST_HALVINGS = 8, 4
 # A relative bias above this is a cause for doubt.
 _UNSETTLED = 0.02
 # The risk is flat if its least curvature is zero to within this share of the largest.
@@ -155,6 +155,11 @@ class Expansion(NamedTuple):
         )
         return Measured(*jackknife(_half_trace, *own), *jackknife(change, *own, *partly))
 
+    def clear_constant(self) -> Measured | None:
+        """The same, if H is clearly positive definite."""
+        least = self.least_curvature()
+        return self.constant() if least.value > 3 * least.error else None
+
     def has_variance(self) -> bool:
         """Whether Σ is clearly not zero."""
         size, error = jackknife(partial(_half_trace, self.hessian), self.moments.covariance)
@@ -181,33 +186,15 @@ def extrapolated(risk: LocalRisk, size: int) -> Expansion:
 
 def expand(risk: LocalRisk, exact: bool, advance: Callable[[str], None]) -> Expansion:
     """Refine the quadrature, the width and, unless it is `exact`, the optimum."""
-    halvings = 0
+    narrowest = risk.width / 2**_MOST_HALVINGS
     for size in risk.sizes:
         advance(f"the curvature, on scrambles of {size:,} points")
-        for _ in range(_MOST_STEPS):
-            found = extrapolated(risk, size)
-            _check_tail(found.moments, risk, final=False)
-            least = found.least_curvature()
-            constant = found.constant() if least.value > 3 * least.error else None
-            if not exact and (step := significant_step(found, risk.width)) is not None:
-                risk.move(step)
-            elif abs(least.value) < 3 * least.error < _FLATNESS:
-                raise NoLaw(_FLAT)
-            elif not (
-                constant.is_biased(_PRECISION * constant.value) if constant else least.is_biased(0)
-            ):
-                break
-            elif (halvings := halvings + 1) > _MOST_HALVINGS:
-                raise NotQuadratic(
-                    "the risk is not quadratic at its optimum, as where the density on a boundary "
-                    "is zero or infinite. Such a law is known only for one coordinate, on all pairs"
-                )
-            else:
-                risk.width /= 2
-        else:
-            raise NoLaw(f"Newton's method found no minimum near the best rule, so {_FLAT}")
+        found = _settled(risk, exact, size, narrowest)
+        constant = found and found.clear_constant()
         if constant and constant.error < _PRECISION * constant.value and size > risk.sizes[0]:
             break
+    if found is None:
+        raise NoLaw(f"Newton's method found no minimum near the best rule, so {_FLAT}")
     if constant is None:
         raise NoLaw(_FLAT)
     if abs(constant.bias) > max(_UNSETTLED * constant.value, 3 * constant.bias_noise):
@@ -217,6 +204,35 @@ def expand(risk: LocalRisk, exact: bool, advance: Callable[[str], None]) -> Expa
         )
     _check_tail(found.moments, risk, final=True)
     return found
+
+
+def _settled(risk: LocalRisk, exact: bool, size: int, narrowest: float) -> Expansion | None:
+    """Take Newton's steps and halve the width, until neither helps; None if the steps go on."""
+    steps = 0
+    while steps < _MOST_STEPS:
+        found = extrapolated(risk, size)
+        _check_tail(found.moments, risk, final=False)
+        least, constant = found.least_curvature(), found.clear_constant()
+        too_wide = (
+            constant.is_biased(_PRECISION * constant.value) if constant else least.is_biased(0)
+        )
+        step = None if exact else significant_step(found, risk.width)
+        # A risk that is smoothed too much may have no minimum, so the steps soon give way.
+        if step is not None and not (too_wide and steps % 3 == 2 and risk.width > narrowest):
+            risk.move(step)
+        elif abs(least.value) < 3 * least.error < _FLATNESS:
+            raise NoLaw(_FLAT)
+        elif not too_wide:
+            return found
+        elif risk.width <= narrowest:
+            raise NotQuadratic(
+                "the risk is not quadratic at its optimum, as where the density on a boundary "
+                "is zero or infinite. Such a law is known only for one coordinate, on all pairs"
+            )
+        else:
+            risk.width /= 2
+        steps += step is not None
+    return None
 
 
 _FLAT = (
@@ -235,7 +251,7 @@ def significant_step(found: Expansion, width: float) -> Floats | None:
     length = np.linalg.norm(step) / width
     if gain < 4 * noise or length < 0.05:
         return None
-    return np.asarray(step * min(1, 3 / length))
+    return np.asarray(step * min(1, 1.5 / length))
 
 
 def _check_tail(moments: Moments, risk: LocalRisk, final: bool) -> None:
