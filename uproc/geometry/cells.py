@@ -94,7 +94,7 @@ class CellChart(Chart):
         for column in self.scores(t, points).T:
             second = np.maximum(second, np.minimum(best, column))
             best = np.maximum(best, column)
-        return best - second
+        return np.asarray(best - second)
 
     def logits(self, t: Floats, points: Floats, width: float) -> Floats:
         """The logarithms of the soft cells, up to a constant for each point."""
@@ -189,7 +189,7 @@ class CellChart(Chart):
         return chart
 
     def _given(self, t: Floats) -> Floats:
-        return self.origin + self._basis @ np.asarray(t, float)
+        return np.asarray(self.origin + self._basis @ np.asarray(t, float))
 
     def _log_slopes(self, t: Floats, points: Floats, width: float) -> tuple[Floats, Floats]:
         """The soft cells, and the derivative of their logarithms."""

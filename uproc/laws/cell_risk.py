@@ -106,7 +106,7 @@ class CellRisk(LocalRisk):
             nodes = self._quadrature.replicates(self.sizes[-1] // 2, 1)[replicate][0]
             return self._jumps(minima[replicate], points[rows], faces, nodes)
 
-        faces = Faces(*(field[faces.found] for field in faces))
+        faces = Faces._make(field[faces.found] for field in faces)
         jumps = np.array(map_threads(measure, range(REPLICATES)))
         if self._half:  # Two points of each of n/2 pairs may cross.
             cause = "as each pair of the half-sample jumps when one of its points changes cell"

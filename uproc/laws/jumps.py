@@ -9,6 +9,7 @@ does not: each step draws a point of a random line from the Gibbs law on that wh
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from uproc._checks import Floats
 from uproc._compile import vector_jit
@@ -80,12 +81,12 @@ def _batch(
 
 @vector_jit
 def _anneal(
-    gaps: Floats,
+    gaps: NDArray[np.float32],
     heights: Floats,
-    cosines: Floats,
+    cosines: NDArray[np.float32],
     lines: Floats,
     reach: Floats,
-    order: Floats,
+    order: NDArray[np.int64],
     noise: Floats,
 ) -> Floats:
     """From s = 0, move along each line to the grid point of least value less Gumbel noise.

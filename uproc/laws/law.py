@@ -204,7 +204,7 @@ class Law:
         """
         sizes, levels = np.broadcast_arrays(_as_sizes(n), as_floats(q, "q"))
         if ((levels <= 0) | (levels >= 1)).any():
-            raise ValueError(f"q must lie strictly between 0 and 1, not {q}")
+            raise ValueError(f"q must lie strictly between 0 and 1, not {q!r}")
         at, found = self._draws(_QUANTILE_DRAWS, 0), np.empty(sizes.shape)
         for size in np.unique(sizes):
             found[sizes == size] = np.quantile(at(size), levels[sizes == size])

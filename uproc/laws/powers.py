@@ -37,7 +37,7 @@ def power_law(truth: Distribution, risk: LocalRisk, exact: bool, options: dict[s
         truth.variances(_sides(risk, step), reference=best, **options)[0] for step in steps
     ]
     # Each side counts half, and the minimiser is linear in √ζ₁.
-    zetas = np.sqrt(variances).mean(axis=1) ** 2
+    zetas = np.sqrt(np.array(variances)).mean(axis=1) ** 2
     with np.errstate(all="ignore"):
         alphas = np.diff(np.log(zetas)) / np.diff(np.log(excesses))
     # From 4/3 on, the gaps between the points near the boundary are wider than its noise.

@@ -91,4 +91,4 @@ def quadratic_terms(
 def _with_mean(offsets: Floats, constant: float) -> Floats:
     """The draws, scaled so that ½|s|² has this mean, in single precision for a small pickle."""
     scaled = offsets * np.sqrt(2 * constant / (offsets**2).sum(axis=1).mean())
-    return scaled.astype(np.float32)  # type: ignore[return-value]
+    return np.asarray(scaled, np.float32)

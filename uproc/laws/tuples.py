@@ -45,7 +45,7 @@ class Tuples:
     def projections(self, kernel: Any) -> Floats:
         """For each round, an unbiased estimate of the kernel's mean given the first point."""
         if not isinstance(kernel, Score):
-            return self.values(kernel) * self.partner_weights
+            return np.asarray(self.values(kernel) * self.partner_weights)
         # Sorting gives a score's mean over a whole scramble, with far less noise than one partner.
         found = np.empty(self.weights.shape)
         for replicate, turn in np.ndindex(found.shape[:2]):

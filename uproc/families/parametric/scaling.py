@@ -23,7 +23,7 @@ def axis_scales(risk: LossSum, theta: Floats, probe: LossSum | None = None) -> F
     unknown = np.arange(theta.size)
     for objective in [risk] if probe is None or probe is risk else [probe, risk]:
         if len(unknown):
-            axes = [np.eye(1, theta.size, k)[0] * scales[k] for k in unknown]
+            axes = [np.eye(1, theta.size, int(k))[0] * scales[k] for k in unknown]
             lengths = _step_lengths(objective, theta, axes)
             scales[unknown] *= np.nan_to_num(lengths, nan=1.0)
             unknown = unknown[np.isnan(lengths)]

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -57,7 +57,8 @@ class Curve:
                 "ones; fit the absolute value, or change the sign"
             )
         divisor = np.log(sizes[:, 0]) ** log_power
-        found = [sizes, reps, estimates / divisor, errors / divisor, *scale_free, unbounded == 1]
+        found: list[Any] = [sizes, reps, estimates / divisor, errors / divisor, *scale_free]
+        found.append(unbounded == 1)
         return cls(*found)
 
     def __len__(self) -> int:

@@ -39,7 +39,7 @@ def variance(n: Any) -> Any:
 def scaled_remainder(rng: Rng, n: int) -> Outputs:
     """The remainder of one cell, times n."""
     found = uproc.hoeffding_decomposition(UNIFORM.sample(n, rng=rng), ONE_CELL, UNIFORM)
-    return {"remainder": n * found.remainder}
+    return {"remainder": n * np.asarray(found.remainder).item()}
 
 
 def judge_limit_law(lab: Lab, found: Findings) -> None:

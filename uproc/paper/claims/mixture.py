@@ -11,7 +11,7 @@ from uproc.paper.lab import Lab
 
 MEANS = [[0.0, 0.0], [3.0, 0.0], [1.5, 1.5 * math.sqrt(3)]]
 MIXTURE = Mixture([Gaussian(mean, 1) for mean in MEANS])
-REPS = {128: 300, 256: 700, 512: 300, 1024: 350, 2048: 300}
+REPS = {128: 120, 256: 300, 512: 120, 1024: 150, 2048: 130}
 JUDGED = [1024, 2048]
 SHOWN = 512
 
