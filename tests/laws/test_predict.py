@@ -5,12 +5,22 @@ from dataclasses import dataclass
 from math import gamma, pi, sqrt
 
 import cloudpickle
+import numba
 import numpy as np
 import pytest
 from scipy import stats
 
 import uproc
-from uproc.distributions import Atoms, Continuous, Gaussian, Mixture, Numerical, Power, Uniform
+from uproc.distributions import (
+    Atoms,
+    Continuous,
+    Distribution,
+    Gaussian,
+    Mixture,
+    Numerical,
+    Power,
+    Uniform,
+)
 from uproc.families import (
     AllPartitions,
     Centroids,
@@ -21,7 +31,7 @@ from uproc.families import (
     Trees,
     Voronoi,
 )
-from uproc.geometry import CellChart
+from uproc.geometry import CellChart, KernelChart
 from uproc.laws.jumps import CHERNOFF_VARIANCE, simulate_offsets
 from uproc.ranking import LinearScores
 
@@ -97,7 +107,7 @@ def test_every_fast_rate_has_its_constant(alpha):
     ("truth", "cells", "expected", "tolerances"),
     [
         (triangle(2), 3, {-1: 0.9837}, {}),
-        (triangle(10), 3, {-1: 2.95}, {"smooth": 0.05}),
+        (triangle(10), 3, {-1: 2.9485}, {"smooth": 0.025}),
         (UNEQUAL, 3, {-2 / 3: 0.0038, -1: 1.0554}, {"jump": 0.25}),
         (WIDE_AND_TIGHT, 2, {-2 / 3: 0.077, -1: 1.0437}, {}),
     ],
@@ -151,6 +161,38 @@ def test_a_users_chart():
     X = tilted(0.5).sample(20, rng=0)
     assert cloudpickle.loads(cloudpickle.dumps(law)).control(X) == law.control(X)
     assert_terms(law, {-2 / 3: 0.107337, -1: 35 / 32})
+
+
+class Thresholds(Family):
+    degree = 1
+
+    def search(self, objective, rng):
+        return self.chart(None).rule([0.0]), False
+
+    def chart(self, rule):
+        def errors(t):
+            return uproc.Kernel(lambda rows: (rows[:, 0] > t[0]) != (rows[:, 1] > 0), degree=1)
+
+        return KernelChart(errors, 1)
+
+
+def test_a_threshold_under_the_zero_one_loss_learns_at_the_cube_root():
+    curvature, jump_variance = 1 / (2 * pi), 1 / sqrt(2 * pi)
+    constant = CHERNOFF_VARIANCE * jump_variance ** (2 / 3) / curvature ** (1 / 3)
+    assert_terms(uproc.predict_law(regression(1), Thresholds()), {-2 / 3: constant})
+
+
+class Rectangle(Distribution):
+    def sample(self, n, *, rng=None):
+        return np.random.default_rng(rng).random((n, 2)) * [2, 1]
+
+
+@pytest.mark.slow
+def test_a_users_sampler_and_compiled_metric():
+    squared = numba.njit(lambda x, y: (x[0] - y[0]) ** 2 + (x[1] - y[1]) ** 2)
+    law = uproc.predict_law(Rectangle(), Trees(2), metric=squared)
+    assert law.terms.source.tolist() == ["smooth"]
+    assert abs(law.constant - 31 / 210) < 3 * law.terms.stderr[0] < 0.15 * law.constant
 
 
 @pytest.mark.parametrize("dimension", [1, slow(2), slow(5), slow(20)])

@@ -24,8 +24,6 @@ from uproc.pairs.sample import Sample, slices
 
 # A smaller share of a point in a cell is left out of the sums over pairs.
 _LEAST_SHARE = 1e-6
-# Potentials are smooth, so they need only one point in this many.
-_THINNING = 16
 _FEWEST_FACE_POINTS = 24
 
 
@@ -156,7 +154,9 @@ class CellRisk(LocalRisk):
 
     def _soften(self, nodes: Nodes, width: float, rng: np.random.Generator) -> _SoftNodes:
         points, masses = nodes
-        shares, count = self._chart.soft_cells(self._zero, points, width), len(masses) // _THINNING
+        shares = self._chart.soft_cells(self._zero, points, width)
+        # Potentials are smooth, so they need few of the points, and fewer in few dimensions.
+        count = len(masses) // (16 if points.shape[1] <= 3 else 8)
         soft = _SoftNodes(nodes, shares, [], [])
         for cell, share in enumerate(shares.T):
             rows, factors = _thinned(masses * share, count // 2, rng)
@@ -210,7 +210,8 @@ def _thinned(weights: Floats, count: int, rng: np.random.Generator) -> tuple[Int
 def _first_width(margins: Floats, nodes: Nodes) -> float:
     """A width that holds a small share of the mass, and over which the density changes little."""
     # Sobol' points lose their advantage as the dimension grows, and a face then needs more of them.
-    share = min(0.03 * nodes.points.shape[1], 0.08)
+    # With much more, the check of the bias fails: its widest smoothing blurs the whole cell.
+    share = 0.03 if nodes.points.shape[1] <= 2 else 0.045
     width = float(np.quantile(margins, share, weights=nodes.masses, method="inverted_cdf"))
 
     def density(width: float) -> float:
