@@ -112,8 +112,9 @@ for name in sys.argv[1:] or SETTINGS:
         errors = abs(rows.constant - reference)
         print(
             f"{name}, {source}: in {len(rows)} of 10 laws, mean {rows.constant.mean():.5g} for "
-            f"{reference:.5g} ± {own_error:.1g}, stated error {rows.stderr.mean() / reference:.2%}, worst error "
-            f"{errors.max() / reference:.2%}, covered by three errors in "
+            f"{reference:.5g} ± {own_error:.1g}, "
+            f"stated error {rows.stderr.mean() / reference:.2%}, "
+            f"worst error {errors.max() / reference:.2%}, covered by three errors in "
             f"{(errors <= 3 * np.hypot(rows.stderr, own_error)).sum()}; "
             f"{sum(bool(law.reasons) for law in laws)} with reasons",
             flush=True,

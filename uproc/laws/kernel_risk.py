@@ -82,6 +82,8 @@ class KernelRisk(LocalRisk):
             first, second = self.degree**2 * slopes[:, 0], slopes[:, 1]
         covariance = (first * masses[..., None]).swapaxes(1, 2) @ second
         covariance = (covariance + covariance.swapaxes(1, 2)) / 2
+        if self._jumps and self._independent:  # Σ has no limit, and the law has no term for it.
+            covariance[:] = np.eye(self.dimension)
         hessian, psi = second_differences(risks, zero, width), self.degree * slopes.mean(axis=1)
         points = tuples.first.points.reshape(masses.size, -1)
         return Moments(

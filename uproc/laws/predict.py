@@ -231,7 +231,7 @@ class _Prediction:
         """Of what the law depends on. Users' code is known by its values near the optimum."""
         tuples = Tuples(self.quadrature, 2**9, degree_of(self.family), self.metric)
         settings = type(self.family).__name__, self.half, self.largest, self.best.exact
-        digest = hashlib.sha256(repr((*settings, self.seed)).encode())
+        digest = hashlib.sha256(repr((*settings, self.seed, self.chart.dimension)).encode())
         digest.update(tuples.sample.points.tobytes() + tuples.weights.tobytes())
         direction = self.quadrature.generator("digest").standard_normal(self.chart.dimension)
         with np.errstate(all="ignore"):
