@@ -39,7 +39,9 @@ def test_hundreds_of_points_match_every_line_through_two_of_them(stretch):
     D = np.linalg.norm(X[:, None] - X, axis=2)
     found = uproc.rademacher_complexity(X, HalfSpaces(), over="partitions", signs=signs)
     assert found.values == pytest.approx(brute.suprema(D, labellings, signs, "partitions"))
-    parted = ((labellings @ D) * ~labellings).sum(axis=1).max()
+    # A labelling and its complement part the same pairs, so half of them are enough.
+    sides = labellings[labellings[:, 0]] * 1.0
+    parted = np.einsum("ki,ki->k", sides @ D, 1 - sides).max()
     least = (D.sum() - 2 * parted) / (270 * 269)
     assert uproc.minimize_scatter(X, HalfSpaces()).scatter == pytest.approx(least, rel=1e-11)
 

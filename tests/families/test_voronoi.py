@@ -1,3 +1,4 @@
+import math
 from itertools import permutations
 
 import numpy as np
@@ -9,11 +10,9 @@ import uproc
 from uproc.families import Voronoi
 from uproc.partitions import Nearest
 
-import naive
-
 
 @pytest.mark.parametrize(
-    "metric", ["cityblock", "cosine", "jensenshannon", "mahalanobis", naive.euclidean]
+    "metric", ["cityblock", "cosine", "jensenshannon", "mahalanobis", math.dist]
 )
 def test_cells_are_those_of_the_nearest_centre_under_the_dissimilarity(metric):
     X = np.random.default_rng(0).random((16, 3))

@@ -80,7 +80,7 @@ def minimise(risk: LossSum, start: Floats) -> Floats:
         theta = min(theta, _descend_past_kinks(risk, theta + aside, frame, rng), key=risk.value)
         earlier_size = size
         idle_rounds = idle_rounds + 1 if value - risk.value(theta) <= _NO_GAIN * size else 0
-        if idle_rounds == 2:
+        if idle_rounds == (2 if risk.loss.gradient else 3):
             return theta
     warnings.warn(
         f"the risk was still falling after {_MOST_ROUNDS} restarts of the search, so it may have "
