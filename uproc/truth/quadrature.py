@@ -154,7 +154,7 @@ class Quadrature(Solver):
             totals = remembered((self.key, "totals", reference.rule, n), lambda: np.zeros(3))
             totals += len(values), values.sum(), errors.sum()
             if totals[0] >= _FITS_TO_JUDGE:
-                return bool(totals[2] > totals[1] / 5)
+                return bool(totals[2] > totals[1] / 10)
             if n <= self.points // 16:
                 return False
         return bool((values < 2 * errors).any())
