@@ -93,7 +93,9 @@ def test_the_risk_of_equal_cells_in_many_dimensions_is_covered():
     # Two points that share a sign differ by |N(0, 1)| − |N(0, 1)| in that coordinate.
     rng, risk = np.random.default_rng(7), (2 * 49 + 2 * (1 - 2 / np.pi)) / 2
     samples = (rng.normal(size=(400, 50)) for _ in range(400))
-    found = [uproc.certify(x, Tree(0, 0), metric="sqeuclidean", rng=rng).risk for x in samples]
+    # The risk's limit does not depend on the rivals, and those of one cell need no search.
+    options = {"n_cells": 1, "metric": "sqeuclidean", "rng": rng}
+    found = [uproc.certify(x, Tree(0, 0), **options).risk for x in samples]
     assert coverage(np.array(found) >= risk) >= 0.95
 
 
