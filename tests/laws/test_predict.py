@@ -176,6 +176,7 @@ class Thresholds(Family):
         return KernelChart(errors, 1)
 
 
+@pytest.mark.slow
 def test_a_threshold_under_the_zero_one_loss_learns_at_the_cube_root():
     curvature, jump_variance = 1 / (2 * pi), 1 / sqrt(2 * pi)
     constant = CHERNOFF_VARIANCE * jump_variance ** (2 / 3) / curvature ** (1 / 3)
