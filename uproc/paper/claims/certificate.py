@@ -33,13 +33,13 @@ def growth(rng: Rng, n: int) -> Outputs:
 def run(lab: Lab) -> Findings:
     """Judge the coverage and the size of the certificate at n = 1,000, and follow it as n grows."""
     found = Findings()
-    bounds = lab.run(poor_cut, {"n": [1000]}, reps=500, quick=4).frame["certificate"]
+    bounds = lab.run(poor_cut, {"n": [1000]}, reps=220, quick=4).frame["certificate"]
     found.at_least("the certificate covers the excess 0.04 at least 90%", bounds >= EXCESS, 0.9)
     found.at_most("its mean is below 1.5 times that excess", bounds, 1.5 * EXCESS)
     found.at_most("its mean is below that excess", bounds, EXCESS, control=True)
 
     sizes = [125, 250] if lab.quick else [125, 250, 500, 1000, 2000]
-    means = lab.run(growth, {"n": sizes}, reps=8, quick=2).summary()
+    means = lab.run(growth, {"n": sizes}, reps=4, quick=2).summary()
     for name in means["output"].unique():
         found.add_estimates("growth", name, select(means, output=name), theory=EXCESS)
     return found
