@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
-from measure import in_new_process, print_limit, print_ratio, released_source
+from measure import in_new_process, print_limit
 from scipy.spatial.distance import pdist
 
 
@@ -37,16 +37,12 @@ def check_score(path, X, groups):
     assert abs(score["scatter"] - expected) < tolerance, (score, expected)
 
 
-def beside_the_release(*command):
-    """Cold, with nothing compiled, and then warm."""
-    times = []
-    with released_source() as release:
-        for source in [{}, {"PYTHONPATH": release}]:
-            with tempfile.TemporaryDirectory() as cache:
-                env = os.environ | source | {"NUMBA_CACHE_DIR": cache}
-                times.append([in_new_process(*command, env=env)[0] for _ in range(2)])
-    for state, ours, released in zip(["cold", "warm"], *times, strict=True):
-        print_ratio(f"analyze, penguins, {state}", ours, "0.1.0", released, 1)
+def cold_and_warm(*command):
+    """With nothing compiled, and then again."""
+    with tempfile.TemporaryDirectory() as cache:
+        for state in ["cold", "warm"]:
+            seconds = in_new_process(*command, env=os.environ | {"NUMBA_CACHE_DIR": cache})[0]
+            print(f"analyze, penguins, {state}: {seconds:.3g} s")
 
 
 def main():
@@ -59,7 +55,7 @@ def main():
         print_limit(f"analyze, {n:,} x 10, peak memory", memory, 2, "GB")
     penguins = Path(os.environ.get("UPROC_TEST_DATA", ""), "penguins.csv")
     if penguins.is_file():
-        beside_the_release("-P", "-m", "uproc", "analyze", str(penguins))
+        cold_and_warm("-m", "uproc", "analyze", str(penguins))
     else:
         print("analyze, penguins: not run, as UPROC_TEST_DATA names no folder with penguins.csv")
 

@@ -5,22 +5,17 @@ import tempfile
 import time
 
 import numpy as np
-from measure import best_time, in_new_process, print_limit, print_ratio, printed_by, released_source
+from measure import best_time, in_new_process, print_limit
 
 import uproc
 from uproc.distributions import Atoms, Gaussian, Mixture, Numerical
 from uproc.families import Voronoi
 
 MIXTURE = """
-import timeit, numpy as np, uproc
+import numpy as np, uproc
 from uproc.distributions import *
 means = np.pad([[0, 0], [3, 0], [1, 2.5]], [(0, 0), (0, {d} - 2)])
 mixture = Mixture([Gaussian(mean, 1) for mean in means], [0.4, 0.35, 0.25])
-"""
-RELEASED = """
-atoms, best = Atoms(mixture.sample(2**16, rng=0)), uproc.partitions.Nearest(means)
-rules = iter([uproc.partitions.Nearest(means + 0.01 * k) for k in range(1, 5)])
-print(min(timeit.repeat(lambda: atoms.excess_risk(next(rules), best), number=1, repeat=4)))
 """
 LARGE = """
 truth, family = Numerical(mixture, points=2**18), uproc.families.Voronoi(3)
@@ -35,7 +30,7 @@ def seconds(work):
     return time.perf_counter() - start
 
 
-def reference(d, most_error, release):
+def reference(d, most_error):
     means = np.pad([[0, 0], [3, 0], [1, 2.5]], [(0, 0), (0, d - 2)])
     mixture = Mixture([Gaussian(mean, 1) for mean in means], [0.4, 0.35, 0.25])
     fits = [uproc.minimize_scatter(mixture.sample(4096, rng=k), FAMILY, rng=k) for k in range(10)]
@@ -46,9 +41,8 @@ def reference(d, most_error, release):
     print_limit(f"d = {d}: the set-up, {set_up:.2g} s", set_up / full_sum, 10, "full sums")
     errors = truth.estimate_risk(fits, reference=FAMILY).stderr
     print_limit(f"d = {d}: the largest error of ten fits", errors.max(), most_error, "")
-    [released] = printed_by(MIXTURE.format(d=d) + RELEASED, release)
     ours = best_time(lambda: [truth.excess_risk(fit, FAMILY) for fit in fits])[1] / len(fits)
-    print_ratio(f"d = {d}: an excess", ours, "Atoms of 0.1.0", released, 50)
+    print(f"d = {d}: an excess takes {1e3 * ours:.2g} ms")
     return mixture, fits
 
 
@@ -60,9 +54,9 @@ def population(mixture, fits):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as cache, released_source() as release:
+    with tempfile.TemporaryDirectory() as cache:
         os.environ["UPROC_CACHE"] = cache
-        population(*reference(2, 3e-5, release))
-        reference(10, 1e-4, release)
+        population(*reference(2, 3e-5))
+        reference(10, 1e-4)
         total, peak = in_new_process("-c", MIXTURE.format(d=2) + LARGE)
         print_limit(f"2^18 points, in a new process of {total:.3g} s", peak, 1, "GB")

@@ -1,16 +1,8 @@
 """Timing and printing shared by the benchmarks."""
 
-import io
-import os
 import subprocess
 import sys
-import tarfile
-import tempfile
 import time
-from contextlib import contextmanager
-from pathlib import Path
-
-RELEASE = "a35a76d"
 
 
 def best_time(work, repeats=3):
@@ -56,23 +48,3 @@ def print_limit(work, value, limit, unit):
     """One row for a quantity that should stay at or below `limit`."""
     outcome = "met" if value <= limit else "MISSED"
     print(f"{work}: {value:.3g} {unit} (at most {limit:g}, {outcome})", flush=True)
-
-
-@contextmanager
-def released_source():
-    """A temporary folder that holds release 0.1.0 of the package, to be put on PYTHONPATH.
-
-    `python -c` prefers the working folder to PYTHONPATH, so run it with `-P`.
-    """
-    command = ["git", "archive", RELEASE, "uproc"]
-    archive = subprocess.check_output(command, cwd=Path(__file__).parents[2])
-    with tempfile.TemporaryDirectory() as folder, tarfile.open(fileobj=io.BytesIO(archive)) as tar:
-        tar.extractall(folder, filter="data")
-        yield folder
-
-
-def printed_by(script, source=None):
-    """The numbers that a script prints in a new process, with the package in `source` if given."""
-    env = os.environ | ({"PYTHONPATH": source} if source else {})
-    printed = subprocess.check_output([sys.executable, "-P", "-c", script], env=env)
-    return [float(word) for word in printed.split()]
