@@ -145,3 +145,18 @@ def words(script):
     excess = risk(script.D[centres].argmin(axis=0)) - least
     assert script.trial(rng(), 16, script.nearest_centre)["excess"] == pytest.approx(excess)
     assert script.gap.lower * (1 - 1 / len(script.D)) <= least < risk(script.everyone % 3)
+
+
+def measured_exponent(script):
+    """Two equal Gaussians have a mirror symmetry, which forbids a jump; unequal ones have one."""
+    assert script.predicted_exponent(1, 1e6) == pytest.approx(-1)
+    assert script.predicted_exponent(4, 1e12) == pytest.approx(-2 / 3, abs=0.01)
+    law = script.LAWS[4]
+    slope = uproc.fit_rate([16, 64, 256], law([16, 64, 256]), exact=True).exponent
+    assert script.rates.predicted[0] == pytest.approx(slope)
+
+
+def random_laws(script):
+    """The simulation knows nothing of the prediction, so their agreement checks both."""
+    assert script.ratios.ratio.tolist() == pytest.approx([1], abs=script.TOLERANCE)
+    assert script.DRAWN.setting.tolist() == list(range(1, max(script.KEPT) + 1))

@@ -15,9 +15,12 @@ import uproc
 
 FOLDER = Path(__file__).parents[1] / "experiments"
 PAGES = sorted(set(FOLDER.glob("*.md")) - {FOLDER / "README.md"})
+MARKS = {"measured_exponent": pytest.mark.slow}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+@pytest.mark.parametrize(
+    "page", [pytest.param(page, id=page.stem, marks=MARKS.get(page.stem, ())) for page in PAGES]
+)
 def test_an_experiment_runs_and_is_in_the_gallery(page, tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("UPROC_QUICK", "1")
     monkeypatch.chdir(tmp_path)
