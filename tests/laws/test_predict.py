@@ -124,12 +124,26 @@ def test_mixtures_agree_with_an_independent_quadrature(truth, cells, expected, t
         slow(NORMAL, lambda t, x, y: (abs(x - y) - t[0]) ** 2, 2, 1, HALF, 4 - 8 / pi),
         slow(NORMAL, lambda t, x, y, z: ((x + y + z) / 3 - t[0]) ** 2, 3, 1, {}, 1),
         slow(regression(3), lambda t, x, y: abs(residuals(t, x - y)), 2, 3, {}, sqrt(pi)),
-        slow(regression(40), lambda t, x: residuals(t, x) ** 2, 1, 40, {}, 40),
     ],
 )
 def test_classical_estimators(truth, loss, degree, size, options, constant):
     family = Parametric(loss, np.full(size, 0.3), degree=degree)
     assert_terms(uproc.predict_law(truth, family, **options), {-1: constant})
+
+
+@pytest.mark.slow
+def test_least_squares_at_the_limit_of_forty_coordinates():
+    def least_squares(d):
+        return Parametric(
+            lambda t, x: residuals(t, x) ** 2,
+            np.zeros(d),
+            gradient=lambda t, x: -2 * residuals(t, x)[:, None] * x[:, :-1],
+            degree=1,
+        )
+
+    assert_terms(uproc.predict_law(regression(40), least_squares(40)), {-1: 40})
+    with pytest.raises(ValueError, match="above the limit of 40"):
+        uproc.predict_law(regression(41), least_squares(41))
 
 
 @dataclass(frozen=True)

@@ -199,8 +199,8 @@ def expand(risk: LocalRisk, exact: bool, advance: Callable[[str], None]) -> Expa
         raise NoLaw(_FLAT)
     if abs(constant.bias) > max(_UNSETTLED * constant.value, 3 * constant.bias_noise):
         risk.reasons += (
-            "the constants still change with the width of the smoothing, so the risk may not be "
-            "quadratic at its optimum",
+            "the constants still change with the width of the smoothing: the quadrature is too "
+            "coarse for a narrower one, or the risk is not quadratic at its optimum",
         )
     _check_tail(found.moments, risk, final=True)
     return found
@@ -238,7 +238,8 @@ def _settled(risk: LocalRisk, exact: bool, size: int, narrowest: float) -> Expan
 _FLAT = (
     "the risk is flat in some direction at its optimum, as far as the quadrature can tell, and "
     "the theory needs it to curve. The best rule may not be unique, as for half-spaces of a round "
-    "Gaussian: break the symmetry, or fix that coordinate"
+    "Gaussian: break the symmetry, or fix that coordinate. If it is only nearly flat, pass "
+    "Numerical(truth, points=...) with more points"
 )
 
 
