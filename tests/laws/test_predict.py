@@ -171,7 +171,7 @@ class Splits(Family):
 
 
 def test_a_users_chart():
-    law = uproc.predict_law(Numerical(tilted(0.5), points=2**14), Splits(), **SQUARED)
+    law = uproc.predict_law(tilted(0.5), Splits(), **SQUARED)
     X = tilted(0.5).sample(20, rng=0)
     assert cloudpickle.loads(cloudpickle.dumps(law)).control(X) == law.control(X)
     assert_terms(law, {-2 / 3: 0.107337, -1: 35 / 32})
