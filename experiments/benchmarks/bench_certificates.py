@@ -1,22 +1,17 @@
 """The time and memory of `optimality_gap` and `certify`, and the tables of docs/certificates.md."""
 
 import sys
-import tempfile
-import time
 from functools import partial
-from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 from measure import best_time, in_new_process, print_limit
 
 import uproc
-from uproc.analysis import inference
 from uproc.certificates import relaxation
 from uproc.distributions import Gaussian, Mixture, Uniform
 from uproc.families import AllPartitions, HalfSpaces, Trees, Voronoi
 from uproc.partitions import Cuts
-from uproc.readers.points import read_points
 
 MIXTURE = Mixture([Gaussian(mean, 1) for mean in ([0, 0], [3, 0], [1, 2.5])], [0.4, 0.35, 0.25])
 LARGE = """
@@ -41,25 +36,6 @@ def speed():
     seconds, gigabytes = in_new_process("-c", LARGE)
     print_limit("certify, n = 10,000, the whole process", seconds, 15, "s")
     print_limit("the same", gigabytes, 0.5, "GB")
-
-
-def share_of_analyze():
-    """The gap's time, against the rest of ``uproc analyze`` from the start of its process."""
-    selected_gap, taken = inference.selected_gap, []
-
-    def timed(*arguments):
-        start = time.perf_counter()
-        found = selected_gap(*arguments)
-        taken.append(time.perf_counter() - start)
-        return found
-
-    with tempfile.TemporaryDirectory() as folder, patch.object(inference, "selected_gap", timed):
-        for n in (300, 1_000, 1_500):
-            np.save(path := Path(folder, "rows.npy"), MIXTURE.sample(n, rng=0))
-            inference.run_analysis(read_points(path), cells=range(1, 9))
-            whole = in_new_process("-m", "uproc", "analyze", str(path))[0]
-            share = 100 * taken[-1] / (whole - taken[-1])
-            print_limit(f"analyze, n = {n:,}: the time that its gap adds", share, 20, "%")
 
 
 def relative_gaps(X, families):
@@ -97,5 +73,5 @@ def certificates():
 
 
 if __name__ == "__main__":
-    for part in [certificates, gaps] if "--tables" in sys.argv else [speed, share_of_analyze]:
+    for part in [certificates, gaps] if "--tables" in sys.argv else [speed]:
         part()

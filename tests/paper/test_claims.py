@@ -24,8 +24,10 @@ def test_the_constants_have_their_tabulated_values():
     assert found == pytest.approx([0.021486, 0.056764, 0.102292, 1 / 6], abs=5e-7)
     assert pytest.approx(0.0924865, abs=5e-8) == slow_rate.CONSTANT
     assert pytest.approx(0.25341, abs=5e-6) == half_sample.CONSTANT
-    assert misaligned.law(0.5).rough == pytest.approx(0.107337, abs=5e-7)
-    assert ranking.LAWS["all"][:2] == pytest.approx((0.192450, 0.35991), abs=5e-6)
+    assert misaligned.law(0.5).constant == pytest.approx(0.107337, abs=5e-7)
+    assert ranking.LAWS["all"].terms.constant.tolist() == pytest.approx(
+        (0.192450, 0.35991), abs=5e-6
+    )
 
 
 def test_the_supremum_has_the_constant_of_its_gaussian_limit(tmp_path):
@@ -59,11 +61,12 @@ def test_which_verdicts_hold(verdict, control, full, quick):
 def test_every_kind_of_statement_can_be_refuted():
     found = Findings()
     found.at_least("", [True] * 80 + [False] * 20, 0.9)
-    found.near("", [1.19, 1.2, 1.21], 1)
+    found.near("", [1.19, 1.2, 1.21] * 4, 1)
+    found.quantile_matches("", np.linspace(0, 2, 1000), 0.95, 1)
     found.equals("", 0.1283465426, 0.128346542, decimals=9)
-    found.matches("", [2.38, 2.4, 2.42], 2, control=True)
-    assert [statement.verdict for statement in found.statements] == ["refuted"] * 4
-    assert [statement.holds() for statement in found.statements] == [False] * 3 + [True]
+    found.matches("", [2.38, 2.4, 2.42] * 4, 2, control=True)
+    assert [statement.verdict for statement in found.statements] == ["refuted"] * 5
+    assert [statement.holds() for statement in found.statements] == [False] * 4 + [True]
     assert found.statements[-1].estimate == pytest.approx(1.2)
 
 

@@ -34,6 +34,7 @@ def losses(scores, y, pairs):
 def test_the_sweep_equals_brute_force(kind, n, responses, rounded, seed):
     rng = np.random.default_rng(seed)
     features, y = awkward_points(kind, n, 2, rng), rng.integers(responses, size=n)
+    y[0] += np.ptp(y) == 0  # A constant response is refused.
     scores, every = all_scores(features), list(combinations(range(n), 2))
     if rounded:  # Collinear points are then so only up to rounding.
         features = features[:, :1] * [0.6, 0.8e-6] + features[:, 1:] * [-0.8, 0.6e-6] + [20.1, 0]

@@ -33,7 +33,7 @@ def growth(rng: Rng, n: int) -> Outputs:
 def run(lab: Lab) -> Findings:
     """Judge the coverage and the size of the certificate at n = 1,000, and follow it as n grows."""
     found = Findings()
-    bounds = lab.run(poor_cut, {"n": [1000]}, reps=400, quick=4).frame["certificate"]
+    bounds = lab.run(poor_cut, {"n": [1000]}, reps=400, quick=10).frame["certificate"]
     found.at_least("the certificate covers the excess 0.04 at least 90%", bounds >= EXCESS, 0.9)
     found.at_most("its mean is below 1.5 times that excess", bounds, 1.5 * EXCESS)
     found.at_most("its mean is below that excess", bounds, EXCESS, control=True)
