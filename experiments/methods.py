@@ -10,6 +10,12 @@ from uproc.families import AllPartitions, Voronoi
 from uproc.partitions import Extension
 
 METHODS = ["minimiser", "AllPartitions", "k-means", "Ward"]
+LABELS = {
+    "n": "sample size $n$",
+    "d": "$d$",
+    "minimiser": "Voronoi cells",
+    "AllPartitions": "all partitions",
+}
 
 
 def mixture(d):
@@ -44,6 +50,10 @@ if __name__ == "__main__":
         )
     paired = results.assign(gap=lambda f: f["k-means"] - f["minimiser"]).summary()
     print(paired[paired.n.isin([paired.n.min(), paired.n.max()])].to_string())
-    figure = results.figure(METHODS, col="d")
+    laws = {} if QUICK else {d: uproc.predict_law(TRUTHS[d], Voronoi(3)) for d in TRUTHS}
+    for d, law in laws.items():
+        print(law, results.against("minimiser", law).query(f"d == {d}"), sep="\n")
+    expected = {"minimiser": lambda d: laws.get(d)}
+    figure = results.figure(METHODS, col="d", expected=expected, labels=LABELS)
     figure.axes[0].set_ylabel("mean excess risk")
     save(figure, "methods")

@@ -13,6 +13,13 @@ from uproc.families import SGD, Parametric
 CLASSES = [Gaussian([shift, shift / 2, 0, 0, shift > 0], [1, 1, 1, 1, 0]) for shift in (-1.0, 1.0)]
 TRUTH = Numerical(Mixture(CLASSES), points=2**9 if QUICK else 2**14)
 STEPS, BATCHES = 20 if QUICK else 200, [10, 28, 105, 253]
+LABELS = {
+    "n": "sample size $n$",
+    "n random pairs": "$n$ random pairs",
+    "batch": "pairs in a batch",
+    "pairs": "batches of pairs",
+    "points": "batches of points",
+}
 
 
 def signed_features(A, B):
@@ -66,8 +73,8 @@ if __name__ == "__main__":
     print(batched.assign(gap=lambda f: f.points - f.pairs).summary().to_string())
     with uproc.style("neurips"):
         figure, (left, right) = plt.subplots(1, 2, figsize=(5.5, 3.4))
-        sized.plot(list(sized.summary().output.unique()), ax=left, fit=False)
-        batched.plot(["pairs", "points"], x="batch", ax=right)
+        sized.plot(list(sized.summary().output.unique()), ax=left, fit=False, labels=LABELS)
+        batched.plot(["pairs", "points"], x="batch", ax=right, fit=False, labels=LABELS)
         left.set_ylabel("mean excess risk")
-        right.set(xlabel="pairs in a batch", ylabel="mean excess risk of SGD")
+        right.set_ylabel("mean excess risk of SGD")
     save(figure, "metric_learning")

@@ -5,6 +5,8 @@ replicates for most means. So a check may call the script's trial with `rng()`, 
 from another `rng()`, and work out the trial's output by other means.
 """
 
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -108,9 +110,15 @@ def metric_learning(script):
         return model.fit(np.r_[features, -features], np.repeat([1, 0], len(A))).coef_[0]
 
     X, new = script.TRUTH.sample(32, rng=rng()), np.split(script.TRUTH.sample(60_000, rng=1), 2)
-    fit, best = regression(*X[np.array(np.triu_indices(32, 1))]), regression(*new)
-    excess = np.mean(script.loss(fit, *new) - script.loss(best, *new))
-    assert script.by_size(rng(), 32)["all pairs"] == pytest.approx(excess, rel=0.2)
+    thetas = regression(*X[np.array(np.triu_indices(32, 1))]), regression(*new)
+    fit, best = (uproc.Kernel(partial(script.loss, theta)) for theta in thetas)
+    coarse = script.TRUTH.excess_risk(fit, script.metrics())
+    assert script.by_size(rng(), 32)["all pairs"] == pytest.approx(coarse, rel=0.01)
+    # The small run's quadrature has an error of a third of this excess, so take a finer one.
+    fine = script.Numerical(script.TRUTH.distribution, points=2**14)
+    new = np.split(script.TRUTH.sample(1_000_000, rng=2), 2)
+    excess = np.mean(script.loss(thetas[0], *new) - script.loss(thetas[1], *new))
+    assert fine.estimate_risk(fit, reference=best).value == pytest.approx(excess, rel=0.2)
 
 
 def own_bound(script):
