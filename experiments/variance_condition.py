@@ -14,6 +14,8 @@ SETTINGS = {
 }
 SETTINGS["double gamma(0.45)"] = Continuous(stats.dgamma(0.45)), Intervals(2), "euclidean"
 SETTINGS["tilted Gaussian"] = Gaussian([0, 0], [[1, 0.5], [0.5, 0.5]]), Trees(2), "sqeuclidean"
+LABELS = {f"Power({alpha})": rf"power law, $\alpha = {alpha}$" for alpha in (0.25, 0.5, 1)}
+LABELS["double gamma(0.45)"] = "double gamma"
 SETTINGS = dict(list(SETTINGS.items())[-1:]) if QUICK else SETTINGS
 
 
@@ -47,11 +49,11 @@ if __name__ == "__main__":
         found["tilted Gaussian"].plot(left).set_title("the tilted Gaussian")
         for rate, marker in zip(rates.itertuples(), "os^Dv", strict=False):
             bars = [[rate.exponent - rate.low], [rate.high - rate.exponent]]
-            right.errorbar(rate.alpha, rate.exponent, bars, fmt=marker, label=rate.setting)
-        alphas = np.linspace(0.2, 1)
-        right.plot(alphas, -1 / (2 - alphas), "--", color="0.15", linewidth=0.8, label="−1/(2 − α)")
-        right.set(
-            xlabel="estimated α", ylabel="simulated exponent of the excess", ylim=(-1.1, -0.5)
-        )
+            label = LABELS.get(rate.setting, rate.setting)
+            right.errorbar(rate.alpha, rate.exponent, bars, fmt=marker, label=label)
+        alphas, theory = np.linspace(0.2, 1), r"theory, $-1/(2 - \alpha)$"
+        right.plot(alphas, -1 / (2 - alphas), "--", color="0.15", linewidth=0.8, label=theory)
+        right.set(xlabel=r"estimated $\alpha$", ylabel="simulated exponent, 95% interval")
+        right.set_ylim(-1.1, -0.45)
         right.legend(loc="lower left", fontsize=7, labelspacing=0.2)
     save(figure, "variance_condition")
