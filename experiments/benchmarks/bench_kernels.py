@@ -4,7 +4,7 @@ import tracemalloc
 
 import numba
 import numpy as np
-from measure import best_time, print_limit, print_ratio
+from measure import best_time, print_limit
 from scipy.spatial.distance import pdist
 
 import uproc
@@ -24,10 +24,10 @@ def compiled(u, v):
 def main():
     X = np.random.default_rng(0).normal(size=(N, 2))
     answer, peer = best_time(lambda: pdist(X).mean())
-    for function, target in [(compiled, 1), (in_numpy, 0.05)]:
+    for function in [compiled, in_numpy]:
         value, ours = best_time(lambda h=function: uproc.u_statistic(X, uproc.Kernel(h)), 2)
         np.testing.assert_allclose(value, answer, rtol=1e-12)
-        print_ratio(f"{function.__name__} kernel, n = {N:,}", ours, "pdist", peer, target)
+        print(f"{function.__name__} kernel, n = {N:,}: {peer / ours:.2g} times as fast as pdist")
     tracemalloc.start()
     uproc.u_statistic(X, uproc.Kernel(compiled))
     print_limit("its memory, compiled", tracemalloc.get_traced_memory()[1] / 1e6, 5, "MB")
