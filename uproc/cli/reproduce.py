@@ -50,7 +50,7 @@ def reproduce(
     chosen = [claim for claim in CLAIMS if not claims or claim in claims]
     if not quick and (minutes := round(run.expected_seconds(chosen) / 60)):
         length = "a minute" if minutes == 1 else f"{minutes} minutes"
-        note(f"This should take about {length}, or up to three times that on an older processor.")
+        note(f"This should take about {length}, though processors differ by up to three times.")
     tested = run.test(chosen)
     for claim in chosen:
         print(f"{claim}: {CLAIMS[claim]}", flush=True)

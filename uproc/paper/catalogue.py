@@ -27,5 +27,15 @@ CLAIMS: dict[str, str] = {
 
 # The processor seconds of the claims that take over `USUAL_SECONDS`, on the machine of the manual's
 # benchmarks. They serve only to say how long a run will take.
-SECONDS = {"predicted": 90, "incomplete": 60, "mixture": 40}
-USUAL_SECONDS = 10
+SECONDS = {
+    "predicted": 140,
+    "incomplete": 70,
+    "misaligned": 70,
+    "certificate": 50,
+    "mixture": 50,
+    "number-of-cells": 50,
+    "ranking": 50,
+    "bounds": 40,
+    "hoeffding": 30,
+}
+USUAL_SECONDS = 15
