@@ -24,7 +24,7 @@ from uproc.pairs.sample import Sample, as_sample
 from uproc.partitions import Partition
 from uproc.partitions.forms import as_partitions
 from uproc.partitions.kernel_class import PartitionKernels
-from uproc.partitions.user_rules import SampleLabels, UserRule
+from uproc.partitions.user_rules import SampleLabels, as_given
 
 # For overloads: what gives one number, and what gives an array. Labels may give either.
 OneRule: TypeAlias = Rule | Fit | Callable[..., Any]
@@ -146,7 +146,7 @@ def problem_on(family: Family, sample: Sample) -> Problem:
 
 def chart_at(family: Family, rule: Any) -> Any:
     """The family's chart. It gets the rule as its search gave it, without our wrapper."""
-    return family.chart(rule.source if isinstance(rule, UserRule) else rule)
+    return family.chart(as_given(rule))
 
 
 def as_family(family: object, name: str = "family") -> Family:

@@ -62,7 +62,7 @@ def test_every_kind_of_statement_can_be_refuted():
     found = Findings()
     found.at_least("", [True] * 80 + [False] * 20, 0.9)
     found.near("", [1.19, 1.2, 1.21] * 4, 1)
-    found.quantile_matches("", np.linspace(0, 2, 1000), 0.95, 1)
+    found.matches("", np.linspace(0, 2, 1000), 1, quantile=0.95)
     found.equals("", 0.1283465426, 0.128346542, decimals=9)
     found.matches("", [2.38, 2.4, 2.42] * 4, 2, control=True)
     assert [statement.verdict for statement in found.statements] == ["refuted"] * 5

@@ -143,22 +143,23 @@ class Findings:
         found = uproc.judge(values, at_most=most)
         self._state(text, most, (found.estimate, found.low, found.high), found.verdict, control)
 
-    def near(self, text: str, values: Any, theory: float, *, control: bool = False) -> None:
-        """State that a mean is within 10% of `theory`."""
-        found = uproc.judge(values, at_least=(1 - BAND) * theory, at_most=(1 + BAND) * theory)
+    def near(
+        self,
+        text: str,
+        values: Any,
+        theory: float,
+        *,
+        quantile: float | None = None,
+        control: bool = False,
+    ) -> None:
+        """State that a mean, or this quantile, is within 10% of `theory`."""
+        low, high = (1 - BAND) * theory, (1 + BAND) * theory
+        found = uproc.judge(values, at_least=low, at_most=high, quantile=quantile)
         self._state(text, theory, (found.estimate, found.low, found.high), found.verdict, control)
 
-    def matches(self, text: str, values: Any, formula: float, *, control: bool = False) -> None:
-        """State that a mean over its `formula` is within 10% of 1. The row holds that ratio."""
-        self.near(text, np.asarray(values) / formula, 1, control=control)
-
-    def quantile_matches(
-        self, text: str, values: Any, level: float, formula: float, *, control: bool = False
-    ) -> None:
-        """As `matches`, for the quantile at this level. The formula must be positive."""
-        ratios = np.asarray(values) / formula
-        found = uproc.judge(ratios, at_least=1 - BAND, at_most=1 + BAND, quantile=level)
-        self._state(text, 1, (found.estimate, found.low, found.high), found.verdict, control)
+    def matches(self, text: str, values: Any, formula: float, **options: Any) -> None:
+        """State that the values over their positive `formula` are `near` 1. The row holds that."""
+        self.near(text, np.asarray(values) / formula, 1, **options)
 
     def equals(self, text: str, value: float, theory: float, *, decimals: int = 0) -> None:
         """State that a value with no Monte Carlo error rounds to `theory`."""

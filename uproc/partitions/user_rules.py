@@ -153,3 +153,8 @@ class UserRule(Partition):
 
     def __repr__(self) -> str:
         return repr(self.source)
+
+
+def as_given(rule: Any) -> Any:
+    """A user's function or model without our wrapper; any other rule as it is."""
+    return rule.source if isinstance(rule, UserRule) else rule

@@ -15,7 +15,7 @@ from uproc._results import MetricLike, Numbers, one_or_many
 from uproc.core.family import Family
 from uproc.core.kernel_class import KernelClass
 from uproc.core.rule import RuleList
-from uproc.partitions.user_rules import UserRule
+from uproc.partitions.user_rules import as_given
 from uproc.truth.closed_forms import known_excess
 from uproc.truth.query import Query, check_exact, check_points
 from uproc.truth.solver import Described, Optimum
@@ -74,8 +74,7 @@ def _metric_of(rules: RuleList[Any], kernels: KernelClass) -> MetricLike | None:
 
 def _own_risks(risk: Callable[..., Any], rules: Iterable[Any], metric: MetricLike | None) -> Floats:
     """The user's `risk` of each rule in turn, which gets a function or a model as it was given."""
-    given = (rule.source if isinstance(rule, UserRule) else rule for rule in rules)
-    answers = (np.asarray(_call(risk, rule, metric)).item() for rule in given)
+    answers = (np.asarray(_call(risk, as_given(rule), metric)).item() for rule in rules)
     return np.array([as_number(answer, f"the answer of {risk.__qualname__}") for answer in answers])
 
 

@@ -99,11 +99,12 @@ def run(lab: Lab) -> Findings:
     ns = sizes(7, 9 if lab.quick else 13)[::2]
     growth = {"n": ns, "setting": SETTINGS}
     trial = partial(bounds, DRAWN)
-    means = lab.run(trial, growth, reps=lambda n: 8 if n < 2**13 else 3, quick=2, name="growth")
+    drawn = lab.run(trial, growth, reps=lambda n: 8 if n < 2**13 else 3, quick=2, name="growth")
+    means = drawn.summary()
     quantiles = lab.run(excess, growth, reps=1000, quick=100).summary(quantile=1 - DELTA)
     for name, setting in SETTINGS.items():
         for method in DRAWN:
-            found.add_estimates(name, method, select(means.summary(), setting=name, output=method))
+            found.add_estimates(name, method, select(means, setting=name, output=method))
         found.add_estimates(name, "true 95% quantile", select(quantiles, setting=name))
         found.add(name, "floor", n=ns, estimate=[floor(setting, n) for n in ns])
     return found

@@ -49,9 +49,9 @@ def judge_limit_law(lab: Lab, found: Findings) -> None:
     limit = sum(value * (stream.standard_normal(2**17) ** 2 - 1) for value in spectrum)
     values = lab.run(scaled_remainder, {"n": [256]}, reps=2000, quick=400).frame["remainder"]
     text = "the 95% quantile of n times the remainder over {} is 1"
-    found.quantile_matches(text.format("its limit"), values, 0.95, float(np.quantile(limit, 0.95)))
+    found.matches(text.format("its limit"), values, float(np.quantile(limit, 0.95)), quantile=0.95)
     normal = NormalDist(0, math.sqrt(2 * spectrum @ spectrum)).inv_cdf(0.95)
-    found.quantile_matches(text.format("a normal one"), values, 0.95, normal, control=True)
+    found.matches(text.format("a normal one"), values, normal, quantile=0.95, control=True)
     found.add_quantiles(values, lambda levels: np.quantile(limit, levels))
 
 
